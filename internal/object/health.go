@@ -1,0 +1,41 @@
+package object
+
+import "time"
+
+// State says how far the objects of a kind can be trusted.
+type State uint8
+
+const (
+	// Loading means that the first list has not arrived.
+	Loading State = iota
+	// Live means complete and current, or completely collected in a dump.
+	Live
+	// Stale means that contact is lost; the objects are as they last were.
+	Stale
+	// Forbidden means that the user may not list the kind.
+	Forbidden
+	// Absent means that the server does not serve the kind.
+	Absent
+	// Uncollected means that a dump holds none of the kind.
+	Uncollected
+	// Partial means that a dump holds some objects of the kind, and perhaps not all.
+	Partial
+)
+
+func (s State) String() string {
+	return [...]string{"loading", "live", "stale", "forbidden", "absent", "not collected", "partly collected"}[s]
+}
+
+// Health is the state of one kind.
+type Health struct {
+	Kind  Kind
+	State State
+	// Listed is set once a complete list has arrived, so that an object not seen does not exist.
+	Listed bool
+	// Polled is set for a live kind that may be listed but not watched.
+	Polled bool
+	// Since is when a stale kind was last known to be current.
+	Since time.Time
+	// Reason says in plain words why the kind is stale or forbidden, and what to do about it.
+	Reason string
+}

@@ -1,0 +1,90 @@
+package object
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Map names one of the places in which an object keeps keys.
+type Map uint8
+
+// The Node maps are a MAPI Machine's spec.metadata, which it passes on to its Node.
+const (
+	Labels Map = iota
+	Annotations
+	NodeLabels
+	NodeAnnotations
+	Taints
+)
+
+// Manager is what managedFields says of one writer's labels, annotations and taints.
+type Manager struct {
+	Name string
+	// fields holds the unparsed fieldsV1 of each Map. Siblings have equal ones, which are shared.
+	fields [Taints + 1]string
+}
+
+// Owns reports whether the manager wrote the key. Taints may be owned as a whole list.
+func (m Manager) Owns(in Map, key string) bool {
+	fields := m.fields[in]
+	if in == Taints {
+		return fields != "" && (!strings.Contains(fields, `"k:`) || strings.Contains(fields, `\"`+key+`\"`))
+	}
+	return strings.Contains(fields, `"f:`+key+`"`)
+}
+
+type wireOwnedMetadata struct {
+	Labels      jsontext.Value `json:"f:labels"`
+	Annotations jsontext.Value `json:"f:annotations"`
+}
+
+type wireManager struct {
+	Manager     string    `json:"manager"`
+	Subresource string    `json:"subresource"`
+	Time        time.Time `json:"time"`
+	Fields      struct {
+		Metadata wireOwnedMetadata `json:"f:metadata"`
+		Spec     struct {
+			Metadata wireOwnedMetadata `json:"f:metadata"`
+			Taints   jsontext.Value    `json:"f:taints"`
+		} `json:"f:spec"`
+	} `json:"fieldsV1"`
+}
+
+func (o *Object) keepManagers(entries []wireManager) {
+	if len(entries) == 0 {
+		return
+	}
+	o.Managers = []Manager{}
+	for i := range entries {
+		e := &entries[i]
+		heartbeat := o.Role == Node && e.Subresource == "status"
+		if !heartbeat && e.Time.After(o.Touched) {
+			o.Touched = e.Time
+		}
+		m := Manager{Name: e.Manager, fields: [...]string{
+			Labels:          shared(e.Fields.Metadata.Labels),
+			Annotations:     shared(e.Fields.Metadata.Annotations),
+			NodeLabels:      shared(e.Fields.Spec.Metadata.Labels),
+			NodeAnnotations: shared(e.Fields.Spec.Metadata.Annotations),
+			Taints:          shared(e.Fields.Spec.Taints),
+		}}
+		if m.fields != (Manager{}).fields {
+			o.Managers = append(o.Managers, m)
+		}
+	}
+	// The server orders entries by time, so a heartbeat would reorder them.
+	slices.SortStableFunc(o.Managers, func(a, b Manager) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// shared returns one copy of text that many objects repeat.
+func shared(text []byte) string {
+	if len(text) == 0 {
+		return ""
+	}
+	return unique.Make(string(text)).Value()
+}

@@ -1,0 +1,146 @@
+package object
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Object is one decoded object. Of the pointer fields at its end, only the one for its Role is set.
+type Object struct {
+	Ref
+	Role            Role
+	UID             string
+	ResourceVersion string
+	GenerateName    string
+	Generation      int64
+	Created         time.Time
+	// Deleted is the deletionTimestamp, or zero.
+	Deleted time.Time
+	Metadata
+	Finalizers []string
+	Owners     []metav1.OwnerReference
+	// Managers is nil when the object came without managedFields.
+	Managers []Manager
+	// Touched is the latest write that managedFields records, Node heartbeats apart, or zero.
+	Touched    time.Time
+	Conditions []Condition
+
+	// Spec and Status are JSON, in the object's own API version.
+	Spec, Status []byte
+
+	// Malformed names the first field that has the wrong type. The other fields are still decoded.
+	Malformed string
+	// CutShort marks an object whose text ended early, so that what it lacks is unknown.
+	CutShort bool
+
+	Migration Migration // MAPI sets and Machines
+
+	Set     *SetInfo     // MAPISet, CAPISet
+	Machine *MachineInfo // MAPIMachine, CAPIMachine
+	Infra   *InfraInfo   // InfraMachine, InfraTemplate
+	Node    *NodeInfo    // Node
+	Cluster *ClusterInfo // CAPICluster, Infrastructure, ClusterVersion, FeatureGate, ControlPlaneSet
+	Pool    *PoolInfo    // ConfigPool
+	Scaler  *ScalerInfo  // Autoscaler
+	Request *RequestInfo // CSR
+	Event   *EventInfo   // Event
+}
+
+// Metadata is a pair of label and annotation maps.
+type Metadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// Equal reports whether both maps hold the same entries.
+func (m Metadata) Equal(other Metadata) bool {
+	return maps.Equal(m.Labels, other.Labels) && maps.Equal(m.Annotations, other.Annotations)
+}
+
+// HasLabel reports whether the label is present, with any value.
+func (m Metadata) HasLabel(key string) bool {
+	_, ok := m.Labels[key]
+	return ok
+}
+
+// HasAnnotation reports whether the annotation is present, with any value.
+func (m Metadata) HasAnnotation(key string) bool {
+	_, ok := m.Annotations[key]
+	return ok
+}
+
+// Migration is the flip state that a MAPI object carries. It is zero where the feature gate is off.
+type Migration struct {
+	// Requested is spec.authoritativeAPI.
+	Requested Side
+	// Actual is status.authoritativeAPI; empty until the object is first reconciled.
+	Actual Side
+	// SynchronizedGeneration is the generation of the authoritative copy that was last mirrored.
+	SynchronizedGeneration int64
+}
+
+// Condition is a status condition of any API.
+type Condition struct {
+	Type    string    `json:"type"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"lastTransitionTime,omitzero"`
+}
+
+// True reports whether the status is True.
+func (c Condition) True() bool { return c.Status == "True" }
+
+// False reports whether the status is False. A missing condition is neither true nor false.
+func (c Condition) False() bool { return c.Status == "False" }
+
+// Condition returns the condition of that type, or a zero one. The object may be nil.
+func (o *Object) Condition(conditionType string) Condition {
+	if o != nil {
+		for _, c := range o.Conditions {
+			if c.Type == conditionType {
+				return c
+			}
+		}
+	}
+	return Condition{}
+}
+
+// Key is the object's identity in a store.
+func (o *Object) Key() Key { return Key{o.Role, o.Kind, o.Name} }
+
+// Deleting reports whether the object has a deletionTimestamp. The object may be nil.
+func (o *Object) Deleting() bool { return o != nil && !o.Deleted.IsZero() }
+
+// Whole reports whether the object is present and fully decoded, so that a field it lacks is truly unset.
+func (o *Object) Whole() bool { return o != nil && !o.CutShort && o.Malformed == "" }
+
+// Owner is the name of the owner of that kind, or empty. The object may be nil.
+func (o *Object) Owner(kind string) string {
+	if o != nil {
+		for i := range o.Owners {
+			if o.Owners[i].Kind == kind {
+				return o.Owners[i].Name
+			}
+		}
+	}
+	return ""
+}
+
+// Same reports whether two versions of an object are alike in all that is kept of them, as a Node
+// is before and after a heartbeat.
+func (o *Object) Same(other *Object) bool {
+	return o.Ref == other.Ref && o.UID == other.UID && o.Generation == other.Generation &&
+		o.Deleted.Equal(other.Deleted) && o.Malformed == other.Malformed &&
+		bytes.Equal(o.Spec, other.Spec) && bytes.Equal(o.Status, other.Status) &&
+		o.Equal(other.Metadata) && slices.Equal(o.Finalizers, other.Finalizers) &&
+		slices.Equal(o.Managers, other.Managers) &&
+		slices.EqualFunc(o.Owners, other.Owners, func(a, b metav1.OwnerReference) bool {
+			return a.Kind == b.Kind && a.Name == b.Name && a.UID == b.UID
+		}) &&
+		(o.Event == nil || *o.Event == *other.Event)
+}

@@ -1,0 +1,115 @@
+package lab
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"al.essio.dev/pkg/shellescape"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// controllerUser is one of the two identities that OpenShift's admission policies exempt.
+const controllerUser = "system:serviceaccount:openshift-cluster-api:capi-controllers"
+
+// servers are the two processes and the folder that holds their data, keys and log. They are run
+// without envtest.Environment, which an environment variable can point at somebody's real cluster.
+type servers struct {
+	dir                         string
+	etcd                        *envtest.Etcd
+	api                         *envtest.APIServer
+	adminToken, controllerToken string
+}
+
+func startServers(flags map[string]string) (s *servers, err error) {
+	binaries, err := binariesDir()
+	if err != nil {
+		return nil, err
+	}
+	// Another process can take a port between its being chosen and its being bound.
+	for range 3 {
+		s = &servers{etcd: &envtest.Etcd{}, api: &envtest.APIServer{}, adminToken: rand.Text(), controllerToken: rand.Text()}
+		if s.dir, err = os.MkdirTemp("", "machinetui-lab-"); err != nil {
+			return nil, err
+		}
+		if err = s.start(binaries, flags); err == nil {
+			return s, nil
+		}
+		err = errors.Join(err, s.api.Stop(), s.etcd.Stop(), os.RemoveAll(s.dir))
+	}
+	return nil, err
+}
+
+func (s *servers) start(binaries string, flags map[string]string) (err error) {
+	if s.etcd.Path, err = s.tether(binaries, "etcd"); err != nil {
+		return err
+	}
+	s.etcd.DataDir = filepath.Join(s.dir, "data")
+	s.etcd.StartTimeout, s.etcd.StopTimeout = patience, patience
+	if err := s.etcd.Start(); err != nil {
+		return s.explain("etcd", err)
+	}
+
+	tokens := filepath.Join(s.dir, "tokens.csv")
+	users := fmt.Sprintf("%s,admin,1,system:masters\n%s,%s,2,system:masters\n", s.adminToken, s.controllerToken, controllerUser)
+	if err := os.WriteFile(tokens, []byte(users), 0o600); err != nil {
+		return err
+	}
+	if s.api.Path, err = s.tether(binaries, "kube-apiserver"); err != nil {
+		return err
+	}
+	s.api.CertDir, s.api.EtcdURL = s.dir, s.etcd.URL
+	s.api.StartTimeout, s.api.StopTimeout = patience, patience
+	args := s.api.Configure().
+		Set("token-auth-file", tokens).
+		// A machine with no route out has no other address to advertise.
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		// No controller is here to lift the not-ready taint that this plugin puts on new Nodes.
+		Set("disable-admission-plugins", "TaintNodesByCondition").
+		// Otherwise open watches hold up a shutdown for a minute.
+		Set("shutdown-send-retry-after", "true")
+	for name, value := range flags {
+		args.Set(name, value)
+	}
+	return s.startAPI()
+}
+
+func (s *servers) startAPI() error {
+	s.api.Args = nil // envtest leaves the last run's arguments here and would add to them
+	if err := s.api.Start(); err != nil {
+		return s.explain("kube-apiserver", err)
+	}
+	return nil
+}
+
+// launcher runs a server that dies with its parent. A test that panics or times out runs no
+// clean-up, and envtest puts the servers out of reach of Ctrl+C.
+const launcher = `#!/bin/sh
+[ "$1" = --help ] && exec %[1]s "$@"
+exec >>%[2]s 2>&1
+(
+	while kill -0 $PPID; do kill -0 $$ || exit; sleep 1; done
+	kill -9 $$; rm -rf %[3]s
+) 2>/dev/null &
+exec %[1]s "$@"
+`
+
+// tether writes the launcher of one server and returns its path.
+func (s *servers) tether(binaries, name string) (string, error) {
+	path := filepath.Join(s.dir, name)
+	script := fmt.Sprintf(launcher, shellescape.Quote(filepath.Join(binaries, name)), shellescape.Quote(path+".log"), shellescape.Quote(s.dir))
+	// A fork while the file is open for writing would make running it fail with "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return path, os.WriteFile(path, []byte(script), 0o700)
+}
+
+// explain adds the end of a server's log to its failure to start.
+func (s *servers) explain(name string, err error) error {
+	log, _ := os.ReadFile(filepath.Join(s.dir, name+".log"))
+	return fmt.Errorf("starting %s: %w; its log ends:\n%s", name, err, log[max(0, len(log)-2000):])
+}

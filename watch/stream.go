@@ -1,0 +1,166 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// item carries an object through a reflector, which reads only its resource version.
+type item struct{ object *object.Object }
+
+func (*item) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+func (i *item) DeepCopyObject() runtime.Object { return &item{i.object} }
+
+func (i *item) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{ResourceVersion: i.object.ResourceVersion}
+}
+
+// newDecoder is lenient, as one odd object must not fail its whole kind.
+func newDecoder(r io.Reader) *jsontext.Decoder {
+	return jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// readList hands over the items of a list as they arrive, each valid only during the call, and
+// returns the list's resource version. A list that is cut short is an error.
+func readList(r io.Reader, each func([]byte) error) (string, error) {
+	d := newDecoder(r)
+	if err := expect(d, '{'); err != nil {
+		return "", err
+	}
+	var meta metav1.ListMeta
+	hasItems := false
+	for d.PeekKind() != '}' {
+		name, err := d.ReadToken()
+		if err != nil {
+			return "", err
+		}
+		switch name.String() {
+		case "metadata":
+			err = json.UnmarshalDecode(d, &meta)
+		case "items":
+			hasItems, err = true, readItems(d, each)
+		default:
+			err = d.SkipValue()
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if !hasItems {
+		return "", errNotKubernetes // Taking it for an empty list would delete every object.
+	}
+	return meta.ResourceVersion, nil
+}
+
+func readItems(d *jsontext.Decoder, each func([]byte) error) error {
+	if d.PeekKind() == 'n' {
+		return d.SkipValue()
+	}
+	if err := expect(d, '['); err != nil {
+		return err
+	}
+	for d.PeekKind() != ']' {
+		data, err := d.ReadValue()
+		if err != nil {
+			return err
+		}
+		if err := each(data); err != nil {
+			return err
+		}
+	}
+	return expect(d, ']')
+}
+
+func expect(d *jsontext.Decoder, kind jsontext.Kind) error {
+	token, err := d.ReadToken()
+	if err == nil && token.Kind() != kind {
+		return errNotKubernetes
+	}
+	return err
+}
+
+// stream is one watch response, as a reflector reads it. Its channel carries no errors: it is
+// closed, and end tells why.
+type stream struct {
+	events  chan apiwatch.Event
+	stopped chan struct{}
+	stop    func()
+	err     error // set before events is closed
+}
+
+func startStream(c *crew, body io.ReadCloser, decode func([]byte) (*item, error)) *stream {
+	s := &stream{events: make(chan apiwatch.Event), stopped: make(chan struct{})}
+	s.stop = sync.OnceFunc(func() {
+		close(s.stopped)
+		_ = body.Close()
+	})
+	if !c.start(func(context.Context) {
+		defer close(s.events)
+		s.err = s.read(newDecoder(body), decode)
+	}) {
+		close(s.events)
+	}
+	return s
+}
+
+func (s *stream) ResultChan() <-chan apiwatch.Event { return s.events }
+
+func (s *stream) Stop() { s.stop() }
+
+// end stops the stream and returns its failure, or nil if the server ended it in good order.
+func (s *stream) end() error {
+	s.stop()
+	for range s.events {
+	}
+	return s.err
+}
+
+func (s *stream) read(d *jsontext.Decoder, decode func([]byte) (*item, error)) error {
+	var event struct {
+		Type   apiwatch.EventType `json:"type"`
+		Object jsontext.Value     `json:"object"`
+	}
+	for {
+		event.Type, event.Object = "", event.Object[:0]
+		if err := json.UnmarshalDecode(d, &event); err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		switch event.Type {
+		case apiwatch.Added, apiwatch.Modified, apiwatch.Deleted, apiwatch.Bookmark:
+		case apiwatch.Error:
+			failure := &apierrors.StatusError{}
+			if err := json.Unmarshal(event.Object, &failure.ErrStatus); err != nil {
+				return fmt.Errorf("%w: %w", errNotKubernetes, err)
+			}
+			return failure
+		default:
+			return errNotKubernetes
+		}
+		decoded, err := decode(event.Object)
+		if err != nil {
+			return err
+		}
+		select {
+		case s.events <- apiwatch.Event{Type: event.Type, Object: decoded}:
+		case <-s.stopped:
+			return nil
+		}
+	}
+}

@@ -13,15 +13,15 @@ import (
 type recording struct {
 	objects []*unstructured.Unstructured
 	byUID   map[types.UID]*unstructured.Unstructured
-	// authority maps each mirror to its twin in charge.
-	authority map[*unstructured.Unstructured]*unstructured.Unstructured
+	// twins pairs the two copies of a set or Machine, in both directions.
+	twins map[*unstructured.Unstructured]*unstructured.Unstructured
 }
 
 func newRecording(objects []*unstructured.Unstructured) *recording {
 	r := &recording{
-		objects:   objects,
-		byUID:     map[types.UID]*unstructured.Unstructured{},
-		authority: map[*unstructured.Unstructured]*unstructured.Unstructured{},
+		objects: objects,
+		byUID:   map[types.UID]*unstructured.Unstructured{},
+		twins:   map[*unstructured.Unstructured]*unstructured.Unstructured{},
 	}
 	capi := map[[2]string]*unstructured.Unstructured{}
 	for _, u := range objects {
@@ -33,16 +33,29 @@ func newRecording(objects []*unstructured.Unstructured) *recording {
 		}
 	}
 	for _, u := range objects {
-		twin := capi[[2]string{u.GetKind(), u.GetName()}]
-		switch {
-		case twin == nil || u.GroupVersionKind().Group != object.MAPIGroup:
-		case capiInCharge(u):
-			r.authority[u] = twin
-		default:
-			r.authority[twin] = u
+		if twin := capi[[2]string{u.GetKind(), u.GetName()}]; twin != nil && isMAPI(u) {
+			r.twins[u], r.twins[twin] = twin, u
 		}
 	}
 	return r
+}
+
+func isMAPI(u *unstructured.Unstructured) bool { return u.GroupVersionKind().Group == object.MAPIGroup }
+
+// elderTwin returns u's twin if that must be created first. OpenShift's admission policies
+// accept a pair only when the side that spec.authoritativeAPI names comes first.
+func (r *recording) elderTwin(u *unstructured.Unstructured) *unstructured.Unstructured {
+	twin := r.twins[u]
+	if twin == nil {
+		return nil
+	}
+	wantsCAPI := func(mapi *unstructured.Unstructured) bool {
+		return mapAt(mapi.Object, "spec")["authoritativeAPI"] == "ClusterAPI"
+	}
+	if isMAPI(u) && wantsCAPI(u) || isMAPI(twin) && !wantsCAPI(twin) {
+		return twin
+	}
+	return nil
 }
 
 // capiInCharge reads a MAPI object. During a flip the side being left is still the one mirrored.
@@ -51,8 +64,7 @@ func capiInCharge(u *unstructured.Unstructured) bool {
 	return actual == "ClusterAPI" || actual == "Migrating" && mapAt(u.Object, "spec")["authoritativeAPI"] == "MachineAPI"
 }
 
-// waves groups the objects so that each comes after those whose UIDs it holds. A mirror also
-// comes after its twin, the only order that OpenShift's admission policies accept.
+// waves groups the objects so that each comes after those whose UIDs it holds, and its elder twin.
 func (r *recording) waves() [][]*unstructured.Unstructured {
 	depths := map[*unstructured.Unstructured]int{}
 	var depthOf func(*unstructured.Unstructured) int
@@ -64,7 +76,7 @@ func (r *recording) waves() [][]*unstructured.Unstructured {
 			return depth
 		}
 		depths[u] = 0 // ends a cycle of owners
-		depth := depthOf(r.authority[u]) + 1
+		depth := depthOf(r.elderTwin(u)) + 1
 		for _, ref := range references(u) {
 			depth = max(depth, depthOf(r.byUID[uidIn(ref)])+1)
 		}
@@ -91,7 +103,7 @@ func (r *recording) renumbered(u *unstructured.Unstructured) *unstructured.Unstr
 		renumber(holder, "observedGeneration", u)
 	}
 	mirrored := u
-	if twin := r.authority[u]; twin != nil {
+	if twin := r.twins[u]; twin != nil && capiInCharge(u) {
 		mirrored = twin
 	}
 	renumber(status, "synchronizedGeneration", mirrored)

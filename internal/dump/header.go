@@ -1,0 +1,60 @@
+package dump
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// header is the little that is read of a document before deciding whether to decode it.
+type header struct {
+	apiVersion, kind string
+	// hasMetadata tells an object from a reference to one.
+	hasMetadata bool
+}
+
+func (h header) classify() object.Kind {
+	return object.KindOf(object.Ref{APIVersion: h.apiVersion}.Group(), h.kind)
+}
+
+func (h header) wanted() bool { return h.classify().Role != object.Unrelated }
+
+// or fills in what the header leaves out.
+func (h header) or(implied header) header {
+	if h.kind == "" || h.kind == implied.kind {
+		h.apiVersion, h.kind = cmp.Or(h.apiVersion, implied.apiVersion), implied.kind
+	}
+	return h
+}
+
+// item is what a List implies of its items: nothing, unless it is typed.
+func (h header) item() header {
+	if kind, ok := strings.CutSuffix(h.kind, "List"); ok && kind != "" {
+		return header{apiVersion: h.apiVersion, kind: kind}
+	}
+	return header{}
+}
+
+// isList reports whether a document that has items is a List. One cut short has no kind yet.
+func (h header) isList() bool { return h.kind == "" || strings.HasSuffix(h.kind, "List") }
+
+// flaw says why a header that was surely meant for a wanted kind does not name one, or is empty.
+func (h header) flaw() string {
+	group := object.Ref{APIVersion: h.apiVersion}.Group()
+	meant := func(k object.Kind) bool { return strings.EqualFold(k.Name, strings.Trim(h.kind, " .")) }
+	inGroup := func(k object.Kind) bool { return strings.EqualFold(k.Group, strings.TrimSpace(group)) }
+	switch {
+	case !h.hasMetadata:
+		return ""
+	case h.kind == "" && (group == object.MAPIGroup || strings.HasSuffix(group, object.CAPIGroup)):
+		return "an object has no kind, so it is left out; add the kind, or " + exportAgain
+	case h.apiVersion == "" && slices.ContainsFunc(object.FixedKinds, meant):
+		return "a " + h.kind + " has no apiVersion, so it is left out; add the apiVersion, or " + exportAgain
+	case slices.ContainsFunc(object.FixedKinds, func(k object.Kind) bool { return meant(k) && (inGroup(k) || group == "") }):
+		return "the apiVersion or kind of a " + h.kind + " is misspelled, so it is left out; correct it, or " + exportAgain
+	default:
+		return ""
+	}
+}

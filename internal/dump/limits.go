@@ -1,0 +1,30 @@
+package dump
+
+import "fmt"
+
+const mebibyte = 1 << 20
+
+// The limits, which docs/dumps.md states.
+const (
+	maxFileSize   = 512 * mebibyte
+	maxObjectSize = 4 * mebibyte
+	maxDepth      = 100
+	// maxExpansion is how many times its own size a document may grow through YAML aliases.
+	maxExpansion = 100
+	maxObjects   = 250_000
+	maxProblems  = 100
+	// maxDictionary is what xz -9 uses. The decoder allocates as much as an archive asks for.
+	maxDictionary = 64 * mebibyte
+	// probeSize is how far a file of unknown purpose is searched before it is taken for a log.
+	probeSize = 8 * mebibyte
+)
+
+var (
+	errFileSize   = fmt.Errorf("larger than the limit of %d MiB for one file; split it by kind", maxFileSize/mebibyte)
+	errObjectSize = fmt.Errorf("larger than the limit of %d MiB for one document; %s", maxObjectSize/mebibyte, exportAgain)
+	errDepth      = fmt.Errorf("nested deeper than the limit of %d levels; %s", maxDepth, exportAgain)
+	errExpansion  = fmt.Errorf("YAML aliases expand past the limit of %d times the document's size; %s", maxExpansion, exportAgain)
+	errObjects    = fmt.Errorf("the input holds more than the limit of %d objects; pass one cluster at a time, or leave out its Events", maxObjects)
+)
+
+const exportAgain = "export it again with oc get -o yaml"

@@ -1,0 +1,140 @@
+package dump
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// cursor is a position in cleaned text. A copy of it looks ahead.
+type cursor struct {
+	text []byte
+	pos  int
+	// number is that of the line at pos, from one.
+	number int
+}
+
+func (c *cursor) done() bool { return c.pos >= len(c.text) }
+
+// line is the text from pos up to the next newline.
+type line struct {
+	// body follows the indentation, and shares the text's memory.
+	body   []byte
+	indent int
+	// start and end include the indentation and the newline.
+	start, end int
+	number     int
+}
+
+// next returns the next line that is not blank, or one with no body at the end of the text.
+func (c *cursor) next() line {
+	for !c.done() {
+		raw, _, _ := bytes.Cut(c.text[c.pos:], []byte("\n"))
+		body := bytes.TrimLeft(raw, " \t")
+		l := line{body, len(raw) - len(body), c.pos, min(c.pos+len(raw)+1, len(c.text)), c.number}
+		c.pos, c.number = l.end, c.number+1
+		if len(body) > 0 {
+			return l
+		}
+	}
+	return line{start: c.pos, end: c.pos, number: c.number}
+}
+
+func (c cursor) peek() line { return c.next() }
+
+func (c *cursor) seek(pos int) {
+	c.number += bytes.Count(c.text[c.pos:pos], []byte("\n"))
+	c.pos = pos
+}
+
+func (l line) startsWith(prefix string) bool { return bytes.HasPrefix(l.body, []byte(prefix)) }
+
+func (l line) isComment() bool { return l.startsWith("#") }
+
+func (l line) isItem() bool { return l.startsWith("- ") || string(l.body) == "-" }
+
+func (l line) isSeparator() bool { return string(l.body) == "---" || l.startsWith("--- ") }
+
+// unlisted is the line without the dashes that open list items, which count as indentation.
+func (l line) unlisted() line {
+	for l.isItem() {
+		body := bytes.TrimLeft(l.body[1:], " ")
+		l.body, l.indent = body, l.indent+len(l.body)-len(body)
+	}
+	return l
+}
+
+// field splits "key: value". The key is nil if it has a space in it, as prose does.
+func (l line) field() (key, value []byte) {
+	key, value, _ = bytes.Cut(l.body, []byte(" "))
+	if bytes.HasPrefix(value, []byte(": ")) || string(value) == ":" {
+		value = value[1:]
+	} else if name, ok := bytes.CutSuffix(key, []byte(":")); ok {
+		key = name
+	} else {
+		return nil, l.body
+	}
+	return bytes.Trim(key, `"'`), bytes.TrimLeft(value, " \t")
+}
+
+// topKey is the line's key if it could be a top-level field of an object, which prose such as
+// "Expected: it syncs" could not.
+func (l line) topKey() string {
+	if key, _ := l.field(); len(key) > 0 && (key[0] >= 'a' && key[0] <= 'z' || key[0] == '_' || key[0] == '<') {
+		return string(key)
+	}
+	return ""
+}
+
+// word is a scalar that has no spaces, without its quotes or a comment after it.
+func word(value []byte) string {
+	value, _, _ = bytes.Cut(value, []byte(" #"))
+	return string(bytes.Trim(value, `"' `))
+}
+
+var elision = regexp.MustCompile(`(?i)^(?:[\[<({] ?(?:\.{2,}|…|(?:\.{3}|-+)? ?` + elisionWords + ` ?(?:\.{3}|-+)?) ?[\]>)}]` +
+	`|(?:\.{3,}|…)(?: ?[\[<(]?` + elisionWords + `[\]>)]? ?(?:\.{3,}|…)?)?|-{2,} ?` + elisionWords + ` ?-{2,}|\. \. \.),?$`)
+
+const elisionWords = `(?:[\w ]{0,30} )?(?:snip(?:ped)?|truncated|omitted|trimmed|elided|skipped|cut)(?: [\w ]{0,30})?`
+
+// isElision reports whether text is a mark that people put where they left something out.
+func isElision(text []byte) bool {
+	return len(text) > 2 && len(text) < 80 && bytes.IndexByte([]byte(".[<({-\xe2"), text[0]) >= 0 && elision.Match(text)
+}
+
+// scalar follows a quoted or block scalar over its lines, where anything may stand.
+type scalar struct {
+	// style is the scalar's first character, and zero outside one.
+	style byte
+	// indent is that of its key.
+	indent int
+}
+
+// holds reports whether the line goes on with the scalar, and otherwise looks for a new one in it.
+func (s *scalar) holds(l line) bool {
+	if s.style != 0 && l.indent > s.indent {
+		s.scan(l.body)
+		return true
+	}
+	content := l.unlisted()
+	key, value := content.field()
+	if *s = (scalar{indent: l.indent}); key != nil {
+		s.indent = content.indent
+	}
+	if len(value) > 0 && bytes.IndexByte([]byte(`|>'"`), value[0]) >= 0 {
+		s.style = value[0]
+		s.scan(value[1:])
+	}
+	return false
+}
+
+// scan looks for the closing quote.
+func (s *scalar) scan(text []byte) {
+	for i := 0; i < len(text) && (s.style == '"' || s.style == '\''); i++ {
+		switch {
+		case s.style == '"' && text[i] == '\\', s.style == '\'' && bytes.HasPrefix(text[i:], []byte("''")):
+			i++
+		case text[i] == s.style:
+			s.style = 0
+		}
+	}
+}

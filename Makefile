@@ -1,0 +1,67 @@
+# Needs only Go and GNU make 3.81 or later. `make help` lists the targets.
+
+GO ?= go
+# Packages that test, test-race, vet, lint and generate cover.
+PKGS ?= ./...
+# Extra arguments: for the program in demo, lab and bench, and for go test in test and test-race.
+ARGS ?=
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+# Empty outside a git checkout, where the program falls back on Go's build information.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS = $(if $(VERSION),-X github.com/machinetui/machinetui/internal/cli.version=$(VERSION))
+
+# Many packages start an API server each, so two at a time is what two cores can bear.
+TEST_FLAGS ?= -p 2 -timeout 40m
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/machinetui
+LINT_VERSION = v2.13.2
+LINT = $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: help demo build install test test-race vet lint generate lab bench dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: build ## Open the dashboard on a simulated cluster
+	@bin/machinetui --demo $(ARGS)
+
+build: ## Build bin/machinetui
+	$(GO) build -ldflags '$(LDFLAGS)' -o bin/machinetui ./cmd/machinetui
+
+install: ## Install into GOBIN, also as an oc and kubectl plugin
+	$(GO) install -ldflags '$(LDFLAGS)' ./cmd/machinetui
+	@dir=$$(dirname "$$($(GO) list -f '{{.Target}}' ./cmd/machinetui)") && \
+		ln -sf machinetui "$$dir/oc-machinetui" && ln -sf machinetui "$$dir/kubectl-machinetui" && \
+		echo "Installed machinetui, oc-machinetui and kubectl-machinetui in $$dir"
+
+test: ## Run every test; the first run fetches kube-apiserver and etcd
+	$(GO) test $(TEST_FLAGS) $(PKGS) $(ARGS)
+
+test-race: ## Run every test under the race detector
+	$(GO) test -race $(TEST_FLAGS) $(PKGS) $(ARGS)
+
+vet: ## Run go vet
+	$(GO) vet $(PKGS)
+
+lint: ## Run golangci-lint; the first run installs it
+	@test -x '$(LINT)' || { echo 'Installing golangci-lint $(LINT_VERSION)'; \
+		GOBIN='$(CACHE)/golangci-lint-$(LINT_VERSION)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION); }
+	'$(LINT)' run $(PKGS)
+
+generate: ## Rewrite the generated docs, golden frames and the README's picture
+	UPDATE=1 $(GO) test $(TEST_FLAGS) -count=1 -run 'Generated|Golden' $(PKGS)
+
+lab: ## Serve the demo cluster on a real API server until Ctrl+C
+	@$(GO) build -o bin/lab ./hack/lab
+	@exec bin/lab $(ARGS)
+
+bench: build ## Time bin/machinetui on 2,003 machines, beside k9s if it is on PATH
+	@$(GO) build -o bin/bench ./hack/bench
+	@exec bin/bench $(ARGS)
+
+dist: ## Build release archives and their checksums in dist/
+	GO='$(GO)' hack/dist.sh '$(or $(VERSION),dev)' '$(LDFLAGS)' $(PLATFORMS)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

@@ -83,7 +83,7 @@ func combine(statuses []*status) object.Health {
 		health.Since, health.Reason = time.Time{}, ""
 	}
 	for _, s := range statuses {
-		health.Listed = health.Listed && s.health.Listed
+		health.Listed = health.Listed && s.health.Listed && !s.refused()
 		health.Polled = health.State == object.Live && (health.Polled || s.health.Polled)
 		if s.health.State == object.Forbidden {
 			health.Reason = cmp.Or(health.Reason, s.health.Reason)
@@ -121,12 +121,7 @@ func (b *board) healthOf(s *status) object.Health {
 
 // listed records that the store has had a complete list. It shows with the next change of state.
 func (b *board) listed(s *status) {
-	b.update(b.ctx, func() {
-		if s.refused() {
-			s.health = object.Health{Kind: s.kind}
-		}
-		s.health.Listed = true
-	})
+	b.update(b.ctx, func() { s.health.Listed = true })
 }
 
 // watching marks a watcher whose stream is open.
@@ -170,12 +165,13 @@ func (b *board) failed(ctx context.Context, s *status, reason string, due time.T
 	})
 }
 
-// refuse marks a watcher as forbidden or absent.
-func (b *board) refuse(ctx context.Context, s *status, state object.State, reason string) (done bool) {
+// refuse marks a watcher as forbidden or absent, and reports whether its kind is so in every namespace.
+func (b *board) refuse(ctx context.Context, s *status, state object.State, reason string) (everywhere bool) {
 	b.update(ctx, func() {
-		s.health, s.due, done = object.Health{Kind: s.kind, State: state, Reason: reason}, time.Time{}, true
+		s.health, s.due = object.Health{Kind: s.kind, State: state, Reason: reason}, time.Time{}
+		everywhere = !slices.ContainsFunc(b.statuses[s.kind], func(s *status) bool { return !s.refused() })
 	})
-	return done
+	return everywhere
 }
 
 func (s *status) refused() bool {

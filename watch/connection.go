@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
@@ -89,7 +90,7 @@ func connect(ctx context.Context, options Options, t timing) (*Connection, error
 	if c.client, err = newClient(s); err != nil {
 		return nil, err
 	}
-	if err := c.client.probe(ctx, t.connect); err != nil {
+	if err := c.greet(ctx); err != nil {
 		s.dropConnections()
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -98,6 +99,17 @@ func connect(ctx context.Context, options Options, t timing) (*Connection, error
 	}
 	s.leaveKeyboard()
 	return c, nil
+}
+
+// greet probes the server, and again if it is throttling, for as long as Connect may take.
+func (c *Connection) greet(ctx context.Context) error {
+	deadline := time.Now().Add(c.timing.connect)
+	err := c.client.probe(ctx, c.timing.connect)
+	for apierrors.IsTooManyRequests(err) && time.Until(deadline) > 2*c.timing.retry {
+		sleep(ctx, c.timing.retry)
+		err = c.client.probe(ctx, time.Until(deadline))
+	}
+	return err
 }
 
 // Config is for clients that write. They reach the same server with the current credentials, also

@@ -117,7 +117,7 @@ func (r *run) probeEagerly(ctx context.Context) error {
 // keepTime makes data stale when time alone has made it so. It never waits for the server, so it
 // also notices what holds up the probes: a credential plugin that hangs, or a suspended process.
 func (r *run) keepTime(ctx context.Context) {
-	limit := r.timing.probe + r.timing.patience + 2*r.timing.retry
+	limit := r.timing.probe + r.timing.patience + r.timing.retry
 	for ctx.Err() == nil {
 		sleep(ctx, r.timing.retry)
 		r.board.expire()

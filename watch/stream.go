@@ -63,7 +63,9 @@ func readList(r io.Reader, each func([]byte) error) (string, error) {
 	if !hasItems {
 		return "", errNotKubernetes // Taking it for an empty list would delete every object.
 	}
-	return meta.ResourceVersion, nil
+	// An HTTP/1.1 connection can be used again only if its response is read to the end.
+	_, err := io.Copy(io.Discard, r)
+	return meta.ResourceVersion, err
 }
 
 func readItems(d *jsontext.Decoder, each func([]byte) error) error {
@@ -87,7 +89,7 @@ func readItems(d *jsontext.Decoder, each func([]byte) error) error {
 
 func expect(d *jsontext.Decoder, kind jsontext.Kind) error {
 	token, err := d.ReadToken()
-	if err == nil && token.Kind() != kind {
+	if errors.As(err, new(*jsontext.SyntacticError)) || (err == nil && token.Kind() != kind) {
 		return errNotKubernetes
 	}
 	return err

@@ -59,9 +59,9 @@ func (w *watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 		},
 		close: func() error {
-			defer cancel(nil)
 			timer.Stop()
 			detach()
+			cancel(nil)
 			return closeBody()
 		},
 	}

@@ -139,7 +139,7 @@ func (w *watcher) afterRefusal(ctx context.Context, state object.State) time.Dur
 		return w.timing.retry
 	}
 	// The health goes first, so that the objects are never taken for deleted.
-	if w.board.refuse(ctx, w.status, state, reason) && health.Listed && w.kind.Role != object.Event {
+	if w.board.refuse(ctx, w.status, state, reason) && health.Listed {
 		w.store.Replace(w.kind, nil)
 	}
 	return w.timing.recheck

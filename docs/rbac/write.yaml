@@ -1,0 +1,63 @@
+# What machinetui writes, granted to the group machinetui-writers, whose members also need
+# read.yaml. See docs/permissions.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machinetui-write
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machinetui-write
+  namespace: openshift-machine-api
+rules:
+  - apiGroups: [machine.openshift.io]
+    resources: [machines, machinesets]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machinetui-write
+  namespace: openshift-cluster-api
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines, machinesets]
+    verbs: [patch]
+  # On another platform, name that provider's machines.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [awsmachines]
+    verbs: [patch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [awsmachinetemplates]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machinetui-write
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machinetui-write}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: machinetui-writers}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machinetui-write
+  namespace: openshift-machine-api
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machinetui-write}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: machinetui-writers}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machinetui-write
+  namespace: openshift-cluster-api
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machinetui-write}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: machinetui-writers}

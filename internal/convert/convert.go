@@ -1,0 +1,150 @@
+// Package convert predicts OpenShift's conversion of sets and Machines between Machine API and
+// Cluster API. It gives OpenShift's result even where that is a loss, and reports beside it what
+// will be refused, rejected or silently dropped. It also gives provider configuration a flat form
+// in which drift can be judged on any platform.
+//
+// This package converts what is the same everywhere. Each platform is a sub-package, written in the
+// terms of package platform.
+package convert
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/machinetui/machinetui/internal/convert/aws"
+	"github.com/machinetui/machinetui/internal/convert/platform"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+type (
+	// Issue is an error, a warning or a loss.
+	Issue = platform.Issue
+	// Aspect is what a field is about, or empty.
+	Aspect = platform.Aspect
+)
+
+// The aspects.
+const (
+	Zone          = platform.Zone
+	Subnet        = platform.Subnet
+	Tenancy       = platform.Tenancy
+	Host          = platform.Host
+	InstanceType  = platform.InstanceType
+	Image         = platform.Image
+	UserData      = platform.UserData
+	LoadBalancers = platform.LoadBalancers
+	Taints        = platform.Taints
+	Owner         = platform.Owner
+)
+
+// Cluster is what a conversion depends on besides its source.
+type Cluster struct {
+	// Either may be nil. What can be is then inferred from the source.
+	Infrastructure, InfraCluster *object.Object
+	// Version is OpenShift's, such as 4.22.3. Empty means the newest.
+	Version string
+	// The namespaces default to OpenShift's.
+	MAPINamespace, CAPINamespace string
+}
+
+// Source is something to convert.
+type Source struct {
+	// Object is a set or a Machine of either API.
+	Object *object.Object
+	// Infra is the infra template or infra machine of a Cluster API source. It may be nil.
+	Infra *object.Object
+}
+
+// Result is a conversion.
+type Result struct {
+	To object.Side
+	// Objects are the set or Machine and then, for Cluster API, its infra object. With Errors there are none.
+	Objects          []json.RawMessage
+	Errors, Warnings []Issue
+	// Notes say what was inferred for want of an Infrastructure or an infra cluster.
+	Notes []string
+}
+
+// Converter converts for one cluster. It is safe for concurrent use, and remembers recent provider
+// configurations, which sibling machines share.
+type Converter struct {
+	cluster Cluster
+	env     platform.Env
+
+	kinds    memo[string, string]
+	outcomes memo[provider, *platform.Outcome]
+	specs    memo[provider, *Spec]
+	losses   memo[[2]provider, []Issue]
+}
+
+// New returns a converter for the cluster. It is cheap.
+func New(cluster Cluster) *Converter {
+	cluster.MAPINamespace = cmp.Or(cluster.MAPINamespace, object.MAPINamespace)
+	cluster.CAPINamespace = cmp.Or(cluster.CAPINamespace, object.CAPINamespace)
+	c := &Converter{cluster: cluster}
+	c.env = platform.Env{
+		Release: platform.ParseRelease(cluster.Version), Region: c.infrastructure().Region, IPFamily: c.infrastructure().IPFamily,
+		InfraCluster: cluster.InfraCluster, MAPINamespace: cluster.MAPINamespace,
+	}
+	return c
+}
+
+func (c *Converter) infrastructure() object.ClusterInfo {
+	if c.cluster.Infrastructure == nil {
+		return object.ClusterInfo{}
+	}
+	return platform.Value(c.cluster.Infrastructure.Cluster)
+}
+
+// AtLeast reports whether the release is 4.minor or later. An unknown release is the newest.
+func (c *Converter) AtLeast(minor int) bool { return c.env.Release >= platform.Release(minor) }
+
+// Convert converts the source to the other API.
+func (c *Converter) Convert(src Source) Result {
+	_, first := c.start(src)
+	return c.result(src, first)
+}
+
+// Check is Convert without the objects.
+func (c *Converter) Check(src Source) (errors, warnings []Issue) {
+	_, first := c.start(src)
+	return first.errors, first.warnings
+}
+
+func (c *Converter) result(src Source, l leg) Result {
+	r := Result{Errors: l.errors, Warnings: l.warnings, Notes: l.notes}
+	if src.Object != nil {
+		r.To = src.Object.Role.Side().Other()
+	}
+	if len(l.errors) == 0 {
+		r.Objects = c.render(l.to)
+	}
+	return r
+}
+
+// LoadBalancer is an entry of an AWS providerSpec's loadBalancers.
+type LoadBalancer struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// LoadBalancers is what a MAPI master must list, according to the infra cluster.
+func (c *Converter) LoadBalancers() ([]LoadBalancer, error) {
+	references, err := aws.LoadBalancers(c.cluster.InfraCluster)
+	var want []LoadBalancer
+	for _, ref := range references {
+		want = append(want, LoadBalancer{ref.Name, string(ref.Type)})
+	}
+	return want, err
+}
+
+// ListedLoadBalancers is what a MAPI Machine, which may be nil, lists.
+func ListedLoadBalancers(mapiMachine *object.Object) []LoadBalancer {
+	var listed struct {
+		LoadBalancers []LoadBalancer `json:"loadBalancers"`
+	}
+	if spec := machineSpec(mapiMachine); spec != nil {
+		_ = json.Unmarshal([]byte(spec.ProviderSpec), &listed) // Convert reports what does not decode.
+	}
+	return listed.LoadBalancers
+}

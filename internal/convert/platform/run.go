@@ -1,0 +1,151 @@
+package platform
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Aspect is what a field is about, where some rule or remedy depends on that. It is empty otherwise.
+type Aspect string
+
+// The aspects.
+const (
+	Zone          Aspect = "zone"
+	Subnet        Aspect = "subnet"
+	Tenancy       Aspect = "tenancy"
+	Host          Aspect = "host"
+	InstanceType  Aspect = "instance type"
+	Image         Aspect = "image"
+	UserData      Aspect = "user data"
+	LoadBalancers Aspect = "load balancers"
+	Taints        Aspect = "taints"
+	Owner         Aspect = "owner"
+)
+
+// Issue is an error, a warning or a loss.
+type Issue struct {
+	// Field is a path in the source. It is shaped as for a Machine even in a set, as the sync
+	// controller's own messages are.
+	Field  string `json:"field"`
+	Detail string `json:"detail"`
+	Aspect Aspect `json:"-"`
+	// Rejected marks a warning: the source converts, but the target's schema or webhook refuses the result.
+	Rejected bool `json:"-"`
+	// Inferred marks what was read from source and never seen to happen. Detail is worded as a likelihood.
+	Inferred bool `json:"-"`
+	// Unknown marks an error that only says an input is missing, and so is no verdict on the cluster.
+	Unknown bool `json:"-"`
+}
+
+// Outcome is the conversion of one provider part. It is shared, so it must not be changed.
+type Outcome struct {
+	// Spec is the other side's JSON, as far as it could be made. It is empty if the source does not decode.
+	Spec string
+	// Hash names a template that holds Spec.
+	Hash           uint32
+	Zone, UserData string
+	// InstanceType and Region are for a MAPI Machine's display labels.
+	InstanceType, Region string
+	// Early are the errors of checks that precede the converter. If there are any, it never runs.
+	Early, Errors, Warnings []Issue
+	// Losses are the changes of meaning that a round trip does not show.
+	Losses []Issue
+	Notes  []string
+}
+
+// Run is one conversion in progress. Its methods take paths within the source's provider part.
+type Run struct {
+	*Env
+	Machine
+
+	from   object.Side
+	aspect Aspect
+	out    *Outcome
+}
+
+func (r *Run) add(to *[]Issue, issue Issue, path, format string, args []any) {
+	issue.Field, issue.Detail, issue.Aspect = Root(r.from)+"."+path, fmt.Sprintf(format, args...), r.aspect
+	*to = append(*to, issue)
+}
+
+// Refuse records what the sync controller refuses to convert.
+func (r *Run) Refuse(path, format string, args ...any) {
+	r.add(&r.out.Errors, Issue{}, path, format, args)
+}
+
+// RefuseEarly records what the sync controller refuses before it converts anything.
+func (r *Run) RefuseEarly(path, format string, args ...any) {
+	r.add(&r.out.Early, Issue{}, path, format, args)
+}
+
+// Lack records that an input is missing without which there is no telling.
+func (r *Run) Lack(path, format string, args ...any) {
+	r.add(&r.out.Errors, Issue{Unknown: true}, path, format, args)
+}
+
+// Warn records what the sync controller warns of.
+func (r *Run) Warn(path, format string, args ...any) {
+	r.add(&r.out.Warnings, Issue{}, path, format, args)
+}
+
+// Reject records what converts, and is then refused by the target's schema or webhook.
+func (r *Run) Reject(path, format string, args ...any) {
+	r.add(&r.out.Warnings, Issue{Rejected: true}, path, format, args)
+}
+
+// LikelyReject is Reject for a refusal that is only inferred from the target's source.
+func (r *Run) LikelyReject(path, format string, args ...any) {
+	r.add(&r.out.Warnings, Issue{Rejected: true, Inferred: true}, path, format, args)
+}
+
+// Lose records a change of meaning that the way back undoes. All other losses are found by comparison.
+func (r *Run) Lose(path, format string, args ...any) {
+	r.add(&r.out.Losses, Issue{}, path, format, args)
+}
+
+// Note records what was assumed for want of an input.
+func (r *Run) Note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(r.out.Notes, note) {
+		r.out.Notes = append(r.out.Notes, note)
+	}
+}
+
+// ShowInstanceType gives a MAPI Machine its instance-type label.
+func (r *Run) ShowInstanceType(name string) { r.out.InstanceType = name }
+
+// ShowRegion gives a MAPI Machine its region label.
+func (r *Run) ShowRegion(name string) { r.out.Region = name }
+
+// Item is the path of a list's item.
+func Item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
+
+// NonZero points at the value, or is nil for the zero value.
+func NonZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return new(value)
+}
+
+// Value is what p points at, or the zero value.
+func Value[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+// Each converts a list item by item.
+func Each[From, To any](list []From, convert func(From) To) []To {
+	if len(list) == 0 {
+		return nil
+	}
+	out := make([]To, len(list))
+	for i, item := range list {
+		out[i] = convert(item)
+	}
+	return out
+}

@@ -1,0 +1,150 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/convert/platform"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// Field is one value of a Spec. A MAPI path is relative to providerSpec.value, and a CAPI path to the
+// infra machine spec, except for failureDomain and bootstrap.dataSecretName, which are the Machine's.
+type Field = platform.Field
+
+// Spec is a provider's configuration in one side's vocabulary, sorted by path, with nothing that
+// differs from instance to instance. It is shared, so it must not be changed.
+type Spec struct {
+	Side   object.Side
+	Fields []Field
+}
+
+// Spec is the source's provider configuration as that side would hold it, or nil if that is unknown.
+// On the source's own side it works for any platform, and keeps what a conversion would lose. For the
+// other side it is what converts, errors or not. Equal inputs give the same pointer.
+func (c *Converter) Spec(src Source, side object.Side) *Spec {
+	if machineSpec(src.Object) == nil || src.Object.CutShort || side != object.MAPI && side != object.CAPI {
+		return nil
+	}
+	p := c.providerOf(src)
+	if p.text != "" && p.side != side {
+		if !c.supports(p.platform) {
+			return nil
+		}
+		p, _ = c.convertProvider(p)
+	}
+	if p.text == "" {
+		return nil
+	}
+	// A template and its machines, and so their Specs, are the same if nothing else differs.
+	p.Machine = platform.Machine{Zone: p.Zone, UserData: p.UserData}
+	return c.specs.get(p, func() *Spec { return c.flatten(p) })
+}
+
+func (c *Converter) flatten(p provider) *Spec {
+	vocabulary := usualNames
+	if p.platform != nil {
+		vocabulary = p.platform.Vocabulary(p.side)
+	}
+	fields, ok := vocabulary.Fields(&c.env, p.text)
+	if !ok {
+		return nil
+	}
+	fields = append(p.machineFields(), fields...)
+	slices.SortStableFunc(fields, func(a, b Field) int { return strings.Compare(a.Path, b.Path) })
+	return &Spec{p.side, slices.CompactFunc(fields, func(a, b Field) bool { return a.Path == b.Path })}
+}
+
+// machineFields are the provider's settings that Cluster API keeps on the Machine.
+func (p provider) machineFields() (fields []Field) {
+	if p.Zone != "" {
+		fields = append(fields, Field{Path: "failureDomain", Value: p.Zone, Aspect: Zone})
+	}
+	if p.UserData != "" {
+		fields = append(fields, Field{Path: "bootstrap.dataSecretName", Value: p.UserData, Aspect: UserData})
+	}
+	return fields
+}
+
+// Value is the configuration's short text for an aspect, or empty. The Spec may be nil.
+func (s *Spec) Value(aspect Aspect) string {
+	if s == nil {
+		return ""
+	}
+	var set, implied string
+	for i := range s.Fields {
+		switch f := &s.Fields[i]; {
+		case f.Aspect != aspect:
+		case f.Default:
+			implied = cmp.Or(implied, f.Value)
+		case set == "":
+			set = f.Value
+		default:
+			set += ", " + f.Value
+		}
+	}
+	return cmp.Or(set, implied)
+}
+
+// Difference is one path of two Specs. An empty value means that the field is absent.
+type Difference struct {
+	Path, Want, Got string
+	Aspect          Aspect
+	// Expected marks two spellings that mean the same, or a value that is masked.
+	Expected bool
+}
+
+// Compare lists the real differences between two Specs of one side. There are none with a nil Spec.
+func Compare(want, got *Spec) (differences []Difference) {
+	if want == got || want == nil || got == nil {
+		return nil
+	}
+	align(want.Fields, got.Fields, func(d Difference) {
+		if d.Want != d.Got && !d.Expected {
+			differences = append(differences, d)
+		}
+	})
+	return differences
+}
+
+// SideBySide lists every field of two Specs: real differences, then expected ones, then equal fields.
+// Beside a nil Spec nothing is a real difference.
+func SideBySide(want, got *Spec) []Difference {
+	var real, expected, equal []Difference
+	align(platform.Value(want).Fields, platform.Value(got).Fields, func(d Difference) {
+		switch {
+		case d.Want == d.Got:
+			equal = append(equal, d)
+		case d.Expected || want == nil || got == nil:
+			d.Expected = true
+			expected = append(expected, d)
+		default:
+			real = append(real, d)
+		}
+	})
+	return slices.Concat(real, expected, equal)
+}
+
+// align visits each path of two sorted lists once.
+func align(want, got []Field, visit func(Difference)) {
+	for len(want) > 0 || len(got) > 0 {
+		var w, g Field
+		switch {
+		case len(got) == 0 || len(want) > 0 && want[0].Path < got[0].Path:
+			w, want = want[0], want[1:]
+		case len(want) == 0 || got[0].Path < want[0].Path:
+			g, got = got[0], got[1:]
+		default:
+			w, g, want, got = want[0], got[0], want[1:], got[1:]
+		}
+		d := Difference{Path: cmp.Or(w.Path, g.Path), Want: w.Value, Got: g.Value, Aspect: cmp.Or(w.Aspect, g.Aspect)}
+		if d.Want != d.Got {
+			d.Expected = w.Default && g.Value == "" || g.Default && w.Value == "" || unknown(d.Want) || unknown(d.Got) || text.Masked(d.Path)
+		}
+		visit(d)
+	}
+}
+
+func unknown(value string) bool { return value == platform.Unknown || text.Masked(value) }

@@ -1,6 +1,10 @@
 package lab
 
 import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -235,5 +239,29 @@ func TestPoliciesBindAdminsButNotControllers(t *testing.T) {
 	for _, name := range fixture.Names(t) {
 		must(t, l.Reset(t.Context()))
 		must(t, l.Load(t.Context(), fixture.Recording(t, name).Items))
+	}
+}
+
+func TestLoadKeepsARequesterAndAnEventsSubject(t *testing.T) {
+	_, key, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	der, err := x509.CreateCertificateRequest(nil, &x509.CertificateRequest{}, key)
+	must(t, err)
+	request := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
+	csr := parse(t, `{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: a},
+		spec: {username: "system:node:a", signerName: kubernetes.io/kubelet-serving, usages: [server auth], request: "`+request+`"},
+		status: {conditions: [{type: Approved, status: "True"}]}}`)
+	event := parse(t, `{apiVersion: v1, kind: Event, metadata: {name: a, namespace: openshift-machine-api},
+		involvedObject: {kind: MachineAutoscaler, namespace: openshift-machine-api, name: a, uid: recorded}}`)
+	scaler := parse(t, `{apiVersion: autoscaling.openshift.io/v1beta1, kind: MachineAutoscaler,
+		metadata: {name: a, namespace: openshift-machine-api, uid: recorded}}`)
+	l := shared(t)
+	must(t, l.Load(t.Context(), []*unstructured.Unstructured{csr, event, scaler}))
+
+	if live := get(t, l, csr).Object; mapAt(live, "spec")["username"] != "system:node:a" || len(mapsAt(mapAt(live, "status"), "conditions")) != 1 {
+		t.Errorf("the CSR became %v", live)
+	}
+	if got, want := uidIn(mapAt(get(t, l, event).Object, "involvedObject")), get(t, l, scaler).GetUID(); got != want {
+		t.Errorf("the Event is about %s, want %s", got, want)
 	}
 }

@@ -79,7 +79,6 @@ func (s *servers) start(binaries string, flags map[string]string) (err error) {
 }
 
 func (s *servers) startAPI() error {
-	s.api.Args = nil // envtest leaves the last run's arguments here and would add to them
 	if err := s.api.Start(); err != nil {
 		return s.explain("kube-apiserver", err)
 	}

@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"slices"
+	"time"
+)
+
+// job is a set or a Machine to reconcile, with its twin and all that belongs to it.
+type job struct {
+	set  bool
+	name string
+}
+
+type alarm struct {
+	job
+	due time.Time
+}
+
+// queue hands out Machines before sets, so that a set counts Machines that are up to date.
+type queue struct {
+	machines, sets []job
+	queued         map[job]bool
+	// alarms is sorted by time.
+	alarms []alarm
+}
+
+func (q *queue) add(j job) {
+	if j.name == "" || q.queued[j] {
+		return
+	}
+	if q.queued[j] = true; j.set {
+		q.sets = append(q.sets, j)
+	} else {
+		q.machines = append(q.machines, j)
+	}
+}
+
+// addAt adds the job when it is due. Of two alarms for one job the earlier stands.
+func (q *queue) addAt(j job, due time.Time) {
+	i := 0
+	for ; i < len(q.alarms) && !q.alarms[i].due.After(due); i++ {
+		if q.alarms[i].job == j {
+			return
+		}
+	}
+	q.alarms = slices.Insert(q.alarms, i, alarm{j, due})
+}
+
+func (q *queue) nextAlarm() (time.Time, bool) {
+	if len(q.alarms) == 0 {
+		return time.Time{}, false
+	}
+	return q.alarms[0].due, true
+}
+
+func (q *queue) next(now time.Time) (j job, ok bool) {
+	for ; len(q.alarms) > 0 && !q.alarms[0].due.After(now); q.alarms = q.alarms[1:] {
+		q.add(q.alarms[0].job)
+	}
+	switch {
+	case len(q.machines) > 0:
+		j, q.machines = q.machines[0], q.machines[1:]
+	case len(q.sets) > 0:
+		j, q.sets = q.sets[0], q.sets[1:]
+	default:
+		return j, false
+	}
+	delete(q.queued, j)
+	return j, true
+}

@@ -5,14 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/machinetui/machinetui/internal/object"
 )
 
 // header is the little that is read of a document before deciding whether to decode it.
 type header struct {
 	apiVersion, kind string
-	// hasMetadata tells an object from a reference to one.
-	hasMetadata bool
+	// hasBody is set by metadata or a spec, which tell an object from a reference to one.
+	hasBody bool
 }
 
 func (h header) classify() object.Kind {
@@ -20,6 +22,11 @@ func (h header) classify() object.Kind {
 }
 
 func (h header) wanted() bool { return h.classify().Role != object.Unrelated }
+
+func (h header) inMachineGroup() bool {
+	group := object.Ref{APIVersion: h.apiVersion}.Group()
+	return group == object.MAPIGroup || strings.HasSuffix(group, object.CAPIGroup)
+}
 
 // or fills in what the header leaves out.
 func (h header) or(implied header) header {
@@ -43,12 +50,14 @@ func (h header) isList() bool { return h.kind == "" || strings.HasSuffix(h.kind,
 // flaw says why a header that was surely meant for a wanted kind does not name one, or is empty.
 func (h header) flaw() string {
 	group := object.Ref{APIVersion: h.apiVersion}.Group()
-	meant := func(k object.Kind) bool { return strings.EqualFold(k.Name, strings.Trim(h.kind, " .")) }
+	meant := func(k object.Kind) bool {
+		return strings.EqualFold(k.Name, strings.Trim(width.Fold.String(h.kind), " ."))
+	}
 	inGroup := func(k object.Kind) bool { return strings.EqualFold(k.Group, strings.TrimSpace(group)) }
 	switch {
-	case !h.hasMetadata:
+	case !h.hasBody:
 		return ""
-	case h.kind == "" && (group == object.MAPIGroup || strings.HasSuffix(group, object.CAPIGroup)):
+	case h.kind == "" && (h.apiVersion == "v1" || h.inMachineGroup()):
 		return "an object has no kind, so it is left out; add the kind, or " + exportAgain
 	case h.apiVersion == "" && slices.ContainsFunc(object.FixedKinds, meant):
 		return "a " + h.kind + " has no apiVersion, so it is left out; add the apiVersion, or " + exportAgain

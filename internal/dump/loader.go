@@ -150,7 +150,7 @@ func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader)
 	case f.empty() && m.place.use == asObjects:
 		f.breaks(0, describeEmpty(data))
 	}
-	if l.pieces += len(f.pieces); l.pieces > maxObjects {
+	if l.pieces += len(f.pieces); l.pieces > maxObjects || f.overflows {
 		return errObjects
 	}
 	if !f.empty() || f.broken {

@@ -156,8 +156,8 @@ func (c *converter) header(n *yaml.Node) (h header) {
 			h.apiVersion = f.value.Value
 		case "kind":
 			h.kind = f.value.Value
-		case "metadata":
-			h.hasMetadata = true
+		case "metadata", "spec":
+			h.hasBody = true
 		}
 	}
 	return h

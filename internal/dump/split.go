@@ -12,6 +12,8 @@ type file struct {
 	name   string
 	place  place
 	pieces []*piece
+	// overflows is set if a List had too many items to look at them all.
+	overflows bool
 	notes
 }
 
@@ -43,12 +45,12 @@ var kindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
 // admit reports whether a document is to be decoded, and takes note of one that is not.
 func (n *notes) admit(h header, line int) bool {
 	if h.wanted() {
-		return h.hasMetadata
+		return h.hasBody
 	}
 	const mostKinds = 100
 	if flaw := h.flaw(); flaw != "" {
 		n.breaks(line, flaw)
-	} else if h.hasMetadata && (n.others[h.kind] > 0 || len(n.others) < mostKinds && kindName.MatchString(h.kind)) {
+	} else if h.hasBody && (n.others[h.kind] > 0 || len(n.others) < mostKinds && kindName.MatchString(h.kind)) {
 		if n.others == nil {
 			n.others = map[string]int{}
 		}
@@ -77,6 +79,8 @@ type splitter struct {
 	command command
 	// transcript is set once a command or prose has been seen.
 	transcript bool
+	// triedAsYAML is the end of the text that was already tried as flow YAML, so that none is tried twice.
+	triedAsYAML int
 }
 
 // split may overwrite text, and its pieces share that memory.
@@ -85,7 +89,7 @@ func split(name string, text []byte, at place) *file {
 	if !contains(text, "kind") && !contains(text, "metadata") {
 		return s.file
 	}
-	for len(s.pieces) <= maxObjects {
+	for len(s.pieces) <= maxObjects && !s.overflows {
 		l := s.peek()
 		switch {
 		case l.body == nil:
@@ -134,6 +138,8 @@ func (s *splitter) origin(inList bool) origin {
 // add keeps a piece if it is of a wanted kind.
 func (s *splitter) add(p piece) {
 	p.header = p.header.or(s.place.implied)
+	// A syntax error may be what hides the kind, and only the parser can name its line.
+	p.opaque = p.opaque || p.kind == "" && p.hasBody && p.inMachineGroup()
 	if !p.opaque && !s.admit(p.header, p.line) {
 		return
 	}

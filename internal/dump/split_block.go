@@ -46,8 +46,8 @@ func (p *span) take(l line) {
 	case "kind":
 		p.kind = word(value)
 		p.opaque = p.opaque || len(value) > 0 && bytes.ContainsAny(value[:1], "*&!")
-	case "metadata":
-		p.hasMetadata = true
+	case "metadata", "spec":
+		p.hasBody = true
 	case "items":
 		p.opaque = p.opaque || bytes.HasPrefix(value, []byte("[")) && word(value) != "[]"
 	case "<<":
@@ -187,7 +187,7 @@ func (b *block) endsAt(l line, ahead cursor) bool {
 
 // opensAnother reports whether a top-level key begins an object that follows with no separator.
 func (b *block) opensAnother(key string) bool {
-	return len(b.keys) > 1 && key == b.keys[0] || (key == "apiVersion" || key == "kind") && b.has(key) && b.hasMetadata
+	return len(b.keys) > 1 && key == b.keys[0] || (key == "apiVersion" || key == "kind") && b.has(key) && b.hasBody
 }
 
 // goesOnWith reports whether the line is plainly more of this block.
@@ -229,9 +229,10 @@ func (b *block) resumes(ahead cursor) bool {
 
 func (s *splitter) addBlock(b *block) {
 	last := s.peek().body == nil
+	s.overflows = len(b.items) > maxObjects
 	if !b.bare && (!b.has("items") || !b.isList()) {
 		// At the very end, a header with nothing after it is an object cut short and no reference.
-		b.hasMetadata = b.hasMetadata || last && b.indent == 0 && b.apiVersion != ""
+		b.hasBody = b.hasBody || last && b.indent == 0 && b.apiVersion != ""
 		p := s.pieceOf(b.span, false)
 		p.last = last
 		s.add(p)

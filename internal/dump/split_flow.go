@@ -34,7 +34,7 @@ func (f *flow) readObject(d *jsontext.Decoder) error {
 			return err
 		}
 		name := token.String()
-		f.hasMetadata = f.hasMetadata || name == "metadata"
+		f.hasBody = f.hasBody || name == "metadata" || name == "spec"
 		switch next := d.PeekKind(); {
 		case name == "apiVersion" && next == '"':
 			f.apiVersion, err = readString(d)
@@ -107,6 +107,7 @@ func (s *splitter) splitFlow(indent int) {
 
 // addFlow adds the objects of the value at the cursor. One that is not whole runs to the end of text.
 func (s *splitter) addFlow(top *flow, text []byte) {
+	s.overflows = s.overflows || len(top.items) > maxObjects
 	isArray := text[0] == '['
 	objects, implied, inList := []flow{*top}, header{}, false
 	if top.hasItems && top.isList() {
@@ -130,12 +131,16 @@ func (s *splitter) addFlow(top *flow, text []byte) {
 
 // addFlowYAML adds a value that is no JSON but is YAML in flow style, as kubectl's KYAML is.
 func (s *splitter) addFlowYAML(indent int) bool {
+	if s.pos < s.triedAsYAML {
+		return false
+	}
 	ahead := s.cursor
 	ahead.next()
 	for ahead.pos-s.pos <= maxObjectSize {
 		l := ahead.peek()
 		closes := l.startsWith("}") || l.startsWith("]")
 		if isElision(l.body) {
+			s.triedAsYAML = ahead.pos
 			return false
 		}
 		if l.body == nil || l.indent <= indent && !closes {
@@ -145,6 +150,7 @@ func (s *splitter) addFlowYAML(indent int) bool {
 			break
 		}
 	}
+	s.triedAsYAML = ahead.pos
 	text := s.text[s.pos:ahead.pos]
 	if !contains(text, "apiVersion") || !contains(text, "metadata") || !parses(text) {
 		return false

@@ -81,6 +81,7 @@ func TestFormsReadLikeTheCleanFile(t *testing.T) {
 		"flow items":          list(oneLine(a), oneLine(b)),
 		"quoted keys":         edit(plain, "apiVersion:", `"apiVersion":`, "kind: Machine", `"kind": "Machine"`),
 		"Python times":        edit(plain, `"2026-01-01T00:00:00Z"`, "2026-01-01 00:00:00+00:00"),
+		"strftime times":      edit(plain, "00:00:00Z", "01:00:00+0100"),
 		"anchors among items": list(edit(a, "spec:", "spec: &s"), edit(b, "spec:\n  providerSpec:\n    value:\n      instanceType: m6i.xlarge", "spec: *s")),
 		"merged item":         list("&a\n"+a, "<<: *a\n"+b[strings.Index(b, "metadata"):strings.Index(b, "spec:")]),
 		"gzip":                gzipped(t, plain),
@@ -158,6 +159,10 @@ func TestDamagedText(t *testing.T) {
 		{"wrong type", edit(a, "Running", "[1]"), "a~", []string{"status.phase: want a string"}},
 		{"no apiVersion", documents(a, b[strings.Index(b, "kind"):]), "a", []string{"has no apiVersion"}},
 		{"misspelled kind", documents(a, edit(b, "Machine", "machine")), "a", []string{"misspelled"}},
+		{"full-width kind", documents(a, edit(b, "Machine", "Ｍachine")), "a", []string{"misspelled"}},
+		{"tab before the kind", list(a, edit(b, "kind", "\tkind")), "a", []string{":18: invalid YAML"}},
+		{"Node without a kind", documents(a, edit(node("n1", "worker"), "kind: Node\n", "")), "a", []string{"has no kind"}},
+		{"broken metadata line", documents(a, edit(b, "metadata:", "metadata")), "a", []string{":18: invalid YAML"}},
 		{"repeated key", edit(a, "  uid", "  name: z\n  uid"), "z", []string{`:8: the key "name" is given twice`}},
 		{"manifest", edit(upTo(a, "xlarge\n"), "  uid: uid-a\n", "", "  resourceVersion: \"10\"\n", ""), "a", nil},
 		{"status never written", edit(upTo(a, "xlarge\n"), "  name:", "  managedFields: [{fieldsV1: {'f:spec': {}}}]\n  name:"), "a", nil},
@@ -242,6 +247,8 @@ func TestLimits(t *testing.T) {
 	}
 	t.Run("objects", func(t *testing.T) {
 		_, err := tryText(t, strings.Repeat("kind: Node\nmetadata: {}\n---\n", maxObjects+1))
+		wantError(t, err, "limit of 250000 objects")
+		_, err = tryText(t, "items:\n"+strings.Repeat("- kind: Pod\n", maxObjects+1)+sequence(machine("a")))
 		wantError(t, err, "limit of 250000 objects")
 	})
 	t.Run("problems", func(t *testing.T) {

@@ -175,16 +175,24 @@ func (c *converter) writeScalar(n *yaml.Node, as meaning) {
 			}
 		}
 		c.writeString(n.Value)
-	case as == timeValue && strings.Contains(n.Value, " "):
-		// Python's YAML libraries write a time back with a space for its T.
-		if t, err := time.Parse("2006-01-02 15:04:05Z07:00", n.Value); err == nil {
-			c.writeString(t.UTC().Format(time.RFC3339Nano))
-			return
-		}
-		c.writeString(n.Value)
+	case as == timeValue:
+		c.writeString(respellTime(n.Value))
 	default:
 		c.writeString(n.Value)
 	}
+}
+
+// respellTime mends the ways in which Python and strftime write a time back.
+func respellTime(s string) string {
+	if len(s) == len("2006-01-02T15:04:05Z") && s[10] == 'T' {
+		return s
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, strings.Replace(s, " ", "T", 1)); err == nil {
+			return t.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return s
 }
 
 func (c *converter) writeString(s string) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
 )
@@ -57,9 +58,9 @@ func (k *keyLosses) compareMaps(path string, before, after, other map[string]str
 		case returned:
 			k.add(path, key, "%q becomes %q", was, now)
 		case isCAPIKey(key):
-			k.add(path, key, "%q is dropped: Machine API is given no cluster.x-k8s.io key", was)
+			k.add(path, key, "%s: Machine API is given no cluster.x-k8s.io key", platform.Join(" ", was, "is dropped"))
 		default:
-			k.add(path, key, "%q is dropped", was)
+			k.add(path, key, "%s", platform.Join(" ", was, "is dropped"))
 		}
 	}
 }
@@ -105,7 +106,7 @@ func metadataLosses(from, there, back *form) []Issue {
 	}
 	for _, only := range mapiOnly {
 		if from.side == object.MAPI && from.machine.HasAnnotation(only.key) && there.machine.HasAnnotation(only.key) && !there.machine.HasAnnotation(only.capiKey) {
-			k.add(from.metadataPath()+".annotations", only.key, "%q is copied, but Cluster API acts only on %s, so %s", from.machine.Annotations[only.key], only.capiKey, only.effect)
+			k.add(from.metadataPath()+".annotations", only.key, "is copied, but Cluster API acts only on %s, so %s", only.capiKey, only.effect)
 		}
 	}
 	return k.issues

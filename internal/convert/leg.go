@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -173,7 +174,7 @@ func unselected(f *form) string {
 	for _, expression := range f.selector.MatchExpressions {
 		selector, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{expression}})
 		if err != nil || !selector.Matches(labels.Set(f.machine.Labels)) {
-			missed = append(missed, fmt.Sprintf("%s %s %v", expression.Key, expression.Operator, expression.Values))
+			missed = append(missed, platform.Join(" ", expression.Key, string(expression.Operator), strings.Join(expression.Values, ",")))
 		}
 	}
 	return text.List(missed)

@@ -1,9 +1,6 @@
 package convert
 
 import (
-	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -86,85 +83,4 @@ func (c *Converter) specLosses(source *object.Object, from, back *form) []Issue 
 		losses[i].Field = strings.Replace(losses[i].Field, templateSpec, "", 1)
 	}
 	return losses
-}
-
-// changes words every difference between the leaves of a source and those that came back.
-func changes(before, after []platform.Leaf, root string) (losses []Issue) {
-	lose := func(leaf platform.Leaf, format string, args ...any) {
-		detail := platform.Join(": ", fmt.Sprintf(format, args...), leaf.Effect)
-		losses = append(losses, Issue{Field: root + "." + leaf.Source, Detail: detail, Aspect: leaf.Aspect})
-	}
-	gone, gained := unmatched(before, after), unmatched(after, before)
-	take := func(match func(platform.Leaf) bool) (platform.Leaf, bool) {
-		i := slices.IndexFunc(gained, match)
-		if i < 0 {
-			return platform.Leaf{}, false
-		}
-		leaf := gained[i]
-		gained = slices.Delete(gained, i, i+1)
-		return leaf, true
-	}
-	for _, old := range gone {
-		if old.Value == platform.Empty && slices.ContainsFunc(after, func(l platform.Leaf) bool { return strings.HasPrefix(l.Path, old.Path+".") }) {
-			continue // The item is still there, and what it has gained is reported.
-		}
-		if moved, ok := take(func(l platform.Leaf) bool { return !old.Default && movedTo(old, l) }); ok {
-			lose(old, "%s comes back as %s", old.Value, moved.Source)
-		} else if changed, ok := take(func(l platform.Leaf) bool { return l.Path == old.Path && !slices.ContainsFunc(gone, movesTo(l)) }); ok {
-			lose(old, "%s becomes %s", old.Value, changed.Value)
-		} else if !old.Default {
-			lose(old, "%s is dropped", old.Value)
-		}
-	}
-	for _, leaf := range gained {
-		if !leaf.Default && leaf.Value != platform.Empty {
-			leaf.Source = respelled(leaf.Path, before)
-			lose(leaf, "is unset, and comes back as %s", leaf.Value)
-		}
-	}
-	return losses
-}
-
-// unmatched lists the leaves that others do not hold, each once.
-func unmatched(leaves, others []platform.Leaf) (rest []platform.Leaf) {
-	seen := make(map[[2]string]bool, len(others))
-	for _, other := range others {
-		seen[[2]string{other.Path, other.Value}] = true
-	}
-	for _, leaf := range leaves {
-		if key := [2]string{leaf.Path, leaf.Value}; !seen[key] {
-			seen[key] = true
-			rest = append(rest, leaf)
-		}
-	}
-	return rest
-}
-
-// movedTo reports whether a value that is gone from one path has turned up at another. Numbers and
-// booleans are too common to go by, unless the field has kept its name.
-func movedTo(old, now platform.Leaf) bool {
-	if old.Value != now.Value || old.Value == platform.Empty {
-		return false
-	}
-	_, notNumber := strconv.Atoi(old.Value)
-	return notNumber != nil && old.Value != "true" && old.Value != "false" || lastKey(old.Path) == lastKey(now.Path)
-}
-
-func movesTo(now platform.Leaf) func(platform.Leaf) bool {
-	return func(old platform.Leaf) bool { return !old.Default && movedTo(old, now) }
-}
-
-func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
-
-// respelled gives a path the list index that the source has for its item.
-func respelled(path string, source []platform.Leaf) string {
-	if item, rest, ok := strings.Cut(path, "]."); ok {
-		for _, leaf := range source {
-			if strings.HasPrefix(leaf.Path, item+"]") {
-				spelled, _, _ := strings.Cut(leaf.Source, "]")
-				return spelled + "]." + rest
-			}
-		}
-	}
-	return path
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/machinetui/machinetui/internal/convert/aws"
+	"github.com/machinetui/machinetui/internal/convert/openstack"
 	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-var platforms = []*platform.Platform{aws.Platform}
+var platforms = []*platform.Platform{aws.Platform, openstack.Platform}
 
 // platformNames has the Infrastructure's spelling of the platforms whose kinds spell them otherwise.
 var platformNames = map[string]string{
@@ -113,8 +114,9 @@ var usualNames = func() *platform.Vocabulary {
 func showReference(ref any) string {
 	members, _ := ref.(map[string]any)
 	var values []string
-	for _, member := range members {
-		if value := platform.Inline(member); value != "" {
+	for key, member := range members {
+		// Nutanix says in a type which of the other keys is set.
+		if value := platform.Inline(member); value != "" && key != "type" {
 			values = append(values, value)
 		}
 	}

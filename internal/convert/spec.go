@@ -112,7 +112,7 @@ func Compare(want, got *Spec) (differences []Difference) {
 // SideBySide lists every field of two Specs: real differences, then expected ones, then equal fields.
 // Beside a nil Spec nothing is a real difference.
 func SideBySide(want, got *Spec) []Difference {
-	var real, expected, equal []Difference
+	var differing, expected, equal []Difference
 	align(platform.Value(want).Fields, platform.Value(got).Fields, func(d Difference) {
 		switch {
 		case d.Want == d.Got:
@@ -121,10 +121,10 @@ func SideBySide(want, got *Spec) []Difference {
 			d.Expected = true
 			expected = append(expected, d)
 		default:
-			real = append(real, d)
+			differing = append(differing, d)
 		}
 	})
-	return slices.Concat(real, expected, equal)
+	return slices.Concat(differing, expected, equal)
 }
 
 // align visits each path of two sorted lists once.

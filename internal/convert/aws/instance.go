@@ -133,7 +133,9 @@ var userData = rule{
 var ignition = rule{
 	CAPI: paths{
 		// The version is in the user data itself. Releases up to 4.20 write 3.4, and the webhook 2.3.
-		{Name: "ignition.version", Inert: platform.Is("2.3", "3.4")},
+		{Name: "ignition.version", Inert: platform.Is("2.3", "3.4"), Default: func(env *platform.Env, version string) bool {
+			return version == "3.4" && env.Release <= 20
+		}},
 		{Name: "ignition.storageType", Default: platform.Is("ClusterObjectStore")},
 		{Name: "cloudInit.secureSecretsBackend", Default: platform.Is("secrets-manager")},
 		{Name: "cloudInit.secretCount", Ignore: true},

@@ -82,10 +82,9 @@ func checkMaster(r *run, listed []loadBalancer) {
 	const path = "loadBalancers"
 	cluster := clusterSpec(r.InfraCluster)
 	if cluster == nil {
-		if n := len(listed); n == 1 || n == 2 {
-			r.Note("no AWSCluster: it is assumed to have the master's own load balancers, from which the operator builds it")
-		} else {
-			r.Lack(path, "lists %s, which must match those of the AWSCluster, and that is missing; add it to the input", text.Count(n, "load balancer"))
+		r.Note("no AWSCluster: it is assumed to have the master's own load balancers, from which the operator builds it")
+		if n := len(listed); n != 1 && n != 2 {
+			r.RefuseEarly(path, "lists %s, and a master must list the one or two of the AWSCluster", text.Count(n, "load balancer"))
 		}
 		return
 	}

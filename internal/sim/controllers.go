@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -86,7 +87,7 @@ func (c *controllers) wake(it *item) {
 	case object.MAPISet, object.CAPISet:
 		c.queue.add(job{true, it.Name})
 		// A Machine without a twin may be waiting for this set.
-		for _, machine := range append(c.find(object.MAPIMachine, it.Name), c.find(object.CAPIMachine, it.Name)...) {
+		for _, machine := range c.machinesOf(it.Name) {
 			if c.twin(machine) == nil {
 				c.queue.add(job{name: machine.Name})
 			}
@@ -99,8 +100,8 @@ func (c *controllers) wake(it *item) {
 	case object.InfraTemplate:
 		add(it.Name, object.CAPISet)
 	case object.Node:
-		for _, role := range []object.Role{object.MAPIMachine, object.CAPIMachine} {
-			for _, machine := range c.find(role, cmp.Or(it.Node.ProviderID, it.Name)) {
+		if id := it.Node.ProviderID; id != "" {
+			for _, machine := range append(c.find(object.MAPIMachine, id), c.find(object.CAPIMachine, id)...) {
 				c.wake(machine)
 			}
 		}
@@ -116,10 +117,13 @@ func (c *controllers) work() bool {
 	if c.job, ok = c.queue.next(c.now()); !ok {
 		return false
 	}
-	if c.err = nil; c.job.set {
-		c.reconcileSet(c.twins())
-	} else {
+	switch c.err = nil; {
+	case !c.job.set:
 		c.reconcileMachine(c.twins())
+	case slices.ContainsFunc(c.machinesOf(c.job.name), func(m *item) bool { return c.queue.queued[job{name: m.Name}] }):
+		c.queue.add(c.job) // A set goes after its Machines, so as to count them as they will be.
+	default:
+		c.reconcileSet(c.twins())
 	}
 	if c.err != nil {
 		c.queue.addAt(c.job, c.now().Add(retryDelay))
@@ -237,6 +241,11 @@ func (it *item) paused() bool {
 		return it.HasAnnotation(object.CAPIPaused)
 	}
 	return cmp.Or(it.Migration.Actual, it.Migration.Requested, object.MAPI) != object.MAPI
+}
+
+// machinesOf lists the Machines that a set owns, on both sides.
+func (c *controllers) machinesOf(set string) []*item {
+	return append(c.find(object.MAPIMachine, set), c.find(object.CAPIMachine, set)...)
 }
 
 func (c *controllers) twin(it *item) *item { return c.get(twinRole[it.Role], it.Name) }

@@ -51,7 +51,6 @@ func hookCondition(m *item, conditionType, stage string) condition {
 
 // runInfraMachine is Cluster API's AWS provider.
 func (c *controllers) runInfraMachine(infra, machine *item) {
-	c.hold(providerManager, infra, providerFinalizer)
 	if infra.Infra.ProviderID == "" {
 		if machine.Machine.Phase != "Provisioning" || !c.lasted("launching") {
 			return
@@ -60,7 +59,8 @@ func (c *controllers) runInfraMachine(infra, machine *item) {
 		c.patch(providerManager, infra, doc{"spec": doc{"providerID": providerID, "instanceID": path.Base(providerID)}})
 	}
 	tags := string(encode(field[doc](infra.doc, "spec", "additionalTags")))
-	c.patch(providerManager, infra, nest(tags, "metadata", "annotations", "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags"))
+	c.patch(providerManager, infra, merge(holding(infra, providerFinalizer),
+		nest(tags, "metadata", "annotations", "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags")))
 	if at(infra.doc, "status", "addresses") == nil {
 		c.reportInstance(providerManager, infra, c.newAddresses(machine, machine.Machine.FailureDomain), "running")
 	}
@@ -91,7 +91,6 @@ func (c *controllers) runCAPIMachine(m *item) {
 			name = node.Name
 		}
 		c.reportCAPIMachine(capiManager, m, "Running", name, at(infra.doc, "status", "addresses"), ready)
-		c.setStatus(capiManager, m, nil, conditionIf(ready, "NodeHealthy", "NodeHealthy", "NodeNotHealthy"))
 	}
 }
 

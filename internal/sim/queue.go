@@ -16,22 +16,17 @@ type alarm struct {
 	due time.Time
 }
 
-// queue hands out Machines before sets, so that a set counts Machines that are up to date.
+// queue hands out jobs in turn, and holds each at most once.
 type queue struct {
-	machines, sets []job
-	queued         map[job]bool
+	ready  []job
+	queued map[job]bool
 	// alarms is sorted by time.
 	alarms []alarm
 }
 
 func (q *queue) add(j job) {
-	if j.name == "" || q.queued[j] {
-		return
-	}
-	if q.queued[j] = true; j.set {
-		q.sets = append(q.sets, j)
-	} else {
-		q.machines = append(q.machines, j)
+	if j.name != "" && !q.queued[j] {
+		q.ready, q.queued[j] = append(q.ready, j), true
 	}
 }
 
@@ -57,14 +52,10 @@ func (q *queue) next(now time.Time) (j job, ok bool) {
 	for ; len(q.alarms) > 0 && !q.alarms[0].due.After(now); q.alarms = q.alarms[1:] {
 		q.add(q.alarms[0].job)
 	}
-	switch {
-	case len(q.machines) > 0:
-		j, q.machines = q.machines[0], q.machines[1:]
-	case len(q.sets) > 0:
-		j, q.sets = q.sets[0], q.sets[1:]
-	default:
+	if len(q.ready) == 0 {
 		return j, false
 	}
+	j, q.ready = q.ready[0], q.ready[1:]
 	delete(q.queued, j)
 	return j, true
 }

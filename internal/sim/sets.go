@@ -204,11 +204,9 @@ func (c *controllers) retireSet(mapi, capi *item) {
 	if capi != nil && !capi.Deleting() && !capi.paused() {
 		capi = nil
 	}
-	for role, set := range map[object.Role]*item{object.MAPIMachine: mapi, object.CAPIMachine: capi} {
-		if set != nil {
-			for _, machine := range c.find(role, set.Name) {
-				c.remove(machine)
-			}
+	for _, machine := range c.machinesOf(c.job.name) {
+		if capi != nil || machine.Role == object.MAPIMachine {
+			c.remove(machine)
 		}
 	}
 	c.remove(mapi)

@@ -95,7 +95,20 @@ func (c *controllers) convert(it, mirror *item) ([]doc, *failure) {
 	for i, data := range result.Objects {
 		docs[i] = lean(decode(data))
 	}
+	if to == object.CAPI {
+		docs[1] = withInfraDefaults(docs[1], it.Set != nil)
+	}
 	return docs, nil
+}
+
+// withInfraDefaults fills in what the AWS CRDs default and an older release's conversion leaves out.
+// Without them a stored infra object would never equal its conversion, and be replaced for ever.
+func withInfraDefaults(infra doc, template bool) doc {
+	defaults := doc{"spec": doc{"hostAffinity": "default", "instanceMetadataOptions": doc{"httpProtocolIpv6": "disabled"}}}
+	if template {
+		defaults = nest(defaults, "spec", "template")
+	}
+	return merge(defaults, infra)
 }
 
 func (c *controllers) currentConverter() *convert.Converter {

@@ -36,7 +36,7 @@ func (c *controllers) create(manager string, role object.Role, d doc) *item {
 
 // patch sends the part of a merge patch that changes something. The item may be nil.
 func (c *controllers) patch(manager string, it *item, patch doc) {
-	if it != nil {
+	if it != nil && len(patch) > 0 {
 		c.send(manager, it, types.MergePatchType, diff(it.doc, merge(it.doc, patch)), "")
 	}
 }
@@ -87,9 +87,14 @@ func (c *controllers) destroy(it *item) {
 
 // hold adds a finalizer. The item may be nil.
 func (c *controllers) hold(manager string, it *item, finalizer string) {
-	if it != nil && !it.Deleting() && !slices.Contains(it.Finalizers, finalizer) {
-		c.patch(manager, it, nest(append(listOf(it.Finalizers...), finalizer), "metadata", "finalizers"))
+	c.patch(manager, it, holding(it, finalizer))
+}
+
+func holding(it *item, finalizer string) doc {
+	if it == nil || it.Deleting() || slices.Contains(it.Finalizers, finalizer) {
+		return nil
 	}
+	return nest(append(listOf(it.Finalizers...), finalizer), "metadata", "finalizers")
 }
 
 type condition struct{ Type, Status, Reason, Message string }

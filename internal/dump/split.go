@@ -137,7 +137,7 @@ func (s *splitter) origin(inList bool) origin {
 
 // add keeps a piece if it is of a wanted kind.
 func (s *splitter) add(p piece) {
-	p.header = p.header.or(s.place.implied)
+	p.header = p.or(s.place.implied)
 	// A syntax error may be what hides the kind, and only the parser can name its line.
 	p.opaque = p.opaque || p.kind == "" && p.hasBody && p.inMachineGroup()
 	if !p.opaque && !s.admit(p.header, p.line) {

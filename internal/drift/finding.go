@@ -1,0 +1,139 @@
+// Package drift holds the rules: joined objects in, findings out, one file to a family.
+//
+// Rules are pure and never read the clock. A finding says from when it counts, and the caller
+// decides whether that time has come, so a result stays valid until an object changes.
+// A rule says nothing about an object that is not whole, or about the absence of one whose kind
+// is not listed.
+package drift
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Severity orders findings.
+type Severity uint8
+
+const (
+	// Info is by design, or a hazard that has not struck.
+	Info Severity = iota
+	// Warning has drifted or is stuck.
+	Warning
+	// Error is broken now.
+	Error
+)
+
+func (s Severity) String() string { return [...]string{"info", "warning", "error"}[s] }
+
+// Grace is how long a state may last on a live cluster before it is a finding.
+type Grace uint8
+
+const (
+	// NoGrace is for states that are never part of normal operation.
+	NoGrace Grace = iota
+	// BriefGrace covers watches that arrive out of order, for states that no controller mends.
+	BriefGrace
+	// SettleGrace covers a controller's reaction to a write.
+	SettleGrace
+	// FlipGrace covers a whole flip or scale-down.
+	FlipGrace
+)
+
+// Finding is one cause of trouble.
+type Finding struct {
+	Rule     string
+	Severity Severity
+	// Object is where the cause is best mended; Related is everything else that shows it.
+	Object  object.Ref
+	Related []object.Ref
+	// Machine is the machine whose row carries the finding; empty for a group's or a loose Node's.
+	Machine string
+
+	Field, Want, Got string
+	// Summary is two or three words for the tree.
+	Summary, Message, Remedy string
+	// Commands carry out the remedy, or are its first step.
+	Commands []string
+	// Aspect is the placement field concerned, and Key the label, annotation or taint.
+	Aspect convert.Aspect
+	Key    string
+
+	Fix Fix
+
+	// NotBefore is when a slow operation becomes overdue, live or in a dump.
+	NotBefore time.Time
+	Grace     Grace
+	// Since is a time by which the state had arisen, when the objects tell.
+	Since time.Time
+}
+
+// Fix is the patches that mend a finding, from the top down.
+type Fix struct {
+	Edits []Edit
+	// OptIn is why the edits are made only on request.
+	OptIn string
+	// StopsSync marks the opt-in for a taint, as against that for a key of unknown origin.
+	StopsSync bool
+	// Risk is a consequence of the edits that the operator must accept.
+	Risk string
+	// Partial is set when the finding outlasts the edits, because one level is locked.
+	Partial bool
+}
+
+// Edit is one change to one object.
+type Edit struct {
+	Object *object.Object
+	Path   []string
+	// Value is the new value; nil removes the field.
+	Value any
+	// Taint narrows an edit of a list of taints to the entry with this key and effect.
+	Taint *object.Taint
+}
+
+// ID tells a finding from all others, and stays the same while its cause lasts.
+func (f *Finding) ID() string {
+	return f.Rule + "|" + f.Object.Noun() + "|" + f.Object.Name + "|" + f.Field + "|" + f.Key
+}
+
+// Repairable reports whether a repair mends the finding without further choices.
+func (f *Finding) Repairable() bool {
+	return len(f.Fix.Edits) > 0 && f.Fix.OptIn == "" && !f.Fix.Partial
+}
+
+// Shows reports whether the object is the finding's own or a related one.
+func (f *Finding) Shows(o *object.Object) bool {
+	return o != nil && (f.Object == o.Ref || slices.Contains(f.Related, o.Ref))
+}
+
+// FullRemedy is the remedy followed by its commands, one to a line.
+func (f *Finding) FullRemedy() string {
+	return strings.Join(append([]string{f.Remedy}, f.Commands...), "\n")
+}
+
+// relate adds the objects that exist and are not yet named.
+func (f *Finding) relate(objects ...*object.Object) {
+	for _, o := range objects {
+		if o != nil && !f.Shows(o) {
+			f.Related = append(f.Related, o.Ref)
+		}
+	}
+}
+
+// lastWrite is the latest write to any of the objects, or zero unless each of them records it.
+func lastWrite(objects ...*object.Object) time.Time {
+	var last time.Time
+	for _, o := range objects {
+		switch {
+		case o == nil:
+		case o.Touched.IsZero():
+			return time.Time{}
+		case o.Touched.After(last):
+			last = o.Touched
+		}
+	}
+	return last
+}

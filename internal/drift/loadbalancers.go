@@ -1,0 +1,98 @@
+package drift
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var loadBalancers = &Rule{
+	Name: "load-balancers", Family: "Placement and spec", Severity: Error, Grace: SettleGrace,
+	Fires: "An AWS master does not list the cluster's load balancers, on either side of a flip. Without an AWSCluster, the other masters are the measure.",
+	Quiet: "The order of the list, and a master that has not been flipped yet.",
+}
+
+func absentFrom(listed, expected []convert.LoadBalancer) []convert.LoadBalancer {
+	return slices.DeleteFunc(slices.Clone(expected), func(lb convert.LoadBalancer) bool {
+		return slices.Contains(listed, lb) || text.Masked(lb.Name)
+	})
+}
+
+func (r *report) onAWS(m *join.Machine) bool {
+	if !m.MAPI.Whole() || m.MAPI.Machine.ProviderSpec == "" {
+		return false
+	}
+	platform, _ := r.Converter.Platform(m.Source(object.MAPI))
+	return platform == "AWS"
+}
+
+// missingLoadBalancers are those of the infra cluster that a master does not list.
+func (r *report) missingLoadBalancers(m *join.Machine) []convert.LoadBalancer {
+	if m.Group.Kind != join.ControlPlane || !r.onAWS(m) {
+		return nil
+	}
+	expected, _ := r.Converter.LoadBalancers() // Nothing can be missing when nothing is known.
+	return absentFrom(convert.ListedLoadBalancers(m.MAPI), expected)
+}
+
+func (r *report) loadBalancers(masters []*join.Machine) {
+	masters = slices.DeleteFunc(slices.Clone(masters), func(m *join.Machine) bool { return !r.onAWS(m) || m.Shown().Deleting() })
+	expected, err := r.Converter.LoadBalancers()
+	for _, m := range masters {
+		listed := convert.ListedLoadBalancers(m.MAPI)
+		want := expected
+		if err != nil && len(listed) == 0 {
+			for _, sibling := range masters {
+				want = append(want, absentFrom(want, convert.ListedLoadBalancers(sibling.MAPI))...)
+			}
+		}
+		if missing := absentFrom(listed, want); len(missing) > 0 {
+			r.add(r.loadBalancerFinding(m, listed, want, missing))
+		}
+	}
+}
+
+func (r *report) loadBalancerFinding(m *join.Machine, listed, want, missing []convert.LoadBalancer) Finding {
+	f := loadBalancers.on(m.MAPI, "load balancers")
+	f.Machine, f.Aspect, f.Since = m.Name, convert.LoadBalancers, lastWrite(m.MAPI, m.CAPI)
+	f.Field, f.Want, f.Got = "spec.providerSpec.value.loadBalancers", spell(want), spell(listed)
+	f.Message = fmt.Sprintf("This master's loadBalancers lack %s, so Machine API will neither register it with them nor deregister it.", spell(missing))
+	switch {
+	case m.Side == object.MAPI:
+		if m.Synchronized().False() && !m.Declined() {
+			f.Message += " It is also why Synchronized is False."
+		}
+		// Entries that the cluster does not know of may still carry traffic, so they stay.
+		list := append(slices.Clone(want), slices.DeleteFunc(slices.Clone(listed), func(lb convert.LoadBalancer) bool {
+			return slices.ContainsFunc(want, func(w convert.LoadBalancer) bool { return w.Name == lb.Name })
+		})...)
+		value, _ := json.Marshal(list) // Two strings always marshal.
+		f.Remedy = "Put the list back in its providerSpec."
+		f.Commands = []string{object.PatchCommand(m.MAPI.Ref, `{"spec":{"providerSpec":{"value":{"loadBalancers":`+string(value)+`}}}}`)}
+		f.Fix.Edits = []Edit{{Object: m.MAPI, Path: strings.Split(f.Field, "."), Value: list}}
+	case m.CAPI.Whole() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel):
+		f.Object, f.Related = m.CAPI.Ref, []object.Ref{m.MAPI.Ref}
+		f.Message = fmt.Sprintf("The flip dropped %s from the loadBalancers of this master's Machine API mirror, because the CAPI Machine lacks the label %s. Synchronized stays True, but sync fails once it is flipped back.", spell(missing), object.CAPIControlPlaneLabel)
+		f.Remedy = "Label the CAPI Machine; the sync controller then restores the list."
+		f.Commands = []string{object.Command("label", m.CAPI.Ref, object.CAPIControlPlaneLabel+"=")}
+		f.Fix.Edits = []Edit{{Object: m.CAPI, Path: []string{"metadata", "labels", object.CAPIControlPlaneLabel}, Value: ""}}
+	default:
+		f.Remedy = "The sync controller restores the list while the CAPI Machine has the label " + object.CAPIControlPlaneLabel + ". Check that it does, and that the controller is running."
+		f.Commands = []string{operatorLogs(&m.Twins)}
+	}
+	return f
+}
+
+func spell(list []convert.LoadBalancer) string {
+	names := make([]string, len(list))
+	for i, lb := range list {
+		names[i] = lb.Name + " (" + lb.Type + ")"
+	}
+	return text.List(names)
+}

@@ -1,0 +1,140 @@
+package drift
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Level is one step on a key's way down from a template.
+type Level uint8
+
+// The levels, from the top down.
+const (
+	AtTemplate Level = iota
+	AtMachine
+	AtMirror
+	AtInfra
+	AtNode
+	levels
+)
+
+// Verdict says what will become of a key that is not the same on every level.
+type Verdict string
+
+// The verdicts. InStep is for a key that is the same everywhere.
+const (
+	InStep    Verdict = ""
+	ByDesign  Verdict = "by design"
+	WillHeal  Verdict = "will heal"
+	NeverHeal Verdict = "never heals"
+)
+
+// Cell is one key at one level.
+type Cell struct {
+	Value          string
+	Present, Wrong bool
+}
+
+// KeyRow is one key at every level.
+type KeyRow struct {
+	// Kind is "label", "annotation" or "taint".
+	Kind, Key string
+	Cells     [levels]Cell
+	Verdict   Verdict
+	// Controller is set for the controllers' own keys, which are shown and never judged.
+	Controller bool
+}
+
+// Matrix is the key-by-level view of a machine, or of a set and its mirror.
+type Matrix struct {
+	// Objects holds the object of each level, or nil where there is none.
+	Objects [levels]*object.Object
+	Rows    []KeyRow
+}
+
+// MachineMatrix lays out every key that a machine's template, twins or infra machine hold.
+func MachineMatrix(c *join.Cluster, s *join.Twins, m *join.Machine) Matrix {
+	matrix := Matrix{Objects: [levels]*object.Object{AtMachine: m.Authoritative(), AtMirror: m.Mirror(), AtInfra: m.Infra}}
+	if s != nil {
+		matrix.Objects[AtTemplate] = s.Authoritative()
+	}
+	if m.Node != nil {
+		matrix.Objects[AtNode] = m.Node.Object
+	}
+	for _, ch := range chainsOf(c, s, m) {
+		for _, key := range ch.keys(true) {
+			matrix.Rows = append(matrix.Rows, ch.row(key))
+		}
+	}
+	for _, t := range judgeTaints(c, s, m) {
+		matrix.Rows = append(matrix.Rows, t.row)
+	}
+	matrix.sort()
+	return matrix
+}
+
+// SetMatrix lays out the keys of a set's template and of its mirror's.
+func SetMatrix(s *join.Twins) Matrix {
+	matrix := Matrix{Objects: [levels]*object.Object{AtTemplate: s.Authoritative(), AtMirror: s.Mirror()}}
+	for _, ch := range templateChains(s) {
+		for _, key := range ch.keys(true) {
+			matrix.Rows = append(matrix.Rows, ch.row(key))
+		}
+	}
+	if o := s.Authoritative(); o != nil {
+		for _, t := range o.Set.Template.Taints {
+			matrix.Rows = append(matrix.Rows, KeyRow{Kind: "taint", Key: taintID(t), Cells: [levels]Cell{AtTemplate: {Value: t.Value, Present: true}}})
+		}
+	}
+	matrix.sort()
+	return matrix
+}
+
+// sort puts drift first and the controllers' keys last.
+func (m *Matrix) sort() {
+	rank := func(r KeyRow) int {
+		switch {
+		case r.Verdict == NeverHeal || r.Verdict == WillHeal:
+			return 0
+		case r.Controller:
+			return 2
+		default:
+			return 1
+		}
+	}
+	slices.SortStableFunc(m.Rows, func(a, b KeyRow) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+func (c *chain) row(key string) KeyRow {
+	row := KeyRow{Kind: c.noun(), Key: key, Controller: ControllerKey(key)}
+	var exists [levels]bool
+	for _, p := range c.places() {
+		exists[p.level] = true
+		values := p.values
+		if row.Controller {
+			values = p.raw
+		}
+		if v := at(values, key); v.present {
+			row.Cells[p.level] = Cell{Value: v.text, Present: true}
+		}
+	}
+	first := slices.Index(exists[:], true)
+	for level, cell := range row.Cells {
+		if exists[level] && cell != row.Cells[first] {
+			row.Verdict = ByDesign
+		}
+	}
+	if row.Controller {
+		return row
+	}
+	if faults := c.judge(key); len(faults) > 0 {
+		row.Verdict = verdictOf(faults)
+		for _, f := range faults {
+			row.Cells[f.level] = Cell{Value: f.got.text, Present: f.got.present, Wrong: true}
+		}
+	}
+	return row
+}

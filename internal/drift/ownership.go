@@ -1,0 +1,293 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var (
+	selectorMismatch = &Rule{
+		Name: "selector-mismatch", Family: "Ownership", Severity: Error, Grace: SettleGrace,
+		Fires: "A set's selector misses its own template's labels, or one of the Machines that it owns.",
+		Quiet: "The cluster-name key that Cluster API adds to a selector.",
+	}
+	selectorOverlap = &Rule{
+		Name: "selector-overlap", Family: "Ownership", Severity: Warning,
+		Fires: "A set's selector also matches the machines of another set.",
+		Quiet: "Sets that share some labels but not all that are selected on.",
+	}
+	surplusMachines = &Rule{
+		Name: "surplus-machines", Family: "Ownership", Severity: Warning, Grace: FlipGrace,
+		Fires: "A set owns more machines than it has replicas.",
+		Quiet: "Machines that are being deleted.",
+	}
+	setGrowing = &Rule{
+		Name: "set-growing", Family: "Ownership", Severity: Error, Grace: FlipGrace,
+		Fires: "A set is two or more machines over its replicas, and its newest is still being built.",
+		Quiet: "A scale-up.",
+	}
+	ownerlessMachine = &Rule{
+		Name: "ownerless-machine", Family: "Ownership", Severity: Warning, Grace: SettleGrace,
+		Fires: "A Machine is labelled as a set's but has no owner. One that never had a set is only `info`.",
+		Quiet: "Control plane Machines.",
+	}
+	duplicateProviderID = &Rule{
+		Name: "duplicate-provider-id", Family: "Ownership", Severity: Error, Grace: SettleGrace,
+		Fires: "Two machines claim one instance.",
+		Quiet: "Twins, and masked IDs.",
+	}
+	danglingReference = &Rule{
+		Name: "dangling-reference", Family: "Ownership", Severity: Error, Grace: SettleGrace,
+		Fires: "A `nodeRef`, `infrastructureRef` or owner names something that does not exist, or a Node of another instance.",
+		Quiet: "Kinds that cannot be seen, and the Nodes of a workload cluster that plain Cluster API manages from afar.",
+	}
+)
+
+// Miss is one requirement of a selector that some labels do not meet.
+type Miss struct{ Key, Selector, Label string }
+
+func (m Miss) String() string {
+	return fmt.Sprintf("%s (the selector wants %s, the label is %s)", m.Key, m.Selector, cmp.Or(m.Label, "absent"))
+}
+
+// SelectorMisses lists where a set's selector does not match its own template.
+func SelectorMisses(set *object.Object) []Miss {
+	if !set.Whole() {
+		return nil
+	}
+	return misses(&set.Set.Selector, set.Set.TemplateMetadata.Labels)
+}
+
+func misses(selector *metav1.LabelSelector, have map[string]string) []Miss {
+	var found []Miss
+	for key, want := range selector.MatchLabels {
+		if got, ok := have[key]; (!ok || got != want) && !text.Masked(got) && !text.Masked(want) {
+			found = append(found, Miss{key, want, got})
+		}
+	}
+	for _, e := range selector.MatchExpressions {
+		if !join.Selector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{e}}).Matches(labels.Set(have)) {
+			found = append(found, Miss{e.Key, strings.TrimSpace(string(e.Operator) + " " + strings.Join(e.Values, ",")), have[e.Key]})
+		}
+	}
+	slices.SortFunc(found, func(a, b Miss) int { return cmp.Compare(a.Key, b.Key) })
+	return found
+}
+
+// Living are the machines that are not being deleted.
+func Living(machines []*join.Machine) []*join.Machine {
+	return slices.DeleteFunc(slices.Clone(machines), func(m *join.Machine) bool { return m.Shown().Deleting() })
+}
+
+func names(machines []*join.Machine) []string {
+	names := make([]string, len(machines))
+	for i, m := range machines {
+		names[i] = m.Name
+	}
+	return names
+}
+
+func (r *report) setOwnership(g *join.Group) {
+	s := g.Set
+	r.infraReference(&s.Twins)
+	if !s.Authoritative().Whole() {
+		return
+	}
+	if missed := SelectorMisses(s.Authoritative()); len(missed) > 0 {
+		r.brokenSelector(g, missed)
+		return
+	}
+	if len(s.Overlaps) > 0 {
+		f := selectorOverlap.on(s.Authoritative(), "selector overlaps")
+		f.Field, f.Got, f.Related = "spec.selector", metav1.FormatLabelSelector(&s.Shown().Set.Selector), s.Overlaps
+		var others []string
+		for _, ref := range s.Overlaps {
+			others = append(others, ref.Name)
+		}
+		f.Message = fmt.Sprintf("Its selector (%s) overlaps: it also matches the machines of %s. It would adopt any of them that lost its owner, and then remove machines as surplus.", f.Got, text.List(others))
+		f.Remedy = "A selector cannot be changed. Create a set whose selector names itself, move the capacity there, and retire this one."
+		r.add(f)
+	}
+	r.surplus(g)
+}
+
+func (r *report) brokenSelector(g *join.Group, missed []Miss) {
+	s := g.Set
+	f := selectorMismatch.on(s.Authoritative(), "selector")
+	f.Field, f.Want, f.Got = "spec.selector.matchLabels["+missed[0].Key+"]", missed[0].Label, missed[0].Selector
+	f.Since = lastWrite(s.Authoritative())
+	var keys []string
+	for _, miss := range missed {
+		keys = append(keys, miss.String())
+	}
+	f.Message = fmt.Sprintf("Its selector misses its own template's labels on %s, so it recognises none of the machines it makes, and cannot be scaled or flipped.", text.List(keys))
+	if s.Synchronized().False() {
+		f.Message += " It is also why Synchronized is False."
+	}
+	all := slices.Concat(Living(g.Machines), Living(s.Strays))
+	if replicas := s.Authoritative().Set.Desired(); len(all) > int(replicas) {
+		f.Message += fmt.Sprintf(" %s run for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
+	}
+	if strays := Living(s.Strays); len(strays) > 0 {
+		f.Message += fmt.Sprintf(" Surplus, with no owner: %s.", text.List(names(strays)))
+	}
+	for _, m := range all {
+		f.relate(m.Shown())
+	}
+	f.Remedy = "The selector is immutable, and changing the labels to match only builds another machine. Create a new set with a matching selector, move the workloads, then retire this set and its machines."
+	f.Commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
+	r.add(f)
+}
+
+func (r *report) surplus(g *join.Group) {
+	set, owned := g.Set.Authoritative(), Living(g.Machines)
+	over := len(owned) - int(set.Set.Desired())
+	if over <= 0 || set.Set.Replicas == nil || g.Set.Migrating() {
+		return
+	}
+	slices.SortStableFunc(owned, func(a, b *join.Machine) int { return b.Shown().Created.Compare(a.Shown().Created) })
+	newest := owned[0]
+	f := surplusMachines.on(set, text.Count(over, "surplus machine"))
+	f.Message = fmt.Sprintf("It owns %s for %s, and is not removing the surplus.", text.Count(len(owned), "machine"), text.Count(set.Set.Desired(), "replica"))
+	f.Remedy = "Check that its controller is running, and that its selector matches these machines."
+	if over >= 2 && newest.NodeName() == "" && newest.Phase() != "Failed" {
+		f = setGrowing.on(set, "keeps growing")
+		f.Message = fmt.Sprintf("It owns %s for %s and keeps growing: the surplus %s is being built.", text.Count(len(owned), "machine"), text.Count(set.Set.Desired(), "replica"), newest.Name)
+		f.Remedy = "Check whether something changes the labels of its new machines, or whether both of its twins are running."
+	}
+	f.Field, f.Want, f.Got = "spec.replicas", fmt.Sprint(set.Set.Desired()), strconv.Itoa(len(owned))
+	f.Since, f.Commands = lastWrite(set), []string{object.Command("describe", set.Ref)}
+	for _, m := range owned[:over] {
+		f.relate(m.Shown())
+	}
+	r.add(f)
+}
+
+func (r *report) machineOwnership(s *join.Twins, m *join.Machine) {
+	r.infraReference(&m.Twins)
+	r.nodeReference(m)
+	o := m.Shown()
+	if len(m.Clones) > 0 && text.Natural(m.Name, m.Clones[0].Name) < 0 {
+		f := duplicateProviderID.on(o, "shared instance")
+		f.Field, f.Got, f.Related = "spec.providerID", m.ProviderID(), m.Clones
+		f.Message = fmt.Sprintf("Its providerID %s is a duplicate: %s claims the same instance. Deleting either machine terminates it.", f.Got, m.Clones[0].Name)
+		f.Remedy = "Find which machine made the instance, and move its workloads off before deleting either."
+		f.Commands = []string{object.Command("describe", o.Ref)}
+		r.add(f)
+	}
+	setRole := map[object.Side]object.Role{object.MAPI: object.MAPISet, object.CAPI: object.CAPISet}[o.Role.Side()]
+	switch {
+	case !o.Whole():
+	case m.Group.Kind == join.Ownerless && (len(o.Owners) == 0 || o.Owner("Cluster") != ""):
+		r.ownerless(m)
+	case m.Group.Kind == join.OfSet && s == nil && r.Listed(setRole, ""):
+		f := danglingReference.on(o, "set is gone")
+		f.Field, f.Got = "metadata.ownerReferences", m.Group.Name
+		f.Message = fmt.Sprintf("Its owner, MachineSet %s, does not exist, so the garbage collector will delete this machine.", m.Group.Name)
+		f.Remedy, f.Commands = "Move its workloads off, or remove the owner reference to keep it.", []string{object.Command("edit", o.Ref)}
+		r.add(f)
+	case s != nil:
+		r.unselected(s, m)
+	}
+}
+
+func (r *report) ownerless(m *join.Machine) {
+	f := ownerlessMachine.on(m.Shown(), "no owner")
+	f.relate(m.Mirror())
+	f.Field, f.Want, f.Since = "metadata.ownerReferences", m.LabelledSet(), lastWrite(m.Shown())
+	f.Message = fmt.Sprintf("It is labelled as a machine of %s but has no owner: that set does not count it, and nothing will replace or remove it.", f.Want)
+	f.Remedy = "If it is surplus, move its workloads off and delete it yourself. machinetui never deletes."
+	f.Commands = []string{object.Command("describe", m.Shown().Ref)}
+	if f.Want == "" {
+		f.Severity, f.Commands = Info, nil
+		f.Message, f.Remedy = "It has no owner and belongs to no set, so nothing replaces it if it fails.", "Nothing to do, if it was made by hand on purpose."
+	}
+	r.add(f)
+}
+
+// unselected reports a machine that its own set's selector misses. A drifted label is then the
+// same cause, so that finding becomes this one.
+func (r *report) unselected(s *join.Twins, m *join.Machine) {
+	set, o := s.Authoritative(), m.On(s.Side)
+	if !set.Whole() || !o.Whole() || len(SelectorMisses(set)) > 0 {
+		return
+	}
+	for _, miss := range misses(&set.Set.Selector, o.Labels) {
+		f := selectorMismatch.on(m.Shown(), "not selected")
+		f.relate(o, set)
+		f.Field, f.Want, f.Got, f.Key = "metadata.labels["+miss.Key+"]", miss.Selector, miss.Label, miss.Key
+		f.Since = lastWrite(o, set)
+		f.Message = fmt.Sprintf("Its set owns it, but the selector misses it on %s, so the set does not count it and builds another.", miss)
+		f.Remedy, f.Commands = "Restore the label. The set then removes a machine if it has too many.", []string{object.Command("edit", m.Shown().Ref)}
+		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Rule == metadataDrift.Name && d.Key == miss.Key }); i >= 0 {
+			f.Fix, f.Commands = r.findings[i].Fix, r.findings[i].Commands
+			f.Fix.Risk = "Set " + s.Name + " will count " + m.Name + " again, and remove a machine if it then has too many."
+			r.findings = slices.Delete(r.findings, i, i+1)
+		}
+		r.add(f)
+	}
+}
+
+func (r *report) infraReference(t *join.Twins) {
+	if !t.CAPI.Whole() || t.Infra != nil || t.CAPI.Deleting() {
+		return
+	}
+	role, field, ref := object.InfraMachine, "spec.infrastructureRef", object.InfraRef{}
+	if t.CAPI.Set != nil {
+		role, field, ref = object.InfraTemplate, "spec.template.spec.infrastructureRef", t.CAPI.Set.Template.InfraRef
+	} else {
+		ref = t.CAPI.Machine.InfraRef
+	}
+	if ref.Name == "" || !r.Listed(role, ref.Kind) || t.Side == object.MAPI && t.Synchronized().False() {
+		return
+	}
+	f := danglingReference.on(t.CAPI, "no "+ref.Kind)
+	f.relate(t.MAPI)
+	f.Field, f.Got = field, ref.Name
+	f.Message = fmt.Sprintf("Its infrastructureRef names %s %s, which does not exist.", ref.Kind, ref.Name)
+	f.Remedy, f.Commands = "Recreate it, or point the reference at one that exists.", []string{object.Command("describe", t.CAPI.Ref)}
+	if t.Side == object.MAPI {
+		f.Severity = Warning
+		f.Remedy, f.Commands = "The sync controller recreates a mirror's. Check that it is running.", []string{operatorLogs(t)}
+	}
+	r.add(f)
+}
+
+func (r *report) nodeReference(m *join.Machine) {
+	o, name := m.Shown(), m.NodeName()
+	if name == "" || text.Masked(name) || m.Phase() == "Failed" || m.MAPI == nil && !r.OnOpenShift(o) {
+		return
+	}
+	f := danglingReference.on(o, "Node is gone")
+	f.relate(m.Mirror())
+	f.Field, f.Got, f.Commands = "status.nodeRef", name, []string{object.Command("describe", o.Ref)}
+	switch instance := m.ProviderID(); {
+	case m.Node == nil && r.Listed(object.Node, ""):
+		f.Message = fmt.Sprintf("Its nodeRef names Node %s, which does not exist.", name)
+		f.Remedy = "If the instance still runs, restarting its kubelet registers the Node again. Otherwise replace the machine."
+	case m.Node != nil && len(m.Clones) == 0 && differentInstances(instance, m.Node.Node.ProviderID):
+		f.relate(m.Node.Object)
+		f.Summary, f.Field, f.Want, f.Got = "wrong Node", "spec.providerID", m.Node.Node.ProviderID, instance
+		f.Message = fmt.Sprintf("Its nodeRef names Node %s, whose providerID is %s, not %s. Deleting this machine would drain another instance's Node.", name, f.Want, f.Got)
+		f.Remedy = "Find which instance still runs before deleting either."
+	default:
+		return
+	}
+	r.add(f)
+}
+
+// differentInstances compares provider IDs by their last part, as the rest has several spellings.
+func differentInstances(a, b string) bool {
+	return a != "" && b != "" && !text.Masked(a) && !text.Masked(b) && !strings.EqualFold(path.Base(a), path.Base(b))
+}

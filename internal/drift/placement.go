@@ -1,0 +1,193 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var (
+	placementDrift = &Rule{
+		Name: "placement-drift", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
+		Fires: "A Machine's zone, subnet, tenancy, host or instance type is not its template's.",
+		Quiet: "A zone that the template leaves open.",
+	}
+	placementMismatch = &Rule{
+		Name: "placement-mismatch", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
+		Fires: "A Machine's spec gives a zone or instance type that its provider ID or its Node contradicts.",
+		Quiet: "Azure's two spellings of a zone, and empty or masked values.",
+	}
+	specDrift = &Rule{
+		Name: "spec-drift", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
+		Fires: "Any other provider field of a Machine, such as a volume, is not its template's.",
+		Quiet: "What a flip rewrites without changing its meaning, such as `iops: 0`.",
+	}
+	imageDrift = &Rule{
+		Name: "image-drift", Family: "Placement and spec", Severity: Info, Grace: BriefGrace,
+		Fires: "A Machine's boot image or user data is not its template's. Upgrades rewrite both in sets.",
+		Quiet: "Machines without a set.",
+	}
+)
+
+var placementNames = map[convert.Aspect]string{
+	convert.Zone: "zone", convert.Subnet: "subnet", convert.Tenancy: "tenancy", convert.Host: "host", convert.InstanceType: "type",
+}
+
+// specDifferences compares the provider configuration of got's twin on gotSide with that of want's
+// twin on wantSide, in gotSide's vocabulary.
+func specDifferences(c *join.Cluster, want *join.Twins, wantSide object.Side, got *join.Twins, gotSide object.Side) []convert.Difference {
+	whole := func(t *join.Twins, side object.Side) bool {
+		return t.On(side).Whole() && (side == object.MAPI || t.Infra.Whole())
+	}
+	if !whole(want, wantSide) || !whole(got, gotSide) {
+		return nil
+	}
+	wanted, found := c.Converter.Spec(want.Source(wantSide), gotSide), c.Converter.Spec(got.Source(gotSide), gotSide)
+	if wanted == nil || found == nil {
+		return nil
+	}
+	return slices.DeleteFunc(convert.Compare(wanted, found), func(d convert.Difference) bool { return d.Aspect == convert.LoadBalancers })
+}
+
+func describe(differences []convert.Difference) string {
+	clauses := make([]string, len(differences))
+	for i, d := range differences {
+		clauses[i] = fmt.Sprintf("%s is %s, not %s", d.Path, cmp.Or(d.Got, "unset"), cmp.Or(d.Want, "unset"))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// specHolder is the object and full path at which a machine keeps a provider field.
+func specHolder(m *join.Machine, path string) (*object.Object, string) {
+	if m.Side == object.MAPI {
+		return m.MAPI, "spec.providerSpec.value." + path
+	}
+	return Locate(&m.Twins, object.CAPI, "spec."+path)
+}
+
+const replaceRemedy = "No patch moves a running instance, and editing the Machine would only hide this. Replace the machine: scale the set up by one, then down with this machine as the one to remove."
+
+func (r *report) placement(s *join.Twins, m *join.Machine) {
+	if !m.Authoritative().Whole() {
+		return
+	}
+	truths := r.specAgainstTruth(m)
+	if s == nil {
+		return
+	}
+	platform, converts := r.Converter.Platform(m.Source(m.Side))
+	var others, images []convert.Difference
+	for _, d := range specDifferences(r.Cluster, s, s.Side, &m.Twins, m.Side) {
+		// Cluster API and its providers fill in what a template leaves open.
+		filledIn := d.Want == "" && m.Side == object.CAPI && (d.Aspect == convert.Zone || !converts)
+		truth, contradicted := truths[d.Aspect]
+		switch {
+		case filledIn, contradicted && samePlace(platform, d.Want, truth):
+		case placementNames[d.Aspect] != "":
+			f := r.templateFinding(placementDrift, placementNames[d.Aspect], s, m, []convert.Difference{d})
+			if m.Node != nil && !contradicted && (d.Aspect == convert.Zone || d.Aspect == convert.InstanceType) {
+				f.relate(m.Node.Object)
+			}
+			r.add(f)
+		case d.Aspect == convert.Image || d.Aspect == convert.UserData:
+			images = append(images, d)
+		default:
+			others = append(others, d)
+		}
+	}
+	if len(others) > 0 {
+		r.add(r.templateFinding(specDrift, "spec", s, m, others))
+	}
+	if len(images) > 0 {
+		f := r.templateFinding(imageDrift, "older image", s, m, images)
+		f.Remedy, f.Commands = "Nothing to do: Nodes update in place, and new machines boot from the template.", nil
+		r.add(f)
+	}
+}
+
+func (r *report) templateFinding(rule *Rule, summary string, s *join.Twins, m *join.Machine, differences []convert.Difference) Finding {
+	first := differences[0]
+	holder, field := specHolder(m, first.Path)
+	f := rule.on(m.Authoritative(), summary)
+	f.relate(holder, m.Mirror())
+	f.Field, f.Want, f.Got, f.Aspect = field, first.Want, first.Got, first.Aspect
+	f.Since = lastWrite(s.Authoritative(), holder)
+	f.Message = fmt.Sprintf("It differs from its set's template: %s. Template edits never reach existing machines.", describe(differences))
+	f.Remedy, f.Commands = replaceRemedy, []string{markForRemoval(m)}
+	return f
+}
+
+// DeleteAnnotation is the key that marks a machine of that side as the first to go in a scale-down.
+func DeleteAnnotation(side object.Side) string {
+	if side == object.CAPI {
+		return object.CAPIDeleteMachine
+	}
+	return object.MAPIDeleteMachine
+}
+
+func markForRemoval(m *join.Machine) string {
+	return object.Command("annotate", m.Shown().Ref, DeleteAnnotation(m.Side)+"=true")
+}
+
+// specAgainstTruth reports where the instance contradicts the spec, and returns the true values.
+func (r *report) specAgainstTruth(m *join.Machine) map[convert.Aspect]string {
+	spec := r.Converter.Spec(m.Source(m.Side), m.Side)
+	platform, _ := r.Converter.Platform(m.Source(m.Side))
+	var node *object.Object
+	var nodeLabels map[string]string
+	if m.Node != nil {
+		node, nodeLabels = m.Node.Object, m.Node.Labels
+	}
+	type witness struct {
+		aspect      convert.Aspect
+		name, value string
+	}
+	witnesses := []witness{
+		{convert.Zone, "provider ID", zoneOfProviderID(m.ProviderID())},
+		{convert.Zone, "Node", nodeLabels[object.NodeZoneLabel]},
+	}
+	// Elsewhere a Node's instance type is made up from its size, or is an ID.
+	if platform == "AWS" || platform == "Azure" || platform == "GCP" {
+		witnesses = append(witnesses, witness{convert.InstanceType, "Node", nodeLabels[object.NodeInstanceTypeLabel]})
+	}
+	var truths map[convert.Aspect]string
+	for _, w := range witnesses {
+		claimed := spec.Value(w.aspect)
+		if _, told := truths[w.aspect]; told || claimed == "" || w.value == "" || samePlace(platform, claimed, w.value) {
+			continue
+		}
+		if truths == nil {
+			truths = map[convert.Aspect]string{}
+		}
+		truths[w.aspect] = w.value
+		i := slices.IndexFunc(spec.Fields, func(f convert.Field) bool { return f.Aspect == w.aspect })
+		holder, field := specHolder(m, spec.Fields[i].Path)
+		f := placementMismatch.on(m.Authoritative(), placementNames[w.aspect]+" is wrong")
+		f.relate(holder, m.Mirror(), node)
+		f.Field, f.Want, f.Got, f.Aspect, f.Since = field, w.value, claimed, w.aspect, lastWrite(holder, node)
+		f.Message = fmt.Sprintf("%s says %s, but its %s says %s. Editing a Machine's spec does not change its instance.", spec.Fields[i].Path, claimed, w.name, w.value)
+		f.Remedy = fmt.Sprintf("Set the field back to %s, or replace the machine to get %s.", w.value, claimed)
+		f.Commands = []string{object.Command("edit", holder.Ref)}
+		r.add(f)
+	}
+	return truths
+}
+
+// zoneOfProviderID reads aws:///ZONE/ID and gce://PROJECT/ZONE/NAME. Other IDs hold no zone.
+func zoneOfProviderID(id string) string {
+	if parts := strings.Split(id, "/"); len(parts) == 5 && (parts[0] == "aws:" || parts[0] == "gce:") {
+		return parts[3]
+	}
+	return ""
+}
+
+func samePlace(platform, claimed, truth string) bool {
+	return strings.EqualFold(claimed, truth) || text.Masked(claimed) || text.Masked(truth) ||
+		platform == "Azure" && strings.HasSuffix(truth, "-"+claimed)
+}

@@ -1,0 +1,242 @@
+package fleet
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// builder turns batches of changes into snapshots.
+type builder struct {
+	Options
+	timeline *Timeline
+	index    *join.Index
+	last     *Snapshot
+	memos    map[join.GroupID]*memo
+	// due is when a group's next hidden finding starts to count.
+	due map[join.GroupID]time.Time
+}
+
+// memo is what the next rebuild of a group reuses.
+type memo struct {
+	set       join.Twins
+	ofMachine map[*join.Machine][]drift.Finding
+	ofNode    map[*join.Node][]drift.Finding
+	// arose is when each finding's grace period began, by ID.
+	arose map[string]time.Time
+}
+
+func newBuilder(options Options, timeline *Timeline) builder {
+	index := join.NewIndex()
+	return builder{
+		Options: options, timeline: timeline, index: index, last: &Snapshot{Cluster: index.Cluster()},
+		memos: map[join.GroupID]*memo{}, due: map[join.GroupID]time.Time{},
+	}
+}
+
+// build applies changes, and kinds unless it is nil.
+func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.Health) *Snapshot {
+	now := b.Now()
+	if len(changes) == 0 && kinds == nil && (b.last.due.IsZero() || now.Before(b.last.due)) {
+		return b.last
+	}
+	next := *b.last
+	if kinds != nil {
+		next.Kinds = kinds
+		next.Loaded = next.Loaded || !slices.ContainsFunc(kinds, func(h object.Health) bool { return h.State == object.Loading })
+		b.index.SetKinds(kinds)
+	}
+	for key, o := range changes {
+		b.index.Put(key, o)
+	}
+	ids, all := b.index.Changed()
+	next.Cluster = b.index.Cluster()
+	if next.Loaded && !b.last.Loaded {
+		for _, g := range b.last.Groups {
+			ids = append(ids, g.ID)
+		}
+	}
+	if all {
+		for _, m := range b.memos {
+			m.ofMachine, m.ofNode = nil, nil
+		}
+	}
+	for id, due := range b.due {
+		if !now.Before(due) {
+			ids = append(ids, id)
+		}
+	}
+	// The cluster's group comes last, as it depends on the totals.
+	ids = append(ids, join.GroupID{Kind: join.ClusterWide})
+	slices.SortFunc(ids, join.GroupID.Compare)
+
+	next.Groups = slices.Clone(next.Groups)
+	for _, id := range slices.Compact(ids) {
+		b.rebuild(&next, id, now)
+	}
+	next.due = time.Time{}
+	if len(b.due) > 0 {
+		next.due = slices.MinFunc(slices.Collect(maps.Values(b.due)), time.Time.Compare)
+	}
+	b.last = &next
+	return b.last
+}
+
+func (b *builder) rebuild(s *Snapshot, id join.GroupID, now time.Time) {
+	delete(b.due, id)
+	var before, after *Group
+	i, existed := s.Index(id)
+	if existed {
+		before = s.Groups[i]
+		s.Totals.add(before.Tally, -1)
+	}
+	joined := b.index.Group(id)
+	if id.Kind == join.ClusterWide {
+		joined = &join.Group{ID: id}
+	}
+	if joined != nil {
+		after = &Group{Group: joined, Tally: tally(joined)}
+		if s.Loaded {
+			b.examine(s, after)
+			b.admit(after, now)
+		}
+		if id.Kind == join.ClusterWide && len(after.Raw) == 0 {
+			after = nil
+		}
+	}
+	if b.last.Loaded {
+		b.timeline.addFindings(before, after)
+	}
+	switch {
+	case after == nil:
+		delete(b.memos, id)
+		if existed {
+			s.Groups = slices.Delete(s.Groups, i, i+1)
+		}
+		return
+	case existed:
+		s.Groups[i] = after
+	default:
+		s.Groups = slices.Insert(s.Groups, i, after)
+	}
+	s.Totals.add(after.Tally, 1)
+}
+
+func tally(g *join.Group) Tally {
+	var t Tally
+	count := func(twins *join.Twins, all, onCAPI *int) {
+		*all++
+		if twins.Side == object.CAPI {
+			*onCAPI++
+		}
+		if twins.Migration().Actual != "" {
+			t.Twinned++
+		}
+	}
+	if set := setTwins(g); set != nil {
+		count(set, &t.Sets, &t.SetsOnCAPI)
+	}
+	for _, m := range g.Machines {
+		count(&m.Twins, &t.Machines, &t.MachinesOnCAPI)
+	}
+	return t
+}
+
+// examine runs the rules on the parts of a group that changed.
+func (b *builder) examine(s *Snapshot, g *Group) {
+	m := b.memos[g.ID]
+	if m == nil {
+		m = &memo{}
+		b.memos[g.ID] = m
+	}
+	if g.Set != nil && g.Set.Twins != m.set {
+		m.set, m.ofMachine = g.Set.Twins, nil
+	}
+	keep := func(findings []drift.Finding) {
+		for i := range findings {
+			g.Raw = append(g.Raw, &findings[i])
+		}
+	}
+	examiner, set := drift.Examiner{Cluster: s.Cluster, Patience: b.Patience}, g.SetTwins()
+	if g.ID.Kind == join.ClusterWide {
+		keep(examiner.ClusterWide(s.Totals.MachinesOnCAPI))
+	}
+	keep(examiner.Group(g.Group))
+	m.ofMachine = memoised(m.ofMachine, g.Machines, keep, func(machine *join.Machine) []drift.Finding { return examiner.Machine(set, machine) })
+	m.ofNode = memoised(m.ofNode, g.Nodes, keep, examiner.Node)
+}
+
+// memoised passes each member's findings to keep, and examines only the members that are new.
+func memoised[M comparable](known map[M][]drift.Finding, members []M, keep func([]drift.Finding), examine func(M) []drift.Finding) map[M][]drift.Finding {
+	current := make(map[M][]drift.Finding, len(members))
+	for _, member := range members {
+		findings, ok := known[member]
+		if !ok {
+			findings = examine(member)
+		}
+		current[member] = findings
+		keep(findings)
+	}
+	return current
+}
+
+// admit decides which of a group's findings count now.
+func (b *builder) admit(g *Group, now time.Time) {
+	m := b.memos[g.ID]
+	known := m.arose
+	if m.arose = nil; len(g.Raw) == 0 {
+		return
+	}
+	m.arose, g.byMachine = make(map[string]time.Time, len(g.Raw)), map[string][]*drift.Finding{}
+	for _, f := range g.Raw {
+		id := f.ID()
+		arose, ok := known[id]
+		if !ok {
+			// Only what is there at the start can be older than our first sight of it.
+			if arose = now; !b.last.Loaded && !f.Since.IsZero() && f.Since.Before(now) {
+				arose = f.Since
+			}
+		}
+		m.arose[id] = arose
+		settled := arose.Add(b.grace(f.Grace))
+		switch {
+		case now.Before(f.NotBefore):
+			b.wakeAt(g.ID, f.NotBefore)
+		case now.Before(settled):
+			g.Tally.Unsettled++
+			b.wakeAt(g.ID, settled)
+		case b.ignores(f):
+			g.Tally.Ignored++
+		default:
+			g.Findings, g.byMachine[f.Machine] = append(g.Findings, f), append(g.byMachine[f.Machine], f)
+			g.Tally.BySeverity[f.Severity]++
+		}
+	}
+}
+
+func (b *builder) grace(g drift.Grace) time.Duration {
+	if b.Recorded {
+		return 0
+	}
+	return [...]time.Duration{drift.BriefGrace: min(briefGrace, b.Settle), drift.SettleGrace: b.Settle, drift.FlipGrace: b.Flip}[g]
+}
+
+func (b *builder) wakeAt(id join.GroupID, at time.Time) {
+	if due, ok := b.due[id]; !b.Recorded && (!ok || at.Before(due)) {
+		b.due[id] = at
+	}
+}
+
+func (b *builder) ignores(f *drift.Finding) bool {
+	return slices.Contains(b.IgnoreRules, f.Rule) || f.Key != "" && slices.ContainsFunc(b.IgnoreKeys, func(pattern string) bool {
+		// A key's slash is no path separator.
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", ":"), strings.ReplaceAll(f.Key, "/", ":"))
+		return matched
+	})
+}

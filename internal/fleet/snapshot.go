@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Snapshot is the fleet at one moment. Nothing in it is ever modified.
+type Snapshot struct {
+	Cluster *join.Cluster
+	// Groups are in the order of the tree. An unchanged group is the same pointer as before.
+	Groups []*Group
+	Kinds  []object.Health
+	// Loaded is set once every kind has reported. Until then there are no findings.
+	Loaded bool
+	Totals Tally
+
+	due time.Time
+}
+
+// Tally counts what a group or the fleet holds.
+type Tally struct {
+	Sets, SetsOnCAPI, Machines, MachinesOnCAPI int
+	// Twinned counts the sets and machines that carry migration state.
+	Twinned int
+	// BySeverity counts findings, indexed by drift.Severity.
+	BySeverity [drift.Error + 1]int
+	// Ignored findings are hidden by the configuration; Unsettled ones are in their grace period.
+	Ignored, Unsettled int
+}
+
+// Problems is the number of warnings and errors.
+func (t Tally) Problems() int { return t.BySeverity[drift.Warning] + t.BySeverity[drift.Error] }
+
+func (t *Tally) add(other Tally, sign int) {
+	t.Sets += sign * other.Sets
+	t.SetsOnCAPI += sign * other.SetsOnCAPI
+	t.Machines += sign * other.Machines
+	t.MachinesOnCAPI += sign * other.MachinesOnCAPI
+	t.Twinned += sign * other.Twinned
+	t.Ignored += sign * other.Ignored
+	t.Unsettled += sign * other.Unsettled
+	for i, n := range other.BySeverity {
+		t.BySeverity[i] += sign * n
+	}
+}
+
+// Group is a joined group with its findings.
+type Group struct {
+	*join.Group
+	// Findings are those that count now: the group's own, then each machine's in turn.
+	Findings []*drift.Finding
+	// Raw also has those that are ignored, in their grace period or not yet overdue.
+	Raw   []*drift.Finding
+	Tally Tally
+
+	byMachine map[string][]*drift.Finding
+}
+
+// FindingsOf returns the findings that a machine's row carries; with "", the group's own.
+func (g *Group) FindingsOf(machine string) []*drift.Finding { return g.byMachine[machine] }
+
+// SetTwins is the group's set, or nil when it has none that can be seen.
+func (g *Group) SetTwins() *join.Twins { return setTwins(g.Group) }
+
+func setTwins(g *join.Group) *join.Twins {
+	if g.Set == nil || g.Set.Shown() == nil {
+		return nil
+	}
+	return &g.Set.Twins
+}
+
+// Index finds a group's position, or where it would be.
+func (s *Snapshot) Index(id join.GroupID) (int, bool) { return groupIndex(s.Groups, id) }
+
+// Group finds a group, or returns nil.
+func (s *Snapshot) Group(id join.GroupID) *Group {
+	if i, found := s.Index(id); found {
+		return s.Groups[i]
+	}
+	return nil
+}
+
+// Set finds the group of a set that can be seen, or returns nil.
+func (s *Snapshot) Set(name string) *Group {
+	if g := s.Group(join.GroupID{Kind: join.OfSet, Name: name}); g != nil && g.SetTwins() != nil {
+		return g
+	}
+	return nil
+}
+
+// Machine finds a machine and its group, or returns nils.
+func (s *Snapshot) Machine(name string) (*Group, *join.Machine) {
+	for _, g := range s.Groups {
+		if m := g.Machine(name); m != nil {
+			return g, m
+		}
+	}
+	return nil, nil
+}
+
+// Findings lists every finding that counts, in the order of the tree.
+func (s *Snapshot) Findings() []*drift.Finding {
+	var all []*drift.Finding
+	for _, g := range s.Groups {
+		all = append(all, g.Findings...)
+	}
+	return all
+}
+
+// Stale returns the kind that has been out of contact longest.
+func (s *Snapshot) Stale() (oldest object.Health, stale bool) {
+	for _, h := range s.Kinds {
+		if h.State == object.Stale && h.Kind.Role != object.Event && (!stale || h.Since.Before(oldest.Since)) {
+			oldest, stale = h, true
+		}
+	}
+	return oldest, stale
+}
+
+// State is the health of the first kind of a role.
+func (s *Snapshot) State(role object.Role) object.State {
+	if i := slices.IndexFunc(s.Kinds, func(h object.Health) bool { return h.Kind.Role == role }); i >= 0 {
+		return s.Kinds[i].State
+	}
+	return object.Absent
+}
+
+// Unseen lists the kinds that may hold objects which this snapshot lacks.
+func (s *Snapshot) Unseen() []object.Health {
+	return slices.DeleteFunc(slices.Clone(s.Kinds), func(h object.Health) bool { return h.Listed || h.State == object.Absent })
+}

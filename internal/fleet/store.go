@@ -1,0 +1,231 @@
+// Package fleet holds the store that watchers and dumps fill, and the immutable snapshots that
+// everything else reads. An event marks one group; a snapshot rebuilds the marked groups and shares
+// the rest with the one before it.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Options says how findings are judged. The zero value suits a live cluster.
+type Options struct {
+	// Recorded marks a dump: time stands still at Now, and nothing gets a grace period.
+	Recorded bool
+	// Now replaces the clock.
+	Now func() time.Time
+	// Settle and Flip are the lengths of drift.SettleGrace and drift.FlipGrace.
+	Settle, Flip time.Duration
+	Patience     drift.Patience
+	// IgnoreRules and IgnoreKeys hide findings, which are then only counted. Keys may hold a *.
+	IgnoreRules, IgnoreKeys []string
+}
+
+// The default grace periods. Sync blinks for under a second and a flip takes about one on an idle
+// cluster, so these leave room for a busy one.
+const (
+	DefaultSettle = 10 * time.Second
+	DefaultFlip   = 30 * time.Second
+	briefGrace    = 2 * time.Second
+)
+
+// Store holds the latest version of every object. It is safe for concurrent use.
+type Store struct {
+	Timeline *Timeline
+
+	// mu guards what writers touch, and is never held while rules run.
+	mu           sync.Mutex
+	objects      map[object.Key]*object.Object
+	pending      map[object.Key]*object.Object // nil is a deletion
+	kinds        map[object.Kind]object.Health
+	kindsChanged bool
+	wake         chan struct{} // closed by the next change; nil while nobody waits
+
+	building sync.Mutex
+	builder  builder
+}
+
+// NewStore returns an empty store, whose snapshots are not Loaded until the kinds have reported.
+func NewStore(options Options) *Store {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Settle, options.Flip = cmp.Or(options.Settle, DefaultSettle), cmp.Or(options.Flip, DefaultFlip)
+	p, standard := &options.Patience, drift.DefaultPatience
+	p.Provisioning, p.Joining, p.Deletion = cmp.Or(p.Provisioning, standard.Provisioning), cmp.Or(p.Joining, standard.Joining), cmp.Or(p.Deletion, standard.Deletion)
+	timeline := &Timeline{now: options.Now}
+	return &Store{
+		Timeline: timeline,
+		objects:  map[object.Key]*object.Object{},
+		kinds:    map[object.Kind]object.Health{},
+		builder:  newBuilder(options, timeline),
+	}
+}
+
+// Now is the time that ages are measured from: the clock, or the moment of a dump.
+func (s *Store) Now() time.Time { return s.builder.Now() }
+
+// Apply stores an object. It converts nothing and never waits for a rebuild.
+func (s *Store) Apply(o *object.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.put(o.Key(), o, true)
+}
+
+// Delete removes an object.
+func (s *Store) Delete(key object.Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.put(key, nil, true)
+}
+
+// Replace makes objects the whole of their kind.
+func (s *Store) Replace(kind object.Kind, objects []*object.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	relist := s.kinds[kind].Listed
+	listed := make(map[string]bool, len(objects))
+	for _, o := range objects {
+		listed[o.Name] = true
+		s.put(o.Key(), o, relist)
+	}
+	for key := range s.objects {
+		if key.Role == kind.Role && key.Kind == kind.Name && !listed[key.Name] {
+			s.put(key, nil, relist)
+		}
+	}
+}
+
+// Fill loads a dump.
+func (s *Store) Fill(objects []*object.Object, kinds []object.Health) {
+	s.mu.Lock()
+	for _, o := range objects {
+		s.put(o.Key(), o, false)
+	}
+	s.mu.Unlock()
+	s.SetHealth(kinds...)
+}
+
+// SetHealth records the state of kinds.
+func (s *Store) SetHealth(kinds ...object.Health) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range kinds {
+		s.kinds[h.Kind] = h
+	}
+	s.kindsChanged = true
+	s.signal()
+}
+
+// Current returns the latest version of an object, which snapshots may not have yet, or nil.
+func (s *Store) Current(key object.Key) *object.Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects[key]
+}
+
+func (s *Store) put(key object.Key, o *object.Object, news bool) {
+	if key.Role == object.Event {
+		if o != nil && s.Timeline.addEvent(o) {
+			s.kindsChanged = true // Publishes a snapshot, so that the screen redraws.
+			s.signal()
+		}
+		return
+	}
+	before := s.objects[key]
+	if before == o || before != nil && o != nil && before.Same(o) {
+		return
+	}
+	if o == nil {
+		delete(s.objects, key)
+	} else {
+		s.objects[key] = o
+	}
+	if s.pending == nil {
+		s.pending = map[object.Key]*object.Object{}
+	}
+	s.pending[key] = o
+	if news {
+		s.Timeline.addChange(before, o)
+	}
+	s.signal()
+}
+
+func (s *Store) signal() {
+	if s.wake != nil {
+		close(s.wake)
+		s.wake = nil
+	}
+}
+
+// Snapshot returns the fleet as it is now. It is the same pointer for as long as nothing changes.
+func (s *Store) Snapshot() *Snapshot {
+	snapshot, _ := s.snapshot()
+	return snapshot
+}
+
+func (s *Store) snapshot() (*Snapshot, <-chan struct{}) {
+	s.building.Lock()
+	defer s.building.Unlock()
+
+	s.mu.Lock()
+	changes := s.pending
+	var kinds []object.Health
+	if s.kindsChanged {
+		kinds = slices.SortedFunc(maps.Values(s.kinds), func(a, b object.Health) int {
+			return cmp.Or(cmp.Compare(a.Kind.Role, b.Kind.Role), cmp.Compare(a.Kind.Name, b.Kind.Name))
+		})
+	}
+	if s.wake == nil {
+		s.wake = make(chan struct{})
+	}
+	wake := s.wake
+	s.pending, s.kindsChanged = nil, false
+	s.mu.Unlock()
+
+	return s.builder.build(changes, kinds), wake
+}
+
+// Next waits for a snapshot other than last: an object has changed, or a finding has become due.
+// Changes that arrive while the caller is busy are merged, never queued or dropped.
+func (s *Store) Next(ctx context.Context, last *Snapshot) (*Snapshot, error) {
+	for {
+		snapshot, wake := s.snapshot()
+		if snapshot != last {
+			return snapshot, nil
+		}
+		var due <-chan time.Time
+		if !snapshot.due.IsZero() {
+			due = time.After(snapshot.due.Sub(s.Now()))
+		}
+		select {
+		case <-wake:
+		case <-due:
+		case <-ctx.Done():
+			return last, context.Cause(ctx)
+		}
+	}
+}
+
+// Until returns the first snapshot that satisfies done, or the latest with an error when ctx ends.
+func (s *Store) Until(ctx context.Context, done func(*Snapshot) bool) (*Snapshot, error) {
+	var snapshot *Snapshot
+	for {
+		var err error
+		if snapshot, err = s.Next(ctx, snapshot); err != nil || done(snapshot) {
+			return snapshot, err
+		}
+	}
+}
+
+func groupIndex(groups []*Group, id join.GroupID) (int, bool) {
+	return slices.BinarySearchFunc(groups, id, func(g *Group, id join.GroupID) int { return g.ID.Compare(id) })
+}

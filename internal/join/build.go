@@ -1,0 +1,152 @@
+package join
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// Group joins one group, or returns nil when nothing is left of it. Call Changed first.
+func (x *Index) Group(id GroupID) *Group {
+	g := &Group{ID: id, Machines: x.joinMachines(x.members[id])}
+	switch id.Kind {
+	case OfSet:
+		g.Set = &Set{
+			Twins:      x.twins(id.Name, object.MAPISet, object.CAPISet),
+			Autoscaler: x.firstOf(object.Autoscaler, x.scalersOfSet[id.Name]),
+			Overlaps:   x.overlaps[id.Name],
+			Strays:     x.joinMachines(x.straysOfSet[id.Name]),
+		}
+		if g.Set.Shown() != nil {
+			return g
+		}
+	case LooseNodes:
+		for _, name := range sorted(x.looseNodes) {
+			g.Nodes = append(g.Nodes, x.node(name))
+		}
+	}
+	if len(g.Machines)+len(g.Nodes) == 0 {
+		return nil
+	}
+	return g
+}
+
+func (x *Index) get(role object.Role, name string) *object.Object {
+	i := slices.IndexFunc(object.FixedKinds, func(k object.Kind) bool { return k.Role == role })
+	return x.objects[object.Key{Role: role, Kind: object.FixedKinds[i].Name, Name: name}]
+}
+
+func (x *Index) firstOf(role object.Role, names set[string]) *object.Object {
+	if len(names) == 0 {
+		return nil
+	}
+	return x.get(role, sorted(names)[0])
+}
+
+func (x *Index) twins(name string, mapi, capi object.Role) Twins {
+	t := Twins{Name: name, MAPI: x.get(mapi, name), CAPI: x.get(capi, name)}
+	t.Side = t.sideInCharge()
+	switch {
+	case t.CAPI == nil:
+	case capi == object.CAPISet:
+		t.Infra = x.objects[t.CAPI.Set.Template.InfraRef.Key(object.InfraTemplate)]
+	default:
+		t.Infra = x.objects[t.CAPI.Machine.InfraRef.Key(object.InfraMachine)]
+	}
+	return t
+}
+
+func (x *Index) joinMachines(names set[string]) []*Machine {
+	var machines []*Machine
+	for _, name := range sorted(names) {
+		if x.machines[name] == nil {
+			x.machines[name] = x.joinMachine(name)
+		}
+		machines = append(machines, x.machines[name])
+	}
+	return machines
+}
+
+func (x *Index) joinMachine(name string) *Machine {
+	l := x.links[name]
+	m := &Machine{Twins: x.twins(name, object.MAPIMachine, object.CAPIMachine), Group: l.group, Node: x.node(l.node)}
+	// Obfuscation can give many Nodes one name.
+	if m.Node != nil && text.Masked(l.node) && m.Node.Node.ProviderID != m.ProviderID() {
+		m.Node = nil
+	}
+	if l.node == "" {
+		if o := x.firstOf(object.Node, x.nodesOfInstance[l.instance]); o != nil {
+			m.Node = x.node(o.Name)
+		}
+		for _, address := range m.Shown().Machine.Addresses {
+			if request := x.firstOf(object.CSR, x.requestsOfNode[address.Address]); request != nil {
+				m.PendingRequest = request
+			}
+		}
+	}
+	if sharers := x.machinesOfInstance[l.instance]; len(sharers) > 1 {
+		for _, other := range sorted(sharers) {
+			if t := x.twins(other, object.MAPIMachine, object.CAPIMachine); other != name {
+				m.Clones = append(m.Clones, t.Shown().Ref)
+			}
+		}
+	}
+	return m
+}
+
+func (x *Index) node(name string) *Node {
+	if o := x.get(object.Node, name); o != nil && x.nodes[name] == nil {
+		x.nodes[name] = &Node{Object: o, Pools: x.cluster.PoolsOf(o.Labels)}
+	}
+	return x.nodes[name]
+}
+
+// findOverlaps finds the sets whose selector matches another set's template. Pairs are compared as
+// MAPI has them, or as CAPI does when either has no MAPI twin. Starting from each selector's rarest
+// label keeps this linear.
+func (x *Index) findOverlaps() {
+	type label struct {
+		role       object.Role
+		key, value string
+	}
+	withLabel := map[label][]*object.Object{}
+	all := map[object.Role][]*object.Object{}
+	for key := range x.sets {
+		o := x.objects[key]
+		all[o.Role] = append(all[o.Role], o)
+		for k, v := range o.Set.TemplateMetadata.Labels {
+			withLabel[label{o.Role, k, v}] = append(withLabel[label{o.Role, k, v}], o)
+		}
+	}
+	overlaps := map[string][]object.Ref{}
+	for _, o := range slices.Concat(all[object.MAPISet], all[object.CAPISet]) {
+		candidates := all[o.Role]
+		for k, v := range o.Set.Selector.MatchLabels {
+			if holders := withLabel[label{o.Role, k, v}]; len(holders) < len(candidates) {
+				candidates = holders
+			}
+		}
+		for _, other := range candidates {
+			if other == o || o.Role == object.CAPISet && x.get(object.MAPISet, o.Name) != nil && x.get(object.MAPISet, other.Name) != nil {
+				continue
+			}
+			if Selector(&o.Set.Selector).Matches(labels.Set(other.Set.TemplateMetadata.Labels)) {
+				overlaps[o.Name] = append(overlaps[o.Name], other.Ref)
+			}
+		}
+	}
+	for name, refs := range overlaps {
+		slices.SortFunc(refs, func(a, b object.Ref) int { return text.Natural(a.Name, b.Name) })
+		if !slices.Equal(refs, x.overlaps[name]) {
+			x.changed.add(GroupID{OfSet, name})
+		}
+		delete(x.overlaps, name)
+	}
+	for name := range x.overlaps {
+		x.changed.add(GroupID{OfSet, name})
+	}
+	x.overlaps = overlaps
+}

@@ -1,0 +1,244 @@
+package join
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// Index holds the objects and the relations between them, and tracks which groups a change touches.
+// It is not safe for concurrent use.
+type Index struct {
+	objects map[object.Key]*object.Object
+	config  relation[object.Role, object.Key]
+	listed  map[object.Key]bool
+	sets    set[object.Key]
+	links   map[string]link // by machine
+
+	members              relation[GroupID, string]
+	straysOfSet          relation[string, string]
+	machinesOfNode       relation[string, string]
+	machinesOfInstance   relation[string, string]
+	machinesOfInfra      relation[object.Key, string]
+	nodesOfInstance      relation[string, string]
+	setsOfTemplate       relation[object.Key, string]
+	scalersOfSet         relation[string, string]
+	requestsOfNode       relation[string, string]
+	awaitingNode         set[string]
+	looseNodes           set[string]
+	controlPlaneLabelled set[string]
+	overlaps             map[string][]object.Ref
+
+	// What is joined keeps its pointer until it changes, so that callers can cache on it.
+	cluster  *Cluster
+	machines map[string]*Machine
+	nodes    map[string]*Node
+
+	changed                                      set[GroupID]
+	clusterChanged, allChanged, selectorsChanged bool
+}
+
+// link is where a machine is entered in the relations.
+type link struct {
+	group                   GroupID
+	strayOf, node, instance string
+	infra                   object.Key
+}
+
+// NewIndex returns an empty index.
+func NewIndex() *Index {
+	return &Index{
+		objects: map[object.Key]*object.Object{}, links: map[string]link{},
+		machines: map[string]*Machine{}, nodes: map[string]*Node{},
+	}
+}
+
+// SetKinds records which kinds are completely known.
+func (x *Index) SetKinds(kinds []object.Health) {
+	listed := map[object.Key]bool{}
+	for _, h := range kinds {
+		if h.Listed {
+			listed[listKey(h.Kind.Role, h.Kind.Name)] = true
+		}
+	}
+	if !maps.Equal(listed, x.listed) {
+		x.listed, x.clusterChanged, x.allChanged = listed, true, true
+	}
+}
+
+// Put stores the object under key, or removes what is there when it is nil.
+func (x *Index) Put(key object.Key, o *object.Object) {
+	before := x.objects[key]
+	if before == o {
+		return
+	}
+	if o == nil {
+		delete(x.objects, key)
+	} else {
+		x.objects[key] = o
+	}
+	switch key.Role {
+	case object.MAPIMachine, object.CAPIMachine:
+		x.relink(key.Name)
+	case object.MAPISet, object.CAPISet:
+		x.sets.keep(key, o != nil)
+		x.putSet(key.Name, before, o)
+	case object.InfraMachine:
+		x.touch(x.machinesOfInfra[key])
+	case object.InfraTemplate:
+		for name := range x.setsOfTemplate[key] {
+			x.changed.add(GroupID{OfSet, name})
+		}
+	case object.Node:
+		x.putNode(key.Name, before, o)
+	case object.Autoscaler:
+		for _, name := range move(&x.scalersOfSet, key.Name, before, o, func(o *object.Object) string { return o.Scaler.Set }) {
+			x.changed.add(GroupID{OfSet, name})
+		}
+	case object.CSR:
+		if len(move(&x.requestsOfNode, key.Name, before, o, func(o *object.Object) string { return o.Request.Node })) > 0 {
+			x.touch(x.awaitingNode)
+		}
+	default:
+		x.config.keep(key.Role, key, o != nil)
+		x.clusterChanged, x.allChanged = true, x.allChanged || affectsGroups(before, o)
+	}
+}
+
+func (x *Index) putSet(name string, before, after *object.Object) {
+	x.changed.add(GroupID{OfSet, name})
+	if cmp.Or(before, after).Role == object.CAPISet {
+		move(&x.setsOfTemplate, name, before, after, func(o *object.Object) object.Key { return o.Set.Template.InfraRef.Key(object.InfraTemplate) })
+	}
+	if before == nil || after == nil || !reflect.DeepEqual(before.Set.Selector, after.Set.Selector) ||
+		!maps.Equal(before.Set.TemplateMetadata.Labels, after.Set.TemplateMetadata.Labels) {
+		x.selectorsChanged = true
+	}
+}
+
+func (x *Index) putNode(name string, before, after *object.Object) {
+	delete(x.nodes, name)
+	x.touch(x.machinesOfNode[name])
+	for _, instance := range move(&x.nodesOfInstance, name, before, after, func(o *object.Object) string { return knownID(o.Node.ProviderID) }) {
+		x.touch(x.machinesOfInstance[instance])
+	}
+	if x.looseNodes.has(name) {
+		x.changed.add(GroupID{Kind: LooseNodes})
+	}
+	x.placeNode(name)
+}
+
+// placeNode puts a Node among the loose ones while no machine claims it.
+func (x *Index) placeNode(name string) {
+	o := x.get(object.Node, name)
+	loose := o != nil && len(x.machinesOfNode[name]) == 0
+	if loose {
+		for machine := range x.machinesOfInstance[knownID(o.Node.ProviderID)] {
+			loose = loose && x.links[machine].node != ""
+		}
+	}
+	if loose != x.looseNodes.has(name) {
+		x.looseNodes.keep(name, loose)
+		x.changed.add(GroupID{Kind: LooseNodes})
+	}
+}
+
+// relink takes a machine out of the relations and enters it as it is now.
+func (x *Index) relink(name string) {
+	before, existed := x.links[name]
+	if existed {
+		x.enter(name, before, false)
+		delete(x.links, name)
+	}
+	m := Machine{Twins: x.twins(name, object.MAPIMachine, object.CAPIMachine)}
+	var after link
+	if m.Shown() != nil {
+		after = linkOf(&m)
+		x.links[name] = after
+		x.enter(name, after, true)
+	}
+	for _, l := range []link{before, after} {
+		x.touch(x.machinesOfInstance[l.instance])
+		x.placeNode(l.node)
+		for node := range x.nodesOfInstance[l.instance] {
+			x.placeNode(node)
+		}
+	}
+	drained := len(x.controlPlaneLabelled) > 0
+	x.controlPlaneLabelled.keep(name, m.CAPI != nil && m.CAPI.HasLabel(object.CAPIControlPlaneLabel))
+	x.clusterChanged = x.clusterChanged || drained != (len(x.controlPlaneLabelled) > 0)
+}
+
+func linkOf(m *Machine) link {
+	l := link{node: m.NodeName(), instance: knownID(m.ProviderID())}
+	if m.CAPI != nil {
+		l.infra = m.CAPI.Machine.InfraRef.Key(object.InfraMachine)
+	}
+	switch owner := m.Shown().Owner("MachineSet"); {
+	case owner != "":
+		l.group = GroupID{OfSet, owner}
+	case m.ControlPlane():
+		l.group = GroupID{Kind: ControlPlane}
+	default:
+		l.group, l.strayOf = GroupID{Kind: Ownerless}, m.LabelledSet()
+	}
+	return l
+}
+
+func (x *Index) enter(name string, l link, present bool) {
+	x.members.keep(l.group, name, present)
+	x.awaitingNode.keep(name, present && l.node == "")
+	x.machinesOfInfra.keep(l.infra, name, present && l.infra.Name != "")
+	x.straysOfSet.keep(l.strayOf, name, present && l.strayOf != "")
+	x.machinesOfNode.keep(l.node, name, present && l.node != "")
+	x.machinesOfInstance.keep(l.instance, name, present && l.instance != "")
+	x.touchMachine(name, l)
+}
+
+func (x *Index) touch(machines set[string]) {
+	for name := range machines {
+		x.touchMachine(name, x.links[name])
+	}
+}
+
+func (x *Index) touchMachine(name string, l link) {
+	delete(x.machines, name)
+	x.changed.add(l.group)
+	if l.strayOf != "" {
+		x.changed.add(GroupID{OfSet, l.strayOf})
+	}
+}
+
+// Changed returns the groups to rebuild since it was last called, and whether that is because a
+// cluster-wide fact changed, which outdates every judgement.
+func (x *Index) Changed() (groups []GroupID, all bool) {
+	x.Cluster()
+	if x.selectorsChanged {
+		x.findOverlaps()
+	}
+	if all = x.allChanged; all {
+		clear(x.machines)
+		clear(x.nodes)
+		for id := range x.members {
+			x.changed.add(id)
+		}
+		for key := range x.sets {
+			x.changed.add(GroupID{OfSet, key.Name})
+		}
+		x.changed.add(GroupID{Kind: LooseNodes})
+	}
+	groups = slices.Collect(maps.Keys(x.changed))
+	x.changed, x.allChanged, x.selectorsChanged = nil, false, false
+	return groups, all
+}
+
+func knownID(providerID string) string {
+	if text.Masked(providerID) {
+		return ""
+	}
+	return providerID
+}

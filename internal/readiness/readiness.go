@@ -1,0 +1,232 @@
+// Package readiness says what a flip would do to each set and machine, before it is requested.
+// It needs no migration state, so it also works while the feature gate is off.
+package readiness
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// Verdict is the answer for one set or machine.
+type Verdict string
+
+// The verdicts. Done is already on the side asked for.
+const (
+	Ready   Verdict = "ready"
+	Risky   Verdict = "risky"
+	Blocked Verdict = "blocked"
+	Done    Verdict = "done"
+)
+
+// Reason is one thing that blocks a flip or makes it risky. Its Code is stable.
+type Reason struct {
+	Code    string `json:"code"`
+	Field   string `json:"field"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+}
+
+// Item is the verdict on one set or machine.
+type Item struct {
+	Object  object.Ref `json:"object"`
+	Verdict Verdict    `json:"verdict"`
+	Reasons []Reason   `json:"reasons"`
+}
+
+// Report covers a whole fleet.
+type Report struct {
+	To object.Side
+	// Cluster holds the hazards that would otherwise be repeated on every item.
+	Cluster []Reason
+	Items   []Item
+}
+
+// Codes that a flip's plan treats specially.
+const (
+	MasterLoadBalancers = "master-load-balancers"
+	NotSynchronized     = "not-synchronized"
+	SyncBehind          = "sync-behind"
+	NoMAPITwin          = "no-mapi-twin"
+	Migrating           = "migrating"
+)
+
+// code describes one Reason.Code. Its cause completes "3 sets blocked by".
+type code struct {
+	name    string
+	verdict Verdict
+	cause   string
+}
+
+// codes are in the order that reports list them.
+var codes = []code{
+	{"no-sync-controller", Blocked, "a platform without a sync controller"},
+	{NoMAPITwin, Blocked, "having no Machine API twin"},
+	{"control-plane-set", Blocked, "a ControlPlaneMachineSet"},
+	{"owner", Blocked, "an owner"},
+	{"taints", Blocked, "taints"},
+	{"dedicated-host", Blocked, "dedicated-host settings"},
+	{"load-balancers", Blocked, "load balancers"},
+	{"conversion-error", Blocked, "a field that does not convert"},
+	{"rejected", Blocked, "a result that the other API rejects"},
+	{"selector", Blocked, "a selector that misses its template"},
+	{"set-blocked", Blocked, "a set that has no mirror"},
+	{"provisioning", Blocked, "provisioning"},
+	{"failed", Blocked, "failure"},
+	{"deleting", Blocked, "deletion"},
+	{"mirror-terminating", Blocked, "a terminating twin"},
+	{Migrating, Blocked, "a flip under way"},
+	{NotSynchronized, Blocked, "a failing sync"},
+	{SyncBehind, Blocked, "a mirror that is behind"},
+	{MasterLoadBalancers, Risky, "load balancers that would be lost"},
+	{"loss", Risky, "values that would be lost"},
+	{"conversion-warning", Risky, "a conversion warning"},
+	{"autoscaling", Risky, "autoscaling that would stop"},
+	{"user-data", Risky, "user data that is not copied"},
+	{"node-labels", Risky, "Node roles that would change"},
+	{"stale-keys", Risky, "stale keys that would come alive"},
+	{"mirror-differs", Risky, "a mirror that differs"},
+	{"no-way-back", Risky, "a result that cannot be flipped back"},
+	{"flip-pending", Risky, "a pending flip the other way"},
+	{"unverified", Risky, "objects that cannot be seen"},
+}
+
+func (r Reason) rank() int {
+	return slices.IndexFunc(codes, func(c code) bool { return c.name == r.Code })
+}
+
+// Blocks reports whether the reason forbids the flip, as against making it risky.
+func (r Reason) Blocks() bool { return codes[r.rank()].verdict == Blocked }
+
+// Assess judges every set and machine for a flip to one side.
+func Assess(s *fleet.Snapshot, to object.Side) Report {
+	report := Report{To: to, Cluster: ClusterWide(s, to), Items: []Item{}}
+	for _, g := range s.Groups {
+		if g.SetTwins() != nil {
+			report.Items = append(report.Items, OfSet(s, g, to))
+		}
+		for _, m := range g.Machines {
+			report.Items = append(report.Items, OfMachine(s, g, m, to))
+		}
+	}
+	return report
+}
+
+// ClusterWide lists the hazards that concern every flip to one side.
+func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
+	reasons := []Reason{}
+	c, info := s.Cluster, s.Cluster.Info()
+	if c.PredatesMigration() {
+		reasons = append(reasons, Reason{
+			Code: "release", Field: "status.desired.version", Remedy: "Upgrade to 4.19 or later, and run this again there.",
+			Message: "OpenShift " + info.Version + " has no migration controller. The verdicts are for the newest release.",
+		})
+	}
+	if s.Totals.Twinned == 0 && !info.MigrationGate && s.Totals.Sets+s.Totals.Machines > s.Totals.SetsOnCAPI+s.Totals.MachinesOnCAPI {
+		reasons = append(reasons, Reason{
+			Code: "gate-off", Field: "spec.featureSet", Message: "The MachineAPIMigration feature gate is off, so nothing can be flipped yet. The verdicts say what would happen with it on.",
+			Remedy: "The gate comes with the TechPreviewNoUpgrade feature set, which cannot be undone and blocks minor upgrades.",
+		})
+	}
+	if to == object.CAPI && !c.Drains {
+		reasons = append(reasons, Reason{Code: "drain-skipped", Field: "metadata.labels[" + object.CAPIControlPlaneLabel + "]", Message: drift.DrainHazard, Remedy: drift.DrainRemedy})
+	}
+	if info.Paused {
+		reasons = append(reasons, Reason{Code: "cluster-paused", Field: "spec.paused", Message: "The CAPI Cluster is paused, so Cluster API runs nothing that is handed to it.", Remedy: "Clear spec.paused on the Cluster."})
+	}
+	var unseen []string
+	for _, h := range s.Unseen() {
+		if role := h.Kind.Role; role == object.Node || role == object.Infrastructure || role == object.ClusterVersion || role == object.MAPISet || role == object.MAPIMachine {
+			unseen = append(unseen, h.Kind.String())
+		}
+	}
+	if len(unseen) > 0 {
+		reasons = append(reasons, Reason{Code: "unseen", Message: "The verdicts were reached without all of " + text.List(unseen) + ".", Remedy: "Collect these, or get permission to read them, for a complete answer."})
+	}
+	return reasons
+}
+
+// Count is how many sets and machines have the verdict.
+func (r Report) Count(v Verdict) (sets, machines int) {
+	return count(slices.DeleteFunc(slices.Clone(r.Items), func(item Item) bool { return item.Verdict != v }))
+}
+
+func count(items []Item) (sets, machines int) {
+	for _, item := range items {
+		if item.Object.Kind == "MachineSet" {
+			sets++
+		}
+	}
+	return sets, len(items) - sets
+}
+
+// Cause gathers the items that share a reason's code, or that are plainly ready or done.
+type Cause struct {
+	Verdict Verdict
+	// Title reads like "14 sets blocked by taints".
+	Title string
+	// Cases split the items by the reason's exact words.
+	Cases []Case
+}
+
+// Case is one reason with the objects that have it. The reason is zero for ready and done objects.
+type Case struct {
+	Reason  Reason
+	Objects []object.Ref
+}
+
+// Causes groups the report: what blocks, what is risky, then what is ready and done.
+func (r Report) Causes() []Cause {
+	var causes []Cause
+	add := func(v Verdict, predicate string, reasonsOf func(Item) []Reason) {
+		cause := Cause{Verdict: v}
+		var items []Item
+		cases := map[Reason]int{}
+		for _, item := range r.Items {
+			if item.Verdict != v {
+				continue
+			}
+			reasons := reasonsOf(item)
+			if len(reasons) > 0 {
+				items = append(items, item)
+			}
+			for _, reason := range reasons {
+				if _, known := cases[reason]; !known {
+					cases[reason], cause.Cases = len(cause.Cases), append(cause.Cases, Case{Reason: reason})
+				}
+				c := &cause.Cases[cases[reason]]
+				c.Objects = append(c.Objects, item.Object)
+			}
+		}
+		if len(items) > 0 {
+			cause.Title = Subjects(count(items)) + " " + predicate
+			causes = append(causes, cause)
+		}
+	}
+	for _, c := range codes {
+		add(c.verdict, map[Verdict]string{Blocked: "blocked by ", Risky: "at risk from "}[c.verdict]+c.cause, func(item Item) []Reason {
+			return slices.DeleteFunc(slices.Clone(item.Reasons), func(r Reason) bool { return r.Code != c.name })
+		})
+	}
+	plain := func(Item) []Reason { return []Reason{{}} }
+	add(Ready, "ready", plain)
+	add(Done, "already on "+r.To.Title(), plain)
+	return causes
+}
+
+// Subjects words a count of sets and machines.
+func Subjects(sets, machines int) string {
+	var parts []string
+	if sets > 0 {
+		parts = append(parts, text.Count(sets, "set"))
+	}
+	if machines > 0 {
+		parts = append(parts, text.Count(machines, "machine"))
+	}
+	return cmp.Or(strings.Join(parts, " and "), "nothing")
+}

@@ -1,0 +1,110 @@
+package actions
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// requestTimeout is longer than an admission webhook's default of 10 seconds.
+const requestTimeout = 15 * time.Second
+
+// client is the four requests that actions make. It cannot delete or replace anything.
+type client struct {
+	rest  rest.Interface
+	store *fleet.Store
+}
+
+func newClient(config *rest.Config, store *fleet.Store) (*client, error) {
+	config = dynamic.ConfigFor(config)
+	config.WarningHandlerWithContext = rest.NoWarnings{} // They are shown with the step that drew them.
+	r, err := rest.UnversionedRESTClientFor(config)
+	return &client{r, store}, err
+}
+
+// kind is the object's kind as discovery found it, since a provider's plural can be irregular.
+func (c *client) kind(o *object.Object) object.Kind {
+	for _, h := range c.store.Snapshot().Kinds {
+		if h.Kind.Role == o.Role && h.Kind.Name == o.Kind {
+			return h.Kind
+		}
+	}
+	return object.KindOf(o.Group(), o.Kind)
+}
+
+func (c *client) request(verb string, o *object.Object) *rest.Request {
+	root := "/apis"
+	if o.Group() == "" {
+		root = "/api"
+	}
+	return c.rest.Verb(verb).AbsPath(root, o.APIVersion).NamespaceIfScoped(o.Namespace, o.Namespace != "").Resource(c.kind(o).Resource)
+}
+
+func (c *client) do(ctx context.Context, request *rest.Request) (body []byte, warnings []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	result := request.Do(ctx)
+	for _, w := range result.Warnings() {
+		warnings = append(warnings, w.Text)
+	}
+	body, _ = result.Raw()
+	return body, warnings, result.Error()
+}
+
+func (c *client) get(ctx context.Context, o *object.Object) (*object.Object, error) {
+	body, _, err := c.do(ctx, c.request(http.MethodGet, o).Name(o.Name))
+	if err != nil {
+		return nil, err
+	}
+	return object.DecodeAs(body, c.kind(o), o.APIVersion)
+}
+
+// send makes a step's write with the given body, and returns the object as it then is.
+func (c *client) send(ctx context.Context, step Step, body []byte, dryRun bool) (*object.Object, []string, error) {
+	request := c.request(http.MethodPatch, step.object).Name(step.object.Name).SetHeader("Content-Type", string(types.MergePatchType))
+	if step.create != nil {
+		request = c.request(http.MethodPost, step.object).SetHeader("Content-Type", "application/json")
+	}
+	if request.Param("fieldManager", object.FieldManager); dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	reply, warnings, err := c.do(ctx, request.Body(body))
+	if err != nil {
+		return nil, warnings, err
+	}
+	written, err := object.DecodeAs(reply, c.kind(step.object), step.object.APIVersion)
+	return written, warnings, err
+}
+
+// permitted asks the server whether this user may do verb to the object; without a name, to its kind.
+func (c *client) permitted(ctx context.Context, verb string, o *object.Object, name string) (bool, error) {
+	kind := c.kind(o)
+	review := authorizationv1.SelfSubjectAccessReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authorizationv1.SchemeGroupVersion.String(), Kind: "SelfSubjectAccessReview"},
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: verb, Group: kind.Group, Resource: kind.Resource, Namespace: o.Namespace, Name: name,
+		}},
+	}
+	request := c.rest.Post().AbsPath("/apis", review.APIVersion, "selfsubjectaccessreviews").SetHeader("Content-Type", "application/json")
+	body, _, err := c.do(ctx, request.Body(marshal(review)))
+	if err == nil {
+		err = json.Unmarshal(body, &review)
+	}
+	return review.Status.Allowed, err
+}
+
+func (c *client) lacking(verb string, o *object.Object) string {
+	return strings.TrimSuffix(fmt.Sprintf("you may not %s %s in %s", verb, c.kind(o), o.Namespace), " in ")
+}

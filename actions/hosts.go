@@ -1,0 +1,107 @@
+package actions
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// The values of RepairOptions.Host other than a host's ID. They are also the IDs of their Choices,
+// as HostID is of the choice to give one.
+const (
+	DropAffinity = "drop-affinity"
+	HostTenancy  = "host-tenancy"
+	HostID       = "host-id"
+)
+
+// hostTemplate is a copy of the set's infra template with one choice made, and why Machine API
+// would still refuse it, if so.
+func hostTemplate(s *fleet.Snapshot, sub subject, choice string) (body []byte, template *object.Object, obstacle string) {
+	old := sub.Infra
+	spec, _ := old.Field("spec").(map[string]any)
+	machine, _, _ := unstructured.NestedMap(spec, "template", "spec")
+	if machine == nil {
+		return nil, nil, "the template has no spec"
+	}
+	switch choice {
+	case DropAffinity:
+		machine["hostAffinity"] = "default"
+		delete(machine, "hostID")
+		delete(machine, "dynamicHostAllocation")
+	case HostTenancy:
+		machine["tenancy"] = "host"
+	default:
+		machine["tenancy"], machine["hostAffinity"], machine["hostID"] = "host", "host", choice
+		delete(machine, "dynamicHostAllocation")
+	}
+	_ = unstructured.SetNestedMap(spec, machine, "template", "spec") // The path was just read.
+
+	// Named for its content, so that a repair which was cut short finds it again.
+	name := fmt.Sprintf("%s-%.4x", sub.Target.Name, sha256.Sum256(marshal(spec)))
+	metadata := map[string]any{"name": name, "namespace": old.Namespace}
+	if len(old.Labels) > 0 {
+		metadata["labels"] = old.Labels
+	}
+	if len(old.Owners) > 0 {
+		metadata["ownerReferences"] = old.Owners
+	}
+	body = marshal(map[string]any{"apiVersion": old.APIVersion, "kind": old.Kind, "metadata": metadata, "spec": spec})
+	template, err := object.Decode(body)
+	if err != nil {
+		return nil, nil, err.Error()
+	}
+	twins := *sub.Twins
+	twins.Infra = template
+	for _, issue := range drift.Obstacles(s.Cluster, &twins, object.CAPI) {
+		if issue.Aspect == convert.Host || issue.Aspect == convert.Tenancy {
+			return nil, nil, strings.TrimSuffix(issue.Detail, ".")
+		}
+	}
+	return body, template, ""
+}
+
+func planHost(s *fleet.Snapshot, sub subject, choice string, pt *part) {
+	body, template, obstacle := hostTemplate(s, sub, choice)
+	if obstacle != "" {
+		pt.refuse("%s does not mend it: %s.", choice, obstacle)
+		return
+	}
+	point := patchStep(sub.CAPI, "point the set at it", template.Name, "spec", "template", "spec", "infrastructureRef", "name")
+	point.reversible = true
+	pt.steps = append(pt.steps, Step{Purpose: "create a template with the new host settings", object: template, create: body}, point)
+	if sub.Pending() {
+		pt.risk(releasesFlip, sub.Migration().Requested)
+	}
+}
+
+func (p *Plan) explainHost(s *fleet.Snapshot, sub subject, chosen string) {
+	if !slices.ContainsFunc(p.Choices, func(c Choice) bool { return c.ID == HostID }) {
+		for _, c := range []Choice{
+			{ID: DropAffinity, Label: "drop the host affinity", Why: "new machines run on any host"},
+			{ID: HostTenancy, Label: "set host tenancy", Why: "new machines need a Dedicated Host"},
+		} {
+			if _, _, obstacle := hostTemplate(s, sub, c.ID); obstacle == "" || c.ID == chosen {
+				c.Selected = c.ID == chosen
+				p.Choices = append(p.Choices, c)
+			}
+		}
+		p.Choices = append(p.Choices, Choice{ID: HostID, Label: "give a host ID", Why: "new machines are pinned to it", Selected: strings.HasPrefix(chosen, "h-")})
+	}
+	if chosen == "" {
+		p.note("The host settings of %s need a choice: --host %s, --host %s, or --host with a host's ID.", sub.Target, DropAffinity, HostTenancy)
+		return
+	}
+	p.note("Infra templates are immutable, so %s stays, unused.", sub.Infra.Ref)
+	if machines := len(sub.group.Machines); machines > 0 {
+		p.note("A running instance cannot change host: the %s of %s will keep the old settings until replaced.", text.Count(machines, "machine"), sub.Target.Name)
+	}
+}

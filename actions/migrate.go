@@ -1,0 +1,117 @@
+package actions
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/readiness"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// DefaultConcurrency is how many objects a migration flips at once after its canary.
+const DefaultConcurrency = 4
+
+// Migrate plans to move sets with all their machines, and single machines, to one API. It is made
+// from the cluster's state alone, so planning again resumes a job that was stopped.
+func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency int) *Plan {
+	targets = unique(targets)
+	plan := &Plan{
+		Title: fmt.Sprintf("Migrate %s to %s", describeTargets(targets), to.Title()), action: "migrate",
+		timeout: flipTimeout, concurrency: cmp.Or(concurrency, DefaultConcurrency),
+		replan: func(s *fleet.Snapshot) *Plan { return Migrate(s, targets, to, concurrency) },
+	}
+	var moved []subject
+	for _, t := range migrationOrder(s, targets) {
+		sub, found := t.find(s)
+		pt := newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) { planMigration(s, sub, to, pt) })
+		if found && len(pt.refusals) > 0 {
+			plan.Skipped = append(plan.Skipped, pt.refusals[0])
+			continue
+		}
+		if plan.add(pt); len(pt.steps) > 0 && sub.Side != to {
+			moved = append(moved, sub)
+		}
+	}
+	switch {
+	case plan.Empty() && len(plan.Skipped) > 0:
+		plan.Refusals, plan.Skipped = append(plan.Refusals, plan.Skipped...), nil
+	case plan.Empty() && len(plan.Refusals) == 0:
+		plan.note("Everything is already on %s.", to.Title())
+	case !plan.Empty():
+		plan.explainMigration(s, moved, to)
+	}
+	return plan
+}
+
+// migrationOrder puts each set after its machines, so that its template reaches only machines that
+// have moved, and control plane machines last.
+func migrationOrder(s *fleet.Snapshot, targets []Target) []Target {
+	var workers, sets, masters []Target
+	for _, t := range targets {
+		switch sub, found := t.find(s); {
+		case !found:
+			workers = append(workers, t)
+		case sub.machine == nil:
+			sets = append(sets, t)
+			for _, m := range drift.Living(sub.group.Machines) {
+				if !m.ControlPlane() {
+					workers = append(workers, Target{Machine: true, Name: m.Name})
+				}
+			}
+		case sub.machine.ControlPlane():
+			masters = append(masters, t)
+		default:
+			workers = append(workers, t)
+		}
+	}
+	return unique(slices.Concat(workers, sets, masters))
+}
+
+func planMigration(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
+	m := sub.Migration()
+	stuck := slices.ContainsFunc(sub.group.Findings, func(f *drift.Finding) bool { return f.Got == string(object.Migrating) && f.Shows(sub.MAPI) })
+	if sub.Migrating() && m.Requested == to && !stuck {
+		pt.stages = flipStages(sub.Target, to) // An earlier run asked for this flip.
+	} else {
+		planFlip(s, sub, to, pt)
+	}
+	if sub.machine != nil || sub.MAPI == nil || m.Actual == "" || len(pt.refusals) > 0 || cmp.Or(sub.MAPI.Set.Template.Authority, object.MAPI) == to {
+		return
+	}
+	// The template is locked while Cluster API is in charge, so it changes before a flip there and
+	// after a flip back. A Cluster API set ignores it anyway.
+	template := patchStep(sub.MAPI, "make new machines "+to.Title()+"'s", to, "spec", "template", "spec", "authoritativeAPI")
+	template.reversible = to == object.MAPI
+	switch {
+	case to == object.CAPI && sub.Side == object.MAPI && len(pt.steps) > 0:
+		pt.steps[0].recheck = true
+		pt.steps[0].after = awaiting(sub.Target, "the template's change to be mirrored", func(now subject) bool { return now.InStep() })
+		pt.steps = append([]Step{template}, pt.steps...)
+	case to == object.MAPI:
+		if len(pt.stages) > 0 {
+			template.after, template.recheck, template.dependent = &pt.stages[len(pt.stages)-1], true, true
+		}
+		pt.steps, pt.stages = append(pt.steps, template), flipStages(sub.Target, to)
+	}
+}
+
+func (p *Plan) explainMigration(s *fleet.Snapshot, moved []subject, to object.Side) {
+	machines := 0
+	for _, pt := range p.parts {
+		if pt.target.Machine {
+			machines++
+		}
+	}
+	p.Checks = []string{readiness.Subjects(len(p.parts)-machines, machines) + " to move, each Synchronized and convertible"}
+	if first := p.parts[0]; len(p.parts) > 1 {
+		p.note("%s goes first, alone, as the canary. Then up to %s at a time: machines, then sets, then any master alone.", first.target, text.Count(p.concurrency, "object"))
+	}
+	p.note("Each flip is verified before its place is given to the next. The job stops at the first failure or new error; run it again to resume.")
+	for _, sub := range moved {
+		p.explainFlip(s, sub, to, false)
+	}
+}

@@ -1,0 +1,171 @@
+// Package journal keeps the record of every write: a JSON Lines file with the intent before each
+// one and the outcome after it.
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Version is the format that this build writes, and the newest that it reads.
+const Version = 1
+
+// Result is how a write ended.
+type Result string
+
+// The results. Unknown is also what a reader gives an intent that has no outcome.
+const (
+	Applied Result = "applied"
+	Failed  Result = "failed"
+	Unknown Result = "unknown"
+)
+
+// Change is one field of a write. A nil value is an absent field.
+type Change struct {
+	Path []string `json:"path"`
+	Old  any      `json:"old"`
+	New  any      `json:"new"`
+}
+
+// Write is one patch or creation.
+type Write struct {
+	ID      string     `json:"id"`
+	Time    time.Time  `json:"time"`
+	Context string     `json:"context"`
+	Server  string     `json:"server"`
+	Action  string     `json:"action"`
+	Object  object.Ref `json:"object"`
+	UID     string     `json:"uid"`
+	Changes []Change   `json:"changes"`
+	// Undo is the command that reverses the write, where one is safe.
+	Undo string `json:"undo"`
+}
+
+// Outcome closes a Write.
+type Outcome struct {
+	ID     string    `json:"id"`
+	Time   time.Time `json:"time"`
+	Result Result    `json:"result"`
+	Error  string    `json:"error,omitempty"`
+}
+
+type line struct {
+	Version int      `json:"version"`
+	Intent  *Write   `json:"intent,omitempty"`
+	Outcome *Outcome `json:"outcome,omitempty"`
+}
+
+// Journal is the file at Path. Any number of processes may use it at once.
+type Journal struct{ Path string }
+
+// Begin records the intent to write, on disk, and returns the ID for End.
+func (j Journal) Begin(w Write) (string, error) {
+	w.ID, w.Time = rand.Text()[:12], time.Now().UTC()
+	return w.ID, j.append(line{Intent: &w})
+}
+
+// End records how a write ended.
+func (j Journal) End(id string, result Result, cause error) error {
+	outcome := Outcome{ID: id, Time: time.Now().UTC(), Result: result}
+	if cause != nil {
+		outcome.Error = cause.Error()
+	}
+	return j.append(line{Outcome: &outcome})
+}
+
+func (j Journal) append(l line) (err error) {
+	l.Version = Version
+	data, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(j.Path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(j.Path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	file, err := os.OpenFile(j.Path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if endsMidLine(file) {
+		data = append([]byte{'\n'}, data...)
+	}
+	if _, err := file.Write(append(data, '\n')); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// endsMidLine reports whether a crash tore the last line, which must not swallow the next.
+func endsMidLine(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return false
+	}
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err != nil || last[0] != '\n'
+}
+
+// Record is a write with its outcome.
+type Record struct {
+	Write
+	Result Result `json:"result"`
+	Error  string `json:"error"`
+}
+
+// Read returns the writes, oldest first, and a note for each line that it had to pass over.
+func (j Journal) Read() (records []Record, skipped []string, err error) {
+	file, err := os.Open(j.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	index := map[string]int{}
+	reader := bufio.NewReader(file)
+	for number := 1; ; number++ {
+		data, err := reader.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, nil, err
+		}
+		data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+		var l line
+		switch broken := json.Unmarshal(data, &l); {
+		case len(data) == 0:
+		case l.Version > Version:
+			skipped = append(skipped, fmt.Sprintf("%s:%d: written in format %d by a newer machinetui; upgrade to read it", j.Path, number, l.Version))
+		case broken != nil || l.Intent == nil && l.Outcome == nil:
+			skipped = append(skipped, fmt.Sprintf("%s:%d: torn or damaged line; the rest is intact", j.Path, number))
+		case l.Intent != nil:
+			index[l.Intent.ID] = len(records)
+			records = append(records, Record{Write: *l.Intent, Result: Unknown})
+		default:
+			if i, ok := index[l.Outcome.ID]; ok {
+				records[i].Result, records[i].Error = l.Outcome.Result, l.Outcome.Error
+			}
+		}
+		if err != nil {
+			return records, skipped, nil
+		}
+	}
+}

@@ -40,7 +40,7 @@ func (s *Server) admit(w *write, old, d doc) error {
 	if refusal == nil && w.subresource == "" {
 		var twin *object.Object
 		r := resources[role]
-		if found := s.tables[r.groupResource()].rows[rowKey{r.namespace, w.name}]; found != nil {
+		if found := s.tables[r.groupResource()].rows[rowKey{r.home, w.name}]; found != nil {
 			twin, _ = object.Decode(found.json) // A twin that cannot be read is no twin.
 		}
 		refusal = checkChange(w, after, twin, old, d)

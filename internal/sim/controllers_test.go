@@ -58,6 +58,26 @@ func TestScenariosOnRealServer(t *testing.T) {
 		control(t, l.ControllerConfig(), Options{})
 		runScenarios(t, c)
 	}
+	t.Run("at rest on a recording", func(t *testing.T) {
+		const probe = "demo-7xk2p-worker-us-east-2c"
+		c := connect(t, l.Config)
+		c.must(l.Load(t.Context(), fixture.Recording(t, "healthy-mixed").Items))
+		versions := func() map[object.Key]string {
+			found := map[object.Key]string{}
+			for _, role := range watchedRoles {
+				for _, it := range c.all(role, "") {
+					if it.Name != probe {
+						found[it.Key()] = it.ResourceVersion
+					}
+				}
+			}
+			return found
+		}
+		before := versions()
+		control(t, l.ControllerConfig(), Options{})
+		c.flip(object.MAPISet, probe, object.CAPI) // Jobs run in turn, so every other has had its own by now.
+		equal(t, "resource versions", versions(), before)
+	})
 	t.Run("plain", run)
 	t.Run("with admission policies", func(t *testing.T) {
 		if err := l.InstallPolicies(t.Context(), fixture.Reference(t)); err != nil {

@@ -88,7 +88,7 @@ type direct struct{ server *Server }
 
 func (d direct) write(key itemKey, manager string) *write {
 	r := resources[key.role]
-	return &write{table: d.server.tables[r.groupResource()], rowKey: rowKey{r.namespace, key.name}, manager: manager, trusted: true}
+	return &write{table: d.server.tables[r.groupResource()], rowKey: rowKey{r.home, key.name}, manager: manager, trusted: true}
 }
 
 func written(r *row, err error) (doc, error) {

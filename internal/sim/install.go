@@ -16,10 +16,9 @@ const (
 
 // install writes what the installer and the operators leave: the config, the pools and three masters.
 func (h *history) install(prefix string) {
-	add := func(role object.Role, name string, spec, status doc, conditions ...condition) *item {
+	add := func(role object.Role, name string, spec, status doc, conditions ...condition) {
 		it := h.create(installer, role, doc{"metadata": doc{"name": name}, "spec": spec})
 		h.setStatus(installer, it, status, conditions...)
-		return it
 	}
 	add(object.Infrastructure, "cluster", doc{"platformSpec": doc{"type": "AWS", "aws": doc{}}}, doc{
 		"infrastructureName": clusterName, "platform": "AWS", "platformStatus": doc{"type": "AWS", "aws": doc{"region": region}},

@@ -12,8 +12,8 @@ import (
 type resource struct {
 	object.Kind
 	version string
-	// namespace is where OpenShift keeps the kind, or empty when it is cluster-scoped.
-	namespace string
+	// home is the namespace where OpenShift keeps the kind, or empty when it is cluster-scoped.
+	home string
 }
 
 // resources holds the fixed kinds and the three of AWS.
@@ -27,11 +27,11 @@ var resources = func() map[object.Role]resource {
 		r := resource{Kind: kind, version: "v1"}
 		switch {
 		case kind.Role.Side() == object.CAPI:
-			r.version, r.namespace = "v1beta2", object.CAPINamespace
+			r.version, r.home = "v1beta2", object.CAPINamespace
 		case kind.Role == object.ControlPlaneSet, kind.Role == object.Event:
-			r.namespace = object.MAPINamespace
+			r.home = object.MAPINamespace
 		case kind.Role.Side() == object.MAPI:
-			r.version, r.namespace = "v1beta1", object.MAPINamespace
+			r.version, r.home = "v1beta1", object.MAPINamespace
 		}
 		byRole[kind.Role] = r
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -45,6 +46,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("stand-in controllers: %w", err)
 	}
+	defer utilnet.CloseIdleConnectionsFor(httpClient.Transport)
 	client, err := dynamic.NewForConfigAndClient(config, httpClient)
 	if err != nil {
 		return fmt.Errorf("stand-in controllers: %w", err)
@@ -114,7 +116,7 @@ type remote struct {
 }
 
 func (r remote) resource(role object.Role) dynamic.ResourceInterface {
-	return r.client.Resource(resources[role].gvr()).Namespace(resources[role].namespace)
+	return r.client.Resource(resources[role].gvr()).Namespace(resources[role].home)
 }
 
 func (r remote) list(role object.Role) (update func(*cache), resourceVersion string, err error) {

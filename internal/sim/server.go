@@ -71,7 +71,7 @@ func NewServer(objects []*unstructured.Unstructured) *Server {
 	}
 	for _, u := range objects {
 		gvk := u.GroupVersionKind()
-		t := s.table(resource{Kind: object.KindOf(gvk.Group, gvk.Kind), namespace: u.GetNamespace()})
+		t := s.table(resource{Kind: object.KindOf(gvk.Group, gvk.Kind), home: u.GetNamespace()})
 		t.version = gvk.Version
 		d, key := u.Object, rowKey{u.GetNamespace(), u.GetName()}
 		if revisionOf(u.GetResourceVersion()) == 0 {
@@ -145,8 +145,8 @@ func (s *Server) create(w *write, d doc) (*row, error) {
 		return nil, apierrors.NewAlreadyExists(w.groupResource(), w.name)
 	}
 	meta := doc{"name": w.name, "uid": s.newUID(w.table, w.rowKey), "creationTimestamp": stamp(s.now()), "deletionTimestamp": nil}
-	if w.rowKey.namespace != "" {
-		meta["namespace"] = w.rowKey.namespace
+	if w.namespace != "" {
+		meta["namespace"] = w.namespace
 	}
 	d = merge(d, doc{"apiVersion": w.apiVersion(), "kind": w.Name, "metadata": meta})
 	if w.Role != object.Node {

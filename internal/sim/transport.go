@@ -92,7 +92,7 @@ func (t transport) route(req *http.Request, body []byte, header http.Header) (io
 	agent, _, _ := strings.Cut(req.UserAgent(), "/")
 	w := &write{manager: cmp.Or(query.Get("fieldManager"), agent), dryRun: query.Has("dryRun"), trusted: agent == controllerAgent}
 	if path[0] == "namespaces" && len(path) > 2 {
-		w.rowKey.namespace, path = path[1], path[2:]
+		w.namespace, path = path[1], path[2:]
 	}
 	path = append(path, "", "")
 	w.table, w.name, w.subresource = t.tables[gv.WithResource(path[0]).GroupResource()], path[1], path[2]
@@ -100,7 +100,7 @@ func (t transport) route(req *http.Request, body []byte, header http.Header) (io
 		return nil, refuse(http.StatusNotFound, req)
 	}
 	if req.Method == http.MethodGet && w.name == "" {
-		return t.listOrWatch(req, w.table, w.rowKey.namespace)
+		return t.listOrWatch(req, w.table, w.namespace)
 	}
 	r, err := t.serveObject(req, w, body)
 	if err != nil {
@@ -181,7 +181,7 @@ func (t transport) discover(req *http.Request, gv schema.GroupVersion) (io.ReadC
 		}
 		versions = append(versions, metav1.GroupVersionForDiscovery{GroupVersion: table.apiVersion(), Version: table.version})
 		served = append(served, metav1.APIResource{
-			Name: table.Resource, SingularName: strings.ToLower(table.Name), Kind: table.Name, Namespaced: table.namespace != "",
+			Name: table.Resource, SingularName: strings.ToLower(table.Name), Kind: table.Name, Namespaced: table.home != "",
 			Verbs: []string{"create", "delete", "get", "list", "patch", "update", "watch"},
 		})
 	}

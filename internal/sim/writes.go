@@ -24,8 +24,8 @@ func (c *controllers) create(manager string, role object.Role, d doc) *item {
 	}
 	r := resources[role]
 	d = merge(d, doc{"apiVersion": r.apiVersion(), "kind": r.Name})
-	if r.namespace != "" {
-		d = merge(d, nest(r.namespace, "metadata", "namespace"))
+	if r.home != "" {
+		d = merge(d, nest(r.home, "metadata", "namespace"))
 	}
 	if d, c.err = c.api.create(role, manager, d); c.err != nil {
 		return nil

@@ -83,6 +83,8 @@ func mix(t *rapid.T, samples []any, wild bool) any {
 	}
 }
 
+var sampleTrees memo[*object.Object, any]
+
 func (f family) draw(t *rapid.T, wild bool) *input {
 	in := *rapid.SampledFrom(f).Draw(t, "cluster")
 	redraw := func(pick func(*input) *object.Object) *object.Object {
@@ -92,7 +94,7 @@ func (f family) draw(t *rapid.T, wild bool) *input {
 		}
 		var samples []any
 		for _, member := range f {
-			samples = append(samples, tree(pick(member).JSON()))
+			samples = append(samples, sampleTrees.get(pick(member), func() any { return tree(pick(member).JSON()) }))
 		}
 		data, _ := json.Marshal(mix(t, samples, wild))
 		o, err := object.DecodeAs(data, object.KindOf(base.Group(), base.Kind), base.APIVersion)
@@ -197,8 +199,8 @@ var machineShape = strings.NewReplacer("spec.template.spec.", "spec.", "spec.tem
 
 func (s Source) facts() map[string]bool {
 	all := map[string]bool{}
-	facts("metadata.labels", tree(must(json.Marshal(s.Object.Labels))), all)
-	facts("metadata.annotations", tree(must(json.Marshal(s.Object.Annotations))), all)
+	metadata, _ := json.Marshal(s.Object.Metadata)
+	facts("metadata", tree(metadata), all)
 	facts("spec", tree(s.Object.Spec), all)
 	if s.Infra != nil {
 		facts("spec", tree([]byte(s.Infra.Infra.ProviderSpec)), all)
@@ -208,13 +210,6 @@ func (s Source) facts() map[string]bool {
 		shaped[machineShape.Replace(fact)] = true
 	}
 	return shaped
-}
-
-func must(data []byte, err error) []byte {
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 // The equivalences, written out apart from the converter's own.

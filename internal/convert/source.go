@@ -85,7 +85,7 @@ func readRest(src Source) (*restOfSpec, []Issue) {
 			return nil, []Issue{{Field: "spec", Unknown: true, Detail: fmt.Sprintf("the text of %s ends early, so what it holds is unknown", o.Ref)}}
 		case o.Malformed != "":
 			field, detail, _ := strings.Cut(o.Malformed, ": ")
-			return nil, []Issue{{Field: field, Detail: fmt.Sprintf("%s, in %s", detail, o.Ref)}}
+			return nil, []Issue{{Field: cmp.Or(field, "spec"), Detail: fmt.Sprintf("%s, in %s", detail, o.Ref)}}
 		}
 	}
 	var rest restOfSpec

@@ -81,7 +81,7 @@ func volumeToCAPI(r *run, path string, device machinev1.BlockDeviceMappingSpec) 
 		r.Warn(path+".ebs", "is missing, so the device is skipped")
 		return capa.Volume{}, false
 	}
-	if deleted := ebs.DeprecatedDeleteOnTermination; deleted != nil && !*deleted {
+	if deleted := ebs.DeprecatedDeleteOnTermination; deleted != nil && !*deleted { //nolint:staticcheck // OpenShift warns of deprecated fields.
 		report := r.Refuse
 		if device.DeviceName == nil {
 			report = r.Warn
@@ -124,7 +124,7 @@ func volumeToMAPI(r *run, path string, volume capa.Volume) machinev1.BlockDevice
 		ebs.KMSKey.ID = &key
 	}
 	if r.Release <= 19 {
-		ebs.DeprecatedDeleteOnTermination = new(true)
+		ebs.DeprecatedDeleteOnTermination = new(true) //nolint:staticcheck // 4.19 writes it.
 	}
 	if volume.Throughput != nil && r.Release >= throughputSince {
 		ebs.ThroughputMib = narrow(r, path+".throughput", *volume.Throughput)

@@ -116,7 +116,7 @@ func networkToCAPI(r *run, index int, network machinev1alpha1.NetworkParam) []po
 	if network.FixedIp != "" {
 		r.Warn(path+".fixedIP", "%q is ignored", network.FixedIp)
 	}
-	id := cmp.Or(network.UUID, network.Filter.ID)
+	id := cmp.Or(network.UUID, network.Filter.ID) //nolint:staticcheck // OpenShift still converts it.
 	if id == "" && network.Filter == (machinev1alpha1.Filter{}) {
 		return portPerSubnet(r, path, network)
 	}
@@ -158,7 +158,7 @@ func portPerSubnet(r *run, path string, network machinev1alpha1.NetworkParam) (p
 }
 
 func warnOfNetworkID(r *run, path string, subnet machinev1alpha1.SubnetParam) {
-	if id := subnet.Filter.NetworkID; id != "" {
+	if id := subnet.Filter.NetworkID; id != "" { //nolint:staticcheck // OpenShift warns of deprecated fields.
 		r.Warn(path+".filter.networkId", "%q is ignored", id)
 	}
 }

@@ -28,6 +28,7 @@ var rootDisk = rule{
 			c.RootVolume.AvailabilityZone = zoneNamed(root.Zone)
 		}
 		admitSize(r, "rootVolume.diskSize", root.Size)
+		//nolint:staticcheck // OpenShift warns of deprecated fields.
 		for _, field := range [...][2]string{{"deviceType", root.DeprecatedDeviceType}, {"sourceType", root.DeprecatedSourceType}, {"sourceUUID", root.SourceUUID}} {
 			if field[1] != "" {
 				r.Warn("rootVolume."+field[0], "%q is ignored", field[1])

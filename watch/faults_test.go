@@ -65,20 +65,17 @@ func TestOutages(t *testing.T) {
 			r := start(t, p.options(config), hasty)
 			r.awaitLive()
 
+			beforeFault := len(proxy.Requests())
 			proxy.SetMode(fault.mode)
 			r.awaitStale(fault.reason)
 			missChanges(p, r)
 			proxy.SetMode(lab.Pass)
 			r.awaitLive()
 
-			lists := 0
-			for _, request := range proxy.Requests() {
-				if isMAPIMachines(request.Path) && !request.Query.Has("watch") && request.Query.Get("resourceVersion") == "0" {
-					lists++
+			for _, request := range proxy.Requests()[beforeFault:] {
+				if request.Query.Get("resourceVersion") == "0" {
+					t.Errorf("the answer to %+v could go back in time", request)
 				}
-			}
-			if lists != 1 {
-				t.Errorf("%d lists could have gone back in time, want only the first", lists)
 			}
 		})
 	}

@@ -53,7 +53,8 @@ type listThenWatch struct{ *cache.ListWatch }
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list fetches everything in one response, whatever the page size: pages are read from etcd rather
-// than from the server's cache. It may outlive the reflector, so it changes nothing in the feed.
+// than from the server's cache. Compression stays on, as it is faster even on loopback.
+// The call may outlive the reflector, so it changes nothing in the feed.
 func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	if options.ResourceVersion == "0" {
 		options.ResourceVersion = cmp.Or(f.notBefore, "0")

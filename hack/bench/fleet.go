@@ -1,0 +1,125 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/machinetui/machinetui/internal/lab"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+)
+
+// fleet is a lab that holds a large cluster and runs no controllers.
+type fleet struct {
+	lab *lab.Lab
+	// dir holds the kubeconfig and the programs' settings.
+	dir             string
+	objects, perSet int
+	machines, nodes []string
+	// firstSet is the top set on screen among those that Machine API is in charge of.
+	firstSet string
+}
+
+func startFleet(ctx context.Context, sets, perSet int) (*fleet, error) {
+	// Frequent compaction keeps a long churn within etcd's quota.
+	l, err := lab.Start(lab.Options{APIServerFlags: map[string]string{"etcd-compaction-interval": "1m"}})
+	if err != nil {
+		return nil, err
+	}
+	f := &fleet{lab: l, perSet: perSet}
+	if err := f.fill(ctx, sim.Fleet(time.Now(), sets, perSet)); err != nil {
+		return nil, errors.Join(err, f.stop())
+	}
+	debug.FreeOSMemory() // now, and not in the middle of a measurement
+	return f, nil
+}
+
+func (f *fleet) fill(ctx context.Context, objects []*unstructured.Unstructured) (err error) {
+	var sets []string
+	for _, u := range objects {
+		switch object.KindOf(u.GroupVersionKind().Group, u.GetKind()).Role {
+		case object.MAPISet:
+			if authority, _, _ := unstructured.NestedString(u.Object, "spec", "authoritativeAPI"); authority != "ClusterAPI" {
+				sets = append(sets, u.GetName())
+			}
+		case object.MAPIMachine:
+			f.machines = append(f.machines, u.GetName())
+		case object.Node:
+			f.nodes = append(f.nodes, u.GetName())
+		}
+	}
+	if len(sets) == 0 {
+		return errors.New("the fleet has no set under Machine API; raise -sets")
+	}
+	f.objects, f.firstSet = len(objects), slices.Min(sets)
+	if f.dir, err = os.MkdirTemp("", "machinetui-bench-"); err != nil {
+		return err
+	}
+	if err := lab.WriteKubeconfig(f.kubeconfig(), f.lab.Config); err != nil {
+		return err
+	}
+	log.Printf("Loading %d objects", len(objects))
+	return f.lab.Load(ctx, objects)
+}
+
+func (f *fleet) kubeconfig() string { return filepath.Join(f.dir, "kubeconfig") }
+
+func (f *fleet) stop() error { return errors.Join(f.lab.Stop(), os.RemoveAll(f.dir)) }
+
+func (f *fleet) patch(ctx context.Context, role object.Role, name, patch string, subresource ...string) error {
+	_, err := f.lab.Resource(role).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	return err
+}
+
+func (f *fleet) scaleFirstSet(ctx context.Context, replicas int) error {
+	return f.patch(ctx, object.MAPISet, f.firstSet, fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas))
+}
+
+// floor times a parallel download of the kinds in the tree, with nothing decoded or unzipped.
+func (f *fleet) floor(ctx context.Context) (time.Duration, error) {
+	config := rest.CopyConfig(f.lab.Config)
+	config.DisableCompression = true
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return 0, err
+	}
+	const (
+		mapi  = "/apis/" + object.MAPIGroup + "/v1beta1/"
+		capi  = "/apis/" + object.CAPIGroup + "/v1beta2/"
+		infra = "/apis/" + object.InfraGroup + "/v1beta2/"
+	)
+	var downloads errgroup.Group
+	began := time.Now()
+	for _, path := range []string{
+		"/api/v1/nodes", mapi + "machines", mapi + "machinesets", capi + "machines", capi + "machinesets",
+		infra + "awsmachines", infra + "awsmachinetemplates",
+	} {
+		downloads.Go(func() error {
+			body, err := client.RESTClient().Get().AbsPath(path).Param("resourceVersion", "0").Stream(ctx)
+			if err != nil {
+				return err
+			}
+			_, err = io.Copy(io.Discard, body)
+			return errors.Join(err, body.Close())
+		})
+	}
+	err = downloads.Wait()
+	return time.Since(began), err
+}

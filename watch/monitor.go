@@ -99,9 +99,9 @@ func (r *run) probeEagerly(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	results := make(chan error, probes)
-	for i := range time.Duration(probes) {
+	for i := range probes {
 		r.crew.start(func(context.Context) {
-			if sleep(ctx, i*r.timing.patience/probes); ctx.Err() == nil {
+			if sleep(ctx, time.Duration(i)*r.timing.patience/probes); ctx.Err() == nil {
 				results <- r.client.probe(ctx, r.timing.patience)
 			}
 		})

@@ -191,10 +191,13 @@ func (r *Run) send(ctx context.Context, step Step, strict bool) error {
 		return nil
 	case apierrors.IsConflict(err):
 		return errRetry
+	case errors.Is(err, errUnanswered):
+		r.sent(step, &r.status.Unconfirmed)
+		return err
 	case err != nil:
 		return err
 	}
-	r.wrote(step)
+	r.sent(step, &r.status.Written)
 	if !r.noWait || step.create != nil {
 		// What follows is judged from the watches. If they lag, that wait runs out and says so.
 		_ = r.awaitWatch(ctx, written, written)

@@ -83,7 +83,9 @@ type Plan struct {
 // Choice is one selectable change, victim or option.
 type Choice struct {
 	ID, Label, Why string
-	Selected       bool
+	// Flag selects it on the command line, if it is left out unless asked for.
+	Flag     string
+	Selected bool
 }
 
 // Empty reports whether there is nothing to write and nothing to wait for.

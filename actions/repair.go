@@ -26,8 +26,8 @@ const (
 // RepairOptions are the choices of a repair. The zero value makes the changes that are safe to
 // make unasked.
 type RepairOptions struct {
-	// Keys, Rules and Findings (by ID) each narrow the repair, when not empty. SkipKeys leaves keys out.
-	Keys, SkipKeys, Rules, Findings []string
+	// Keys and Rules each narrow the repair, when not empty. SkipKeys leaves keys out.
+	Keys, SkipKeys, Rules []string
 	// Unknown includes removals of keys of unknown origin; Taints, taints that will stop a sync.
 	Unknown, Taints bool
 	// Toggled overrides the selection of single changes, by Choice.ID.
@@ -38,7 +38,7 @@ type RepairOptions struct {
 
 func (o RepairOptions) covers(f *drift.Finding) bool {
 	within := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
-	return f.Severity > drift.Info && within(o.Keys, f.Key) && within(o.Rules, f.Rule) && within(o.Findings, f.ID())
+	return f.Severity > drift.Info && within(o.Keys, f.Key) && within(o.Rules, f.Rule)
 }
 
 func (o RepairOptions) selects(f *drift.Finding) bool {
@@ -241,7 +241,7 @@ func (p *Plan) explainRepair(s *fleet.Snapshot, sub subject, options RepairOptio
 			p.note("No patch mends %s (%s): %s %s", sub.Target, f.Rule, f.Message, f.Remedy)
 		default:
 			selected := options.selects(f)
-			p.Choices = append(p.Choices, Choice{ID: f.ID(), Label: sub.Target.Name + ": " + describeFix(f), Why: f.Fix.OptIn, Selected: selected})
+			p.Choices = append(p.Choices, Choice{ID: f.ID(), Label: sub.Target.Name + ": " + describeFix(f), Why: f.Fix.OptIn, Flag: optInFlag(f.Fix), Selected: selected})
 			if f.Fix.Partial {
 				p.note("%s will stay on the locked mirror of %s until that side is in charge.", f.Key, sub.Target)
 			} else if selected {
@@ -250,6 +250,17 @@ func (p *Plan) explainRepair(s *fleet.Snapshot, sub subject, options RepairOptio
 		}
 	}
 	return mended
+}
+
+func optInFlag(fix drift.Fix) string {
+	switch {
+	case fix.OptIn == "":
+		return ""
+	case fix.StopsSync:
+		return "--include-taints"
+	default:
+		return "--include-unknown"
+	}
 }
 
 func describeFix(f *drift.Finding) string {

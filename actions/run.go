@@ -32,9 +32,9 @@ type Task struct {
 // Status is a run at one moment.
 type Status struct {
 	Tasks []Task
-	// Written and Unwritten say exactly which of the plan's steps were and were not sent.
-	Written, Unwritten []string
-	Warnings           []string
+	// These say exactly which of the plan's steps were made, were sent and not answered, and were not made.
+	Written, Unconfirmed, Unwritten []string
+	Warnings                        []string
 	// Job is set for a migration, which can be paused.
 	Job, Paused, Stopping, Finished bool
 	Started, Ended                  time.Time
@@ -223,9 +223,10 @@ func (r *Run) end(task *Task, err error) {
 	})
 }
 
-func (r *Run) wrote(step Step) {
+// sent moves a step from the unwritten ones to a list of the run's status.
+func (r *Run) sent(step Step, list *[]string) {
 	r.update(func(s *Status) {
-		s.Written = append(s.Written, step.String())
+		*list = append(*list, step.String())
 		if i := slices.Index(s.Unwritten, step.String()); i >= 0 {
 			s.Unwritten = slices.Delete(s.Unwritten, i, i+1)
 		}

@@ -2,6 +2,7 @@ package actions
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,6 +18,20 @@ import (
 )
 
 const scaleTimeout = 15 * time.Minute
+
+// ParseReplicas reads a count as an operator types it.
+func ParseReplicas(s string) (int32, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(s), 10, 31)
+	switch {
+	case s == "":
+		return 0, errors.New("give the number of machines wanted")
+	case errors.Is(err, strconv.ErrRange):
+		return 0, fmt.Errorf("%s is too many machines", s)
+	case err != nil:
+		return 0, fmt.Errorf("%q is no count of machines: give a whole number, 0 or more", s)
+	}
+	return int32(n), nil
+}
 
 // Scale plans to give a set that many replicas, on the side in charge. A scale-down removes the
 // chosen machines first, if any are named.

@@ -243,13 +243,9 @@ func (r *report) infraReference(t *join.Twins) {
 	if !t.CAPI.Whole() || t.Infra != nil || t.CAPI.Deleting() {
 		return
 	}
-	role, field, ref := object.InfraMachine, "spec.infrastructureRef", object.InfraRef{}
-	if t.CAPI.Set != nil {
-		role, field, ref = object.InfraTemplate, "spec.template.spec.infrastructureRef", t.CAPI.Set.Template.InfraRef
-	} else {
-		ref = t.CAPI.Machine.InfraRef
-	}
-	if ref.Name == "" || !r.Listed(role, ref.Kind) || t.Side == object.MAPI && t.Synchronized().False() {
+	ref := t.CAPI.InfraKey()
+	_, field := Locate(t, object.CAPI, "spec.infrastructureRef")
+	if ref.Name == "" || !r.Listed(ref.Role, ref.Kind) || t.Side == object.MAPI && t.Synchronized().False() {
 		return
 	}
 	f := danglingReference.on(t.CAPI, "no "+ref.Kind)

@@ -27,3 +27,12 @@ var Rules = []*Rule{
 func (r *Rule) on(o *object.Object, summary string) Finding {
 	return Finding{Rule: r.Name, Severity: r.Severity, Grace: r.Grace, Object: o.Ref, Summary: summary}
 }
+
+// RuleNames lists the names of all rules.
+func RuleNames() []string {
+	names := make([]string, len(Rules))
+	for i, rule := range Rules {
+		names[i] = rule.Name
+	}
+	return names
+}

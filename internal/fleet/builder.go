@@ -2,14 +2,13 @@ package fleet
 
 import (
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
 // builder turns batches of changes into snapshots.
@@ -234,9 +233,5 @@ func (b *builder) wakeAt(id join.GroupID, at time.Time) {
 }
 
 func (b *builder) ignores(f *drift.Finding) bool {
-	return slices.Contains(b.IgnoreRules, f.Rule) || f.Key != "" && slices.ContainsFunc(b.IgnoreKeys, func(pattern string) bool {
-		// A key's slash is no path separator.
-		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", ":"), strings.ReplaceAll(f.Key, "/", ":"))
-		return matched
-	})
+	return slices.Contains(b.IgnoreRules, f.Rule) || f.Key != "" && text.MatchesAny(b.IgnoreKeys, f.Key)
 }

@@ -49,12 +49,8 @@ func (x *Index) firstOf(role object.Role, names set[string]) *object.Object {
 func (x *Index) twins(name string, mapi, capi object.Role) Twins {
 	t := Twins{Name: name, MAPI: x.get(mapi, name), CAPI: x.get(capi, name)}
 	t.Side = t.sideInCharge()
-	switch {
-	case t.CAPI == nil:
-	case capi == object.CAPISet:
-		t.Infra = x.objects[t.CAPI.Set.Template.InfraRef.Key(object.InfraTemplate)]
-	default:
-		t.Infra = x.objects[t.CAPI.Machine.InfraRef.Key(object.InfraMachine)]
+	if t.CAPI != nil {
+		t.Infra = x.objects[t.CAPI.InfraKey()]
 	}
 	return t
 }

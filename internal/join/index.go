@@ -1,7 +1,6 @@
 package join
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -111,9 +110,7 @@ func (x *Index) Put(key object.Key, o *object.Object) {
 
 func (x *Index) putSet(name string, before, after *object.Object) {
 	x.changed.add(GroupID{OfSet, name})
-	if cmp.Or(before, after).Role == object.CAPISet {
-		move(&x.setsOfTemplate, name, before, after, func(o *object.Object) object.Key { return o.Set.Template.InfraRef.Key(object.InfraTemplate) })
-	}
+	move(&x.setsOfTemplate, name, before, after, (*object.Object).InfraKey)
 	if before == nil || after == nil || !reflect.DeepEqual(before.Set.Selector, after.Set.Selector) ||
 		!maps.Equal(before.Set.TemplateMetadata.Labels, after.Set.TemplateMetadata.Labels) {
 		x.selectorsChanged = true
@@ -176,7 +173,7 @@ func (x *Index) relink(name string) {
 func linkOf(m *Machine) link {
 	l := link{node: m.NodeName(), instance: knownID(m.ProviderID())}
 	if m.CAPI != nil {
-		l.infra = m.CAPI.Machine.InfraRef.Key(object.InfraMachine)
+		l.infra = m.CAPI.InfraKey()
 	}
 	switch owner := m.Shown().Owner("MachineSet"); {
 	case owner != "":

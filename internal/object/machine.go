@@ -278,3 +278,15 @@ func (o *Object) decodeInfra() {
 	o.Malformed = malformed
 	o.Infra.InstanceState, o.Infra.Ready = status.InstanceState, status.Ready || status.Initialization.Provisioned
 }
+
+// InfraKey is the key of the infra object that a CAPI set or Machine refers to. It is zero for any other object.
+func (o *Object) InfraKey() Key {
+	switch o.Role {
+	case CAPISet:
+		return o.Set.Template.InfraRef.Key(InfraTemplate)
+	case CAPIMachine:
+		return o.Machine.InfraRef.Key(InfraMachine)
+	default:
+		return Key{}
+	}
+}

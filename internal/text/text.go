@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -57,4 +58,20 @@ func Fenced(language, code string) string {
 		fence += "`"
 	}
 	return fence + language + "\n" + Block(code) + "\n" + fence + "\n"
+}
+
+// JSON escapes the characters that an encoder leaves raw in strings and that could drive a terminal.
+// The document means the same afterwards.
+func JSON(document string) string {
+	var b strings.Builder
+	for _, r := range document {
+		if r == '\n' || !unsafe(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
 }

@@ -1,0 +1,45 @@
+package object
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Field reads the value at a path of map keys and list indexes, or nil. It parses the whole
+// object, so it is for plans and messages, not for loops.
+func (o *Object) Field(path ...string) any {
+	var value any
+	if json.Unmarshal(o.JSON(), &value, lenient) != nil {
+		return nil
+	}
+	for _, step := range path {
+		switch container := value.(type) {
+		case map[string]any:
+			value = container[step]
+		case []any:
+			i, err := strconv.Atoi(step)
+			if err != nil || i < 0 || i >= len(container) {
+				return nil
+			}
+			value = container[i]
+		default:
+			return nil
+		}
+	}
+	return value
+}
+
+// Text is the value at a path such as "spec.taints[0].key": a string as it is, anything else as
+// JSON, and nothing as "".
+func (o *Object) Text(path string) string {
+	switch value := o.Field(strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) })...).(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	default:
+		return string(encode(value))
+	}
+}

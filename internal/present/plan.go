@@ -1,0 +1,103 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// Section is a heading with a bulleted list and a blank line, or nothing for an empty list.
+func (l Look) Section(heading string, role themes.Role, bullet string, items []string) []canvas.Line {
+	if len(items) == 0 {
+		return nil
+	}
+	lines := []canvas.Line{canvas.Of(role, heading).Bold()}
+	for _, item := range items {
+		lines = append(lines, l.Paragraph(canvas.Of(role, bullet+" "), themes.Text, item)...)
+	}
+	return append(lines, nil)
+}
+
+// Preflight is what speaks for and against a plan. Warnings are the server's, from the dry run.
+func (l Look) Preflight(plan *actions.Plan, warnings []string) []canvas.Line {
+	lines := l.Section("Refused", themes.Error, l.Error, plan.Refusals)
+	lines = append(lines, l.Section("Risks", themes.Drift, l.Warning, plan.Risks)...)
+	lines = append(lines, l.Section("The server warns", themes.Drift, l.Warning, warnings)...)
+	if len(plan.Refusals) == 0 {
+		lines = append(lines, l.Section("Checked", themes.OK, l.OK, plan.Checks)...)
+	}
+	return append(lines, l.Section("Skipped, as they are blocked", themes.Drift, l.Error, plan.Skipped)...)
+}
+
+// Writes is a plan's exact patches, in order.
+func (l Look) Writes(plan *actions.Plan) []canvas.Line {
+	if len(plan.Steps) == 0 || len(plan.Refusals) > 0 {
+		return nil
+	}
+	lines := []canvas.Line{canvas.Of(themes.Accent, text.Count(len(plan.Steps), "write")).Bold()}
+	for i, step := range plan.Steps {
+		number := canvas.Faint(fmt.Sprintf("%d ", i+1))
+		lines = append(lines, canvas.Wrap(number, canvas.Cat(canvas.Plain(step.Object()), canvas.Faint(": "+step.Purpose)), l.Width)...)
+		lines = append(lines, l.Code(canvas.Space(number.Width()), themes.Accent, step.Patch())...)
+	}
+	return append(lines, nil)
+}
+
+// Consequences is a plan's notes, and the oc commands that do the same.
+func (l Look) Consequences(plan *actions.Plan) []canvas.Line {
+	if len(plan.Refusals) > 0 {
+		return nil
+	}
+	lines := l.Section("Good to know", themes.Faint, l.Waiting, plan.Notes)
+	if len(plan.Steps) == 0 {
+		return lines
+	}
+	lines = append(lines, canvas.Faint("With oc, less the checks and preconditions").Bold())
+	for _, step := range plan.Steps {
+		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, step.Command())...)
+	}
+	return append(lines, nil)
+}
+
+// Task is one line of a run's progress, and more if it has a long detail.
+func (l Look) Task(t actions.Task, now time.Time) []canvas.Line {
+	if t.State == actions.Waiting {
+		return l.Paragraph(canvas.Faint(l.Waiting+" "), themes.Faint, t.Name)
+	}
+	glyph := map[actions.TaskState]canvas.Line{
+		actions.Running: canvas.Of(themes.Accent, l.Running+" "), actions.Done: canvas.Of(themes.OK, l.OK+" "), actions.Failed: canvas.Of(themes.Error, l.Error+" "),
+	}[t.State]
+	lines := canvas.Wrap(glyph, canvas.Cat(canvas.Plain(t.Name), canvas.Faint("  "+Elapsed(t.Started, cmp.Or(t.Ended, now)))), l.Width)
+	if t.State == actions.Running && t.Detail != "" && !strings.HasPrefix(t.Name, t.Detail) {
+		lines = append(lines, l.Paragraph(canvas.Space(glyph.Width()), themes.Faint, t.Detail)...)
+	}
+	return lines
+}
+
+// Tally counts a migration's objects by state.
+func Tally(s actions.Status) string {
+	return fmt.Sprintf("%d done, %d running, %d failed, %d total", s.Count(actions.Done), s.Count(actions.Running), s.Count(actions.Failed), len(s.Tasks))
+}
+
+// Outcome says how a finished run ended and, if badly, exactly what was and was not written.
+func (l Look) Outcome(s actions.Status) []canvas.Line {
+	lines := l.Section("The server warns", themes.Drift, l.Warning, s.Warnings)
+	if s.Err == nil {
+		return append(lines, canvas.Of(themes.OK, fmt.Sprintf("%s Done in %s, with %s.", l.OK, Elapsed(s.Started, s.Ended), text.Count(len(s.Written), "write"))).Bold())
+	}
+	lines = append(lines, l.Paragraph(canvas.Of(themes.Error, l.Error+" ").Bold(), themes.Error, "Not done: "+s.Err.Error())...)
+	if len(s.Written) == 0 && s.Unconfirmed == nil {
+		return append(lines, canvas.Plain("Nothing was written."))
+	}
+	lines = append(lines, nil)
+	lines = append(lines, l.Section("Written", themes.OK, l.OK, s.Written)...)
+	lines = append(lines, l.Section("Sent, with no answer: check these", themes.Drift, l.Warning, s.Unconfirmed)...)
+	lines = append(lines, l.Section("Not written", themes.Faint, l.Waiting, s.Unwritten)...)
+	return lines[:len(lines)-1]
+}

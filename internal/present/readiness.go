@@ -1,0 +1,70 @@
+package present
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/readiness"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// ReadinessTotals counts a report's verdicts.
+func ReadinessTotals(r readiness.Report) string {
+	var parts []string
+	for _, v := range []readiness.Verdict{readiness.Ready, readiness.Risky, readiness.Blocked, readiness.Done} {
+		if sets, machines := r.Count(v); sets+machines > 0 || v == readiness.Ready {
+			parts = append(parts, fmt.Sprintf("%d %s", sets+machines, v))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Targets names objects as the writing commands take them.
+func Targets(refs []object.Ref, short func(string) string) []string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = strings.ToLower(ref.Kind) + "/" + short(ref.Name)
+	}
+	return names
+}
+
+// Readiness is a report, grouped by cause. Short abbreviates names.
+func (l Look) Readiness(r readiness.Report, short func(string) string) []canvas.Line {
+	var lines []canvas.Line
+	reason := func(reason readiness.Reason) {
+		if reason.Field != "" {
+			lines = append(lines, l.Paragraph(canvas.Space(2), themes.Accent, reason.Field)...)
+		}
+		lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, reason.Message)...)
+		lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, reason.Remedy)...)
+	}
+	if len(r.Cluster) > 0 {
+		lines = append(lines, canvas.Of(themes.Accent, l.Info+" The whole cluster").Bold())
+		for _, hazard := range r.Cluster {
+			hazard.Field = ""
+			reason(hazard)
+		}
+		lines = append(lines, nil)
+	}
+	for _, cause := range r.Causes() {
+		title := map[readiness.Verdict]canvas.Line{
+			readiness.Blocked: canvas.Of(themes.Error, l.Error+" "+cause.Title), readiness.Risky: canvas.Of(themes.Drift, l.Warning+" "+cause.Title),
+			readiness.Ready: canvas.Of(themes.OK, l.OK+" "+cause.Title), readiness.Done: canvas.Faint(l.OK + " " + cause.Title),
+		}[cause.Verdict]
+		lines = append(lines, title.Bold())
+		for _, c := range cause.Cases {
+			// In rows of a few, since wrapping thousands of names as one paragraph is slow.
+			for names := range slices.Chunk(Targets(c.Objects, short), 24) {
+				lines = append(lines, l.Paragraph(canvas.Space(2), themes.Mirror, strings.Join(names, "  "))...)
+			}
+			if c.Reason.Code != "" {
+				reason(c.Reason)
+			}
+			lines = append(lines, nil)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,168 @@
+// Package settings reads the small YAML files that people write by hand, and names each mistake
+// with its line and the nearest valid spelling.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// Schema lists the keys of a map, each with what reads its value.
+type Schema map[string]Reader
+
+// Reader takes one value.
+type Reader func(*yaml.Node) error
+
+type lineError struct {
+	line int
+	err  error
+}
+
+func (e lineError) Error() string { return e.err.Error() }
+
+// Read reads the file at path. An empty file sets nothing.
+func Read(path string, schema Schema) error {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(string(data), "\u00a0", " ")), &document); err != nil {
+		return fmt.Errorf("%s: %s; mend the YAML there", path, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if len(document.Content) == 0 {
+		return nil
+	}
+	err = Map(schema)(document.Content[0])
+	if located, ok := errors.AsType[lineError](err); ok {
+		return fmt.Errorf("%s: line %d: %w", path, located.line, err)
+	}
+	return err
+}
+
+// Map reads a map of known keys.
+func Map(schema Schema) Reader {
+	known := slices.Sorted(maps.Keys(schema))
+	return func(node *yaml.Node) error {
+		if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
+			return lineError{node.Line, fmt.Errorf("want lines of key: value, with keys among %s", strings.Join(known, ", "))}
+		}
+		seen := map[string]int{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
+			switch {
+			case schema[key.Value] == nil:
+				return lineError{key.Line, fmt.Errorf("unknown key %q; %s", key.Value, text.Suggest(key.Value, known))}
+			case seen[key.Value] != 0:
+				return lineError{key.Line, fmt.Errorf("%s is already set on line %d; remove one", key.Value, seen[key.Value])}
+			}
+			seen[key.Value] = key.Line
+			if err := schema[key.Value](value); err != nil {
+				return fmt.Errorf("%s: %w", key.Value, err)
+			}
+		}
+		return nil
+	}
+}
+
+// Scalar reads a single value.
+func Scalar(set func(string) error) Reader {
+	return func(node *yaml.Node) error {
+		err := errors.New("want a single value, not a list or map")
+		if node.Kind == yaml.ScalarNode {
+			err = set(node.Value)
+		}
+		if err != nil {
+			return lineError{node.Line, err}
+		}
+		return nil
+	}
+}
+
+// List reads a list of values, or one value alone. Check may be nil.
+func List(into *[]string, check func(string) error) Reader {
+	item := Scalar(func(value string) error {
+		if *into = append(*into, value); check != nil {
+			return check(value)
+		}
+		return nil
+	})
+	return func(node *yaml.Node) error {
+		if node.Kind != yaml.SequenceNode && node.Tag != "!!null" {
+			return item(node)
+		}
+		for _, entry := range node.Content {
+			if err := item(entry); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// Among checks that a value is one of the valid ones.
+func Among(valid ...string) func(string) error {
+	return func(value string) error {
+		if !slices.Contains(valid, value) {
+			return fmt.Errorf("unknown value %q; %s", value, text.Suggest(value, valid))
+		}
+		return nil
+	}
+}
+
+// OneOf reads one of the valid values.
+func OneOf(into *string, valid ...string) Reader {
+	return Scalar(func(value string) error {
+		*into = value
+		return Among(valid...)(value)
+	})
+}
+
+// Bool reads true or false, in any of YAML's spellings.
+func Bool(into *bool) Reader {
+	return Scalar(func(value string) error {
+		lower := strings.ToLower(value)
+		if *into = lower == "true" || lower == "yes" || lower == "on"; *into || lower == "no" || lower == "off" {
+			return nil
+		}
+		return Among("true", "false")(lower)
+	})
+}
+
+// Duration reads a length of time.
+func Duration(into *time.Duration) Reader {
+	return Scalar(func(value string) error {
+		d, err := time.ParseDuration(value)
+		if err != nil || d < 0 {
+			return fmt.Errorf("%q is no length of time; write one such as 30s or 10m", value)
+		}
+		*into = max(d, time.Nanosecond) // Zero would ask for the default.
+		return nil
+	})
+}
+
+// Version refuses a file that was written for a newer format.
+func Version(newest int) Reader {
+	return Scalar(func(value string) error {
+		if n, err := strconv.Atoi(value); err != nil || n < 1 || n > newest {
+			return fmt.Errorf("this build reads format %d, not %q; correct it or upgrade machinetui", newest, value)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,160 @@
+// Package source opens what the commands and the dashboard work on: a live cluster, a dump or the
+// demo. Each becomes the same store and writer, so nothing above needs to know which it has.
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/dump"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/watch"
+)
+
+// Kind says where a source's objects come from.
+type Kind string
+
+// The kinds of source.
+const (
+	Live Kind = "live"
+	Dump Kind = "dump"
+	Demo Kind = "DEMO"
+)
+
+// Source is one open cluster.
+type Source struct {
+	Kind Kind
+	// Context and Server say which live cluster it is; Origin, which files a dump is.
+	Context, Server, Origin string
+	ReadOnly                bool
+	Store                   *fleet.Store
+	Writer                  *actions.Writer
+	// Problems is the input that could not be read.
+	Problems []dump.Problem
+
+	// Life ends when the source is closed or has crashed, with the crash as its cause.
+	Life context.Context
+	end  context.CancelCauseFunc
+}
+
+// Options apply to every kind of source.
+type Options struct {
+	Findings fleet.Options
+	// ReadOnly is why writes are forbidden, or empty.
+	ReadOnly string
+}
+
+// Cluster is a live cluster to connect to.
+type Cluster struct {
+	watch.Options
+	Context string
+	Journal string
+}
+
+// Connect opens a live cluster. The store fills in the background.
+func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, error) {
+	connection, err := watch.Connect(ctx, cluster.Options)
+	if err != nil {
+		return nil, err
+	}
+	s := newSource(ctx, Live, options)
+	s.Context, s.Server = cluster.Context, connection.Config().Host
+	if address, err := url.Parse(s.Server); err == nil && address.Host != "" {
+		s.Server = address.Host
+	}
+	s.Writer, err = actions.NewWriter(actions.WriterOptions{
+		Config: connection.Config(), Store: s.Store, ReadOnly: options.ReadOnly, Context: cluster.Context, Journal: cluster.Journal,
+	})
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.spawn(func() error { connection.Run(s.Life, s.Store); return nil })
+	return s, nil
+}
+
+// demoStep slows the demo's controllers enough for each stage of a flip to be seen.
+const demoStep = 600 * time.Millisecond
+
+// OpenDemo starts a cluster inside this process, and connects to it as to any other.
+func OpenDemo(ctx context.Context, options Options) (*Source, error) {
+	server := sim.NewServer(sim.Demo(time.Now()))
+	load := func() (*rest.Config, error) { return server.Config(), nil }
+	s, err := Connect(ctx, Cluster{Options: watch.Options{Load: load}}, options)
+	if err != nil {
+		return nil, err
+	}
+	s.Kind, s.Server = Demo, ""
+	s.spawn(func() error { return sim.Run(s.Life, server.Config(), sim.Options{Step: demoStep}) })
+	return s, nil
+}
+
+// Read opens files, read-only. Time stands still at the moment they were collected.
+func Read(ctx context.Context, paths []string, how dump.Options, options Options) (*Source, error) {
+	d, err := dump.Load(ctx, paths, how)
+	if err != nil {
+		return nil, err
+	}
+	taken := cmp.Or(d.Now, time.Now())
+	options.Findings.Recorded, options.Findings.Now = true, func() time.Time { return taken }
+	options.ReadOnly = "--from opens files, not a cluster"
+	s := newSource(ctx, Dump, options)
+	s.Origin, s.Problems = strings.Join(paths, ", "), d.Problems
+	s.Store.Fill(d.Objects, d.Kinds)
+	s.Writer, err = actions.NewWriter(actions.WriterOptions{Store: s.Store, ReadOnly: options.ReadOnly})
+	return s, err
+}
+
+func newSource(ctx context.Context, kind Kind, options Options) *Source {
+	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", Store: fleet.NewStore(options.Findings)}
+	s.Life, s.end = context.WithCancelCause(ctx)
+	return s
+}
+
+// Crash is the cause with which a source ends when its background work fails.
+type Crash struct{ error }
+
+// spawn runs background work. A panic there ends the source rather than the process, which must
+// first restore the terminal.
+func (s *Source) spawn(work func() error) {
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.end(Crash{fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())})
+			}
+		}()
+		if err := work(); err != nil {
+			s.end(Crash{err})
+		}
+	}()
+}
+
+// Close stops the background work, without waiting for it.
+func (s *Source) Close() { s.end(nil) }
+
+// Name is the cluster's own name, or else what the operator opened.
+func (s *Source) Name(snapshot *fleet.Snapshot) string {
+	return cmp.Or(snapshot.Cluster.Info().Name, s.Context, s.Server, s.Origin)
+}
+
+// Describe names the cluster fully, for wherever a write is confirmed or a report is headed.
+func (s *Source) Describe(snapshot *fleet.Snapshot) string {
+	switch s.Kind {
+	case Demo:
+		return s.Name(snapshot) + " (DEMO: nothing real is changed)"
+	case Dump:
+		return fmt.Sprintf("%s (dump of %s)", s.Name(snapshot), text.Stamp(s.Store.Now()))
+	default:
+		return fmt.Sprintf("%s (context %s, %s)", s.Name(snapshot), cmp.Or(s.Context, "none"), s.Server)
+	}
+}

@@ -127,3 +127,17 @@ func Selects(selector labels.Selector, r Row) bool {
 	}
 	return selector.Matches(all)
 }
+
+// Terms describes the filter's language, for the help page and the manual.
+var Terms = []struct{ Example, Meaning string }{
+	{"worker-2a", "Part of the name of a set, machine or Node, or of a provider ID"},
+	{"api:capi", "The API in charge: mapi or capi; migrating for a flip under way or pending"},
+	{"sync:false", "The Synchronized condition: true, false, unknown or none"},
+	{"zone:us-east-2a", "Part of the zone"},
+	{"type:m6i", "Part of the instance type"},
+	{"phase:failed", "The machine's phase"},
+	{"pool:worker", "The Node's machine config pool"},
+	{"rule:metadata-drift", "Has a finding of that rule"},
+	{"severity:error", "Has a finding of that severity"},
+	{"team=search", "A label selector; also team!=search, !team, team in (a,b), and label:team for any value"},
+}

@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// writeFlags are the flags of every writing command.
+type writeFlags struct {
+	dryRun, yes, acceptRisk, wait bool
+	timeout                       time.Duration
+}
+
+type planner func(*fleet.Snapshot, []actions.Target) (*actions.Plan, error)
+
+// writing makes a command plan, show, ask, write and follow.
+func (a *app) writing(cmd *cobra.Command, makePlan planner) *cobra.Command {
+	var flags writeFlags
+	f := cmd.Flags()
+	f.BoolVar(&flags.dryRun, "dry-run", false, "show the plan and try it on the server, changing nothing")
+	f.BoolVarP(&flags.yes, "yes", "y", false, "do not ask; a plan with risks also needs --accept-risk")
+	f.BoolVar(&flags.acceptRisk, "accept-risk", false, "accept the risks that the plan lists")
+	f.BoolVar(&flags.wait, "wait", true, "follow the writes until the cluster agrees (migrate always does)")
+	f.DurationVar(&flags.timeout, "timeout", 0, "how long to follow each object (default 2m for a flip, 15m for a scale, 1m for a repair)")
+	cmd.ValidArgsFunction = a.completeTargets(true)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		targets, err := parseTargets(args)
+		if err != nil {
+			return err
+		} else if flags.timeout < 0 {
+			return fmt.Errorf("--timeout must not be negative, as %s is", flags.timeout)
+		}
+		load := a.load
+		if cmd.Name() == "repair" {
+			load = a.loadSettled // It works from findings, which a grace period may be holding back.
+		}
+		src, s, err := load(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer src.Close()
+		if targets, err = resolve(s, targets); err != nil {
+			return err
+		}
+		plan, err := makePlan(s, targets)
+		if err == nil && s.Totals.Unsettled > 0 && len(plan.Skipped)+len(plan.Refusals) > 0 {
+			plan, err = makePlan(awaitSettled(src, blink), targets)
+		}
+		for err == nil && plan != nil {
+			plan, err = a.apply(src, plan, flags)
+		}
+		return err
+	}
+	return cmd
+}
+
+// apply returns a new plan to ask about when the cluster has changed under this one.
+func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*actions.Plan, error) {
+	look, s := a.look(), src.Store.Snapshot()
+	unwritable := src.Writer.Refusal(s)
+	var warnings []string
+	if len(plan.Refusals) == 0 && unwritable == "" {
+		var err error
+		if warnings, err = src.Writer.Rehearse(src.Life, plan); err != nil {
+			plan.Refusals = append(plan.Refusals, err.Error())
+		}
+	}
+	lines := []canvas.Line{canvas.Plain(plan.Title).Bold(), canvas.Faint("on " + src.Describe(s)), nil}
+	lines = slices.Concat(lines, look.Preflight(plan, warnings), look.Section("Left out", themes.Faint, look.Waiting, leftOut(plan)), look.Writes(plan), look.Consequences(plan))
+	if err := a.print(lines...); err != nil {
+		return nil, err
+	}
+	refuse := func(why string) (*actions.Plan, error) {
+		a.say("refused: %s Nothing was written.", why)
+		return nil, errFound
+	}
+	switch {
+	case len(plan.Refusals) > 0:
+		return refuse(text.Line(strings.TrimSuffix(plan.Refusals[0], ".")) + ".")
+	case plan.Empty():
+		return nil, nil
+	case flags.dryRun:
+		return nil, a.print(canvas.Faint("This was a dry run. Nothing was written."))
+	case unwritable != "":
+		return refuse(unwritable + ".")
+	}
+	if why := a.confirm(src.Life, plan, flags); why != "" {
+		return refuse(why)
+	}
+	status := a.follow(src, src.Writer.NewRun(plan, actions.RunOptions{AcceptRisk: true, NoWait: !flags.wait, Timeout: flags.timeout}))
+	lines = look.Outcome(status)
+	if status.Job {
+		lines = append(lines, canvas.Plain(fmt.Sprintf("%s, %d skipped.", present.Tally(status), len(plan.Skipped))))
+	}
+	if status.Err == nil && !flags.wait && !status.Job {
+		lines = append(lines, canvas.Faint("The writes were accepted, and not followed."))
+	}
+	if status.Replanned != nil && !flags.yes {
+		return status.Replanned, a.print(append(lines, nil, canvas.Plain("The plan is now:"), nil)...)
+	}
+	if status.Replanned != nil || status.Job && status.Err != nil {
+		lines = append(lines, canvas.Faint("Run it again to go on from the cluster as it is now."))
+	}
+	return nil, found(a.print(lines...), status.Err != nil || len(plan.Skipped) > 0)
+}
+
+// leftOut lists the changes that a repair makes only on request.
+func leftOut(plan *actions.Plan) []string {
+	var lines []string
+	for _, c := range plan.Choices {
+		if !c.Selected && c.Flag != "" {
+			lines = append(lines, fmt.Sprintf("%s (%s; %s selects it)", c.Label, c.Why, c.Flag))
+		}
+	}
+	return lines
+}
+
+// confirm returns why the plan may not run, or "".
+func (a *app) confirm(ctx context.Context, plan *actions.Plan, flags writeFlags) string {
+	risky := len(plan.Risks) > 0 && !flags.acceptRisk
+	switch {
+	case flags.yes && risky:
+		return "the plan has risks, and --yes alone does not accept them. Read them, then add --accept-risk."
+	case flags.yes:
+		return ""
+	case !isTerminal(a.stdin):
+		return "there is no terminal to ask on. Pass --yes to go ahead, or --dry-run to only look."
+	case !slices.Contains([]string{"y", "yes"}, a.ask(ctx, "Go ahead? [y/N] ")):
+		return "not confirmed."
+	case risky && a.ask(ctx, `The plan has risks. Type "accept" to accept them: `) != "accept":
+		return "the risks were not accepted."
+	}
+	return ""
+}
+
+// ask reads an answer that was typed after the question appeared. Pasted text arrives inside the
+// terminal's brackets, and so matches nothing.
+func (a *app) ask(ctx context.Context, question string) string {
+	terminal := a.stdin.(*os.File)
+	if discardTypedAhead(terminal.Fd()) != nil {
+		return ""
+	}
+	if isTerminal(a.stderr) {
+		question = ansi.SetModeBracketedPaste + question
+		defer func() { _, _ = fmt.Fprint(a.stderr, ansi.ResetModeBracketedPaste) }()
+	}
+	_, _ = fmt.Fprint(a.stderr, question)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(terminal).ReadString('\n')
+		answer <- line
+	}()
+	select {
+	case line := <-answer:
+		return strings.ToLower(strings.TrimSpace(line))
+	case <-ctx.Done():
+		return ""
+	}
+}
+
+// follow runs a plan and prints each task as it ends, and what a slow one waits for.
+func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
+	stop := func() {
+		if s := run.Status(); s.Job && !s.Stopping {
+			a.say("stopping once the flips under way are done; Ctrl+C again stops waiting for them")
+		}
+		run.Stop()
+	}
+	a.onInterrupt.Store(&stop)
+	defer a.onInterrupt.Store(nil)
+	go run.Execute(src.Life)
+
+	const slow = 2 * time.Second
+	tick := time.NewTicker(slow)
+	defer tick.Stop()
+	look, printed, ended := a.look(), map[int]actions.Task{}, 0
+	for {
+		status, now := run.Status(), time.Now()
+		for i, task := range status.Tasks {
+			over := task.State == actions.Done || task.State == actions.Failed
+			if task == printed[i] || !over && (task.State == actions.Waiting || now.Sub(task.Started) < slow) {
+				continue
+			}
+			printed[i] = task
+			if over && status.Job {
+				ended++
+				task.Name = fmt.Sprintf("[%d/%d] %s", ended, len(status.Tasks), task.Name)
+			}
+			_ = a.print(look.Task(task, now)...) // A closed pipe must not cut a write short.
+		}
+		if status.Finished {
+			return status
+		}
+		select {
+		case <-run.Updates():
+		case <-tick.C:
+		}
+	}
+}

@@ -1,0 +1,211 @@
+// Package cli is the command line: cobra commands and flags, and text, JSON and Markdown output.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/machinetui/machinetui/internal/config"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// The exit codes.
+const (
+	exitClean     = 0
+	exitFound     = 1
+	exitCannotRun = 2
+)
+
+// errFound ends a command that ran, and has already printed what it found, refused or failed at.
+var errFound = errors.New("found")
+
+// app is the state of one invocation.
+type app struct {
+	// name is how the user calls the program: machinetui, or oc machinetui.
+	name           string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	connection connectionFlags
+	from       []string
+	demo       bool
+	readOnly   bool
+	configFile string
+	logFile    string
+
+	// config has the flags laid over it.
+	config config.Config
+	themes []themes.Theme
+	log    io.Writer
+	// onInterrupt, while set, takes Ctrl+C in place of ending the command.
+	onInterrupt atomic.Pointer[func()]
+}
+
+// Main runs the program and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{name: displayName(args[0]), stdin: stdin, stdout: stdout, stderr: stderr}
+	ctx, stop := a.handleSignals()
+	defer stop()
+	root := a.rootCommand()
+	root.SetArgs(args[1:])
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitClean
+	case errors.Is(err, errFound):
+		return exitFound
+	default:
+		a.say("error: %s", err)
+		return exitCannotRun
+	}
+}
+
+// displayName tells from the file's name whether it runs as a plugin.
+func displayName(program string) string {
+	base := strings.TrimSuffix(filepath.Base(program), ".exe")
+	if host, ok := strings.CutSuffix(base, "-machinetui"); ok && (host == "oc" || host == "kubectl") {
+		return host + " machinetui"
+	}
+	return "machinetui"
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func (a *app) handleSignals() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		for received := range signals {
+			if handle := a.onInterrupt.Load(); handle != nil && received == os.Interrupt {
+				(*handle)()
+			} else {
+				cancel(errInterrupted)
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+		cancel(nil)
+	}
+}
+
+// say writes a note for the person, not for a script, to standard error.
+func (a *app) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.stderr, text.Block(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	var flags config.Config
+	root := &cobra.Command{
+		Use:   "machinetui",
+		Short: "Watch, guide and triage the move from Machine API to Cluster API",
+		Long: `A live tree of every MachineSet down to its Machines, infra machines and Nodes, with drift
+and sync faults highlighted, and keys to flip, migrate, scale and repair. Every write is shown
+as a plan first. When standard output is no terminal, the tree is printed instead.
+
+Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 could not run.`,
+		Example: `  machinetui                      # the cluster of your kubeconfig
+  machinetui --demo               # try it, with no cluster
+  machinetui --from must-gather/  # a dump, read-only`,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			return a.setUp(cmd, flags)
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.dashboard(cmd.Context()) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+
+	f := root.PersistentFlags()
+	f.StringArrayVar(&a.from, "from", nil, "read a must-gather, archive, YAML or JSON `path` in place of a cluster (repeatable; - is standard input)")
+	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster inside this process")
+	f.BoolVar(&a.readOnly, "read-only", false, "forbid every write")
+	f.StringVar(&a.configFile, "config", "", "config `file` (default $XDG_CONFIG_HOME/machinetui/config.yaml)")
+	f.StringVar(&a.logFile, "log-file", "", "append the client's logs, API warnings and credential plugins' output to this `file`")
+	f.StringVar(&flags.Theme, "theme", themes.Auto, "auto, dark, light, high-contrast, colour-blind, terminal, or the `name` of your own")
+	f.BoolVar(&flags.ASCII, "ascii", false, "draw with ASCII only")
+	f.BoolVar(&flags.Mouse, "mouse", false, "use the mouse wheel and clicks in the dashboard")
+	a.connection.register(f)
+	_ = root.RegisterFlagCompletionFunc("theme", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		all, _ := themes.Load(config.ThemeDir())
+		return themeNames(all), cobra.ShellCompDirectiveNoFileComp
+	})
+	_ = root.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return a.connection.contexts(), cobra.ShellCompDirectiveNoFileComp
+	})
+
+	root.AddGroup(&cobra.Group{ID: "read", Title: "Reading:"}, &cobra.Group{ID: "write", Title: "Writing:"})
+	for group, commands := range map[string][]*cobra.Command{
+		"read":  {a.treeCommand(), a.checkCommand(), a.readinessCommand(), a.convertCommand()},
+		"write": {a.flipCommand(), a.migrateCommand(), a.scaleCommand(), a.repairCommand(), a.historyCommand()},
+		"":      {a.versionCommand()},
+	} {
+		for _, cmd := range commands {
+			cmd.GroupID = group
+			root.AddCommand(cmd)
+		}
+	}
+	a.finishHelp(root)
+	return root
+}
+
+func themeNames(all []themes.Theme) []string {
+	names := []string{themes.Auto}
+	for _, t := range all {
+		names = append(names, t.Name())
+	}
+	return names
+}
+
+// setUp reads the user's files and lays the flags over them.
+func (a *app) setUp(cmd *cobra.Command, flags config.Config) error {
+	if name := cmd.Name(); name == "version" || name == "help" || name == cobra.ShellCompRequestCmd || cmd.HasParent() && cmd.Parent().Name() == "completion" {
+		return a.openLog()
+	}
+	var broken map[string]error
+	a.themes, broken = themes.Load(config.ThemeDir())
+	names := slices.AppendSeq(append(themeNames(a.themes), "color-blind"), maps.Keys(broken))
+	var err error
+	if a.config, err = config.Load(a.configFile, names); err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("theme") || a.config.Theme == "" {
+		a.config.Theme = flags.Theme
+	}
+	if cmd.Flags().Changed("ascii") {
+		a.config.ASCII = flags.ASCII
+	}
+	if cmd.Flags().Changed("mouse") {
+		a.config.Mouse = flags.Mouse
+	}
+	if err := broken[a.config.Theme]; err != nil {
+		return fmt.Errorf("theme: %w", err)
+	}
+	for _, err := range broken {
+		a.say("warning: theme left out: %s", err)
+	}
+	if _, found := themes.Find(a.themes, a.config.Theme, false); !found {
+		return fmt.Errorf("--theme: unknown theme %q; %s", a.config.Theme, text.Suggest(a.config.Theme, themeNames(a.themes)))
+	}
+	return a.openLog()
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// connectionFlags are kubectl's, bound by the package that kubectl itself loads kubeconfigs with.
+type connectionFlags struct {
+	set                          *pflag.FlagSet
+	kubeconfig                   string
+	overrides                    clientcmd.ConfigOverrides
+	mapiNamespace, capiNamespace string
+}
+
+func (c *connectionFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&c.mapiNamespace, "mapi-namespace", object.MAPINamespace, "`namespace` of Machine API")
+	flags.StringVar(&c.capiNamespace, "capi-namespace", object.CAPINamespace, "`namespace` of Cluster API")
+
+	c.set = pflag.NewFlagSet("connection", pflag.ContinueOnError)
+	c.set.StringVar(&c.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.ContextOverrideFlags.Namespace.LongName = "" // There are two namespaces, each with its own flag.
+	clientcmd.BindOverrideFlags(&c.overrides, c.set, names)
+	flags.AddFlagSet(c.set)
+}
+
+// switchedTo is the flags for another context of the same kubeconfig. Those that name a server or
+// its credentials were meant for the first context, and must not be sent to another.
+func (c connectionFlags) switchedTo(context string) connectionFlags {
+	as := c.overrides.AuthInfo
+	c.overrides = clientcmd.ConfigOverrides{CurrentContext: context, Timeout: c.overrides.Timeout}
+	c.overrides.AuthInfo.Impersonate, c.overrides.AuthInfo.ImpersonateUID, c.overrides.AuthInfo.ImpersonateGroups = as.Impersonate, as.ImpersonateUID, as.ImpersonateGroups
+	return c
+}
+
+// loader reads the kubeconfig afresh. It never prompts for a password, as kubectl's would in mid-screen.
+func (c connectionFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+}
+
+func (c connectionFlags) load() (*rest.Config, error) {
+	config, err := c.loader().ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return nil, fmt.Errorf("no kubeconfig with a current context was found (looked in %s): log in with oc login, or set KUBECONFIG or --kubeconfig",
+			strings.Join(c.loader().ConfigAccess().GetLoadingPrecedence(), ", "))
+	case err != nil:
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	config.UserAgent = "machinetui/" + strings.Fields(buildVersion())[0]
+	return config, nil
+}
+
+func (c connectionFlags) context() string {
+	raw, _ := c.loader().RawConfig() // Connecting reports a kubeconfig that cannot be read.
+	return cmp.Or(c.overrides.CurrentContext, raw.CurrentContext)
+}
+
+func (c connectionFlags) contexts() []string {
+	raw, _ := c.loader().RawConfig()
+	return slices.Sorted(maps.Keys(raw.Contexts))
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/tree"
+	"github.com/machinetui/machinetui/ui"
+)
+
+func (a *app) dashboard(ctx context.Context) error {
+	keyboard, ok := a.keyboard()
+	if !ok {
+		return a.printTree(ctx, tree.Filter{})
+	}
+	quiet, restore, err := a.divertStderr()
+	if err != nil {
+		return err
+	}
+	defer restore()
+	src, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	options := ui.Options{
+		Source: src, Input: keyboard, Output: a.stdout,
+		Themes: a.themes, Theme: a.config.Theme, ASCII: a.config.ASCII, Mouse: a.config.Mouse,
+	}
+	if src.Kind == source.Live {
+		options.Contexts = a.connection.contexts
+		options.Connect = func(name string) (*source.Source, error) {
+			return a.connect(ctx, a.connection.switchedTo(name), false)
+		}
+	}
+	quiet()
+	if err = ui.Run(ctx, options); errors.Is(err, errInterrupted) {
+		return nil
+	}
+	return err
+}
+
+// keyboard finds the terminal to take keys from, which is not standard input when a dump is piped in.
+func (a *app) keyboard() (*os.File, bool) {
+	if !isTerminal(a.stdout) || os.Getenv("TERM") == "dumb" {
+		return nil, false
+	}
+	if isTerminal(a.stdin) {
+		return a.stdin.(*os.File), true
+	}
+	tty, err := os.Open(terminalDevice)
+	return tty, err == nil
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/muesli/termenv"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// jsonVersion is the version of every JSON document. Fields are only ever added.
+const jsonVersion = 1
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// look wraps text to the terminal, and not at all in a pipe.
+func (a *app) look() present.Look {
+	look := present.Look{Glyphs: themes.GlyphsFor(a.config.ASCII), Width: math.MaxInt32, WholeCommands: true}
+	if file, ok := a.stdout.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= 40 {
+			look.Width = width
+		}
+	}
+	return look
+}
+
+// print writes lines to standard output. On a terminal they take its own colours, which suit any
+// background without asking what it is, unless a theme was chosen.
+func (a *app) print(lines ...canvas.Line) error {
+	painter := &themes.Painter{}
+	if isTerminal(a.stdout) {
+		theme, _ := themes.Find(a.themes, strings.Replace(a.config.Theme, themes.Auto, "terminal", 1), false)
+		painter = themes.NewPainter(theme, termenv.NewOutput(a.stdout).EnvColorProfile(), theme.Light())
+	}
+	var b strings.Builder
+	for _, line := range lines {
+		line.TrimRight().Paint(&b, painter)
+		b.WriteByte('\n')
+	}
+	_, err := io.WriteString(a.stdout, b.String())
+	return err
+}
+
+func (a *app) printJSON(document any) error {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	_, err := io.WriteString(a.stdout, text.JSON(b.String()))
+	return err
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value string
+	valid []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.valid, "|") }
+
+func (c *choice) Set(value string) error {
+	if c.value = strings.ToLower(value); !slices.Contains(c.valid, c.value) {
+		return fmt.Errorf("want %s", strings.Join(c.valid, ", "))
+	}
+	return nil
+}
+
+func choiceFlag(cmd *cobra.Command, name, short, usage, initial string, valid ...string) *choice {
+	c := &choice{initial, valid}
+	cmd.Flags().VarP(c, name, short, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(valid, cobra.ShellCompDirectiveNoFileComp))
+	return c
+}
+
+func outputFlag(cmd *cobra.Command, formats ...string) *choice {
+	return choiceFlag(cmd, "output", "o", "output format", formats[0], formats...)
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// found turns a successful print into exit code 1, if there was something to find.
+func found(err error, anything bool) error {
+	if err == nil && anything {
+		return errFound
+	}
+	return err
+}

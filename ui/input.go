@@ -1,0 +1,90 @@
+package ui
+
+import (
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/machinetui/machinetui/themes"
+)
+
+// key handles input that may be several keys, since those that arrive together come as one message.
+func (m *model) key(msg tea.KeyMsg) tea.Cmd {
+	m.notice = nil
+	if msg.Paste {
+		if p, ok := m.top().(*prompt); ok {
+			p.edit(msg)
+		}
+		return nil
+	}
+	keys := []tea.KeyMsg{msg}
+	if msg.Type == tea.KeyRunes {
+		keys = nil
+		for _, r := range msg.Runes {
+			keys = append(keys, tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
+		}
+	}
+	if msg.Alt { // Esc, with the next key close behind it.
+		keys[0].Alt = false
+		keys = slices.Insert(keys, 0, tea.KeyMsg{Type: tea.KeyEsc})
+	}
+	var cmds []tea.Cmd
+	for _, k := range keys {
+		if len(keys) > 1 && m.confirms(k.String()) {
+			continue
+		}
+		cmds = append(cmds, m.press(k))
+	}
+	return tea.Batch(cmds...)
+}
+
+// confirms reports whether the key would now agree to something, which only a key on its own may.
+func (m *model) confirms(key string) bool {
+	return slices.ContainsFunc(m.bindings(), func(b binding) bool { return b.confirms && slices.Contains(b.keys, key) })
+}
+
+func (m *model) press(k tea.KeyMsg) tea.Cmd {
+	for _, b := range m.bindings() {
+		if !slices.Contains(b.keys, k.String()) {
+			continue
+		}
+		// Nothing is agreed to, or begun, that cannot be seen.
+		if m.tooSmall() && !b.global && b.hint != "quit" {
+			return nil
+		}
+		if why := b.why(); why != "" {
+			if b.refused != nil {
+				b.refused()
+			}
+			m.tell(themes.Drift, why)
+			return nil
+		}
+		return b.run()
+	}
+	if p, ok := m.top().(*prompt); ok {
+		p.edit(k)
+	}
+	return nil
+}
+
+func (m *model) mouse(msg tea.MouseMsg) {
+	step := map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}[msg.Button]
+	click := msg.Button == tea.MouseButtonLeft && msg.Action == tea.MouseActionPress
+	a := m.areas()
+	x, y := msg.X, msg.Y-headerHeight
+	switch top := m.top().(type) {
+	case interface{ scrollBy(int) }:
+		top.scrollBy(step)
+	case nil:
+		switch inPane := x >= a.paneLeft && y >= a.paneTop; {
+		case inPane && click && y == a.paneTop:
+			m.pane.clickTab(x - a.paneLeft)
+		case inPane:
+			m.pane.scrollBy(step)
+		case click:
+			m.tree.click(y - 1)
+		case step != 0:
+			m.tree.move(step)
+		}
+	}
+}

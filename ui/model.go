@@ -1,0 +1,173 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/muesli/termenv"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/themes"
+)
+
+type model struct {
+	options Options
+	now     func() time.Time
+
+	source   *source.Source
+	snapshot *fleet.Snapshot
+	crash    error
+
+	width, height int
+	glyphs        *themes.Glyphs
+	profile       termenv.Profile
+	painter       *themes.Painter
+	theme         string
+	lightTerminal bool
+
+	tree *treeView
+	pane pane
+	// marks is true for a row that was marked by itself, and false for one marked in bulk.
+	marks    map[actions.Target]bool
+	overlays []overlay
+	runs     []*runDialog
+
+	notice      canvas.Line
+	noticeUntil time.Time
+	// frame is drawn at the end of Update, since drawing also moves the view to follow the cursor.
+	frame string
+}
+
+// change is how a command reports back: with a change of state for Update to make.
+type change func(*model) tea.Cmd
+
+// overlay is a dialog or a page over the tree. The topmost one has the keyboard.
+type overlay interface {
+	bindings(*model) []binding
+	// draw returns the body of the screen, given the one below it.
+	draw(m *model, below []canvas.Line) []canvas.Line
+}
+
+func newModel(options Options, profile termenv.Profile) *model {
+	m := &model{options: options, now: time.Now, glyphs: themes.GlyphsFor(options.ASCII), profile: profile}
+	light, _ := lightByEnvironment()
+	m.setTheme(options.Theme, light)
+	m.show(options.Source)
+	return m
+}
+
+// show starts afresh on a source.
+func (m *model) show(src *source.Source) {
+	m.source, m.snapshot = src, src.Store.Snapshot()
+	m.tree, m.marks, m.runs, m.overlays = newTreeView(m.snapshot), map[actions.Target]bool{}, nil, nil
+}
+
+func (m *model) setTheme(name string, lightTerminal bool) {
+	theme, _ := themes.Find(m.options.Themes, name, lightTerminal)
+	m.theme, m.lightTerminal, m.painter = name, lightTerminal, themes.NewPainter(theme, m.profile, lightTerminal)
+}
+
+func (m *model) Init() tea.Cmd { return tea.Batch(m.watch(), tick(), m.askBackground()) }
+
+// tick keeps ages, flashes and notices current.
+func tick() tea.Cmd {
+	return tea.Tick(time.Second, func(time.Time) tea.Msg { return change(func(*model) tea.Cmd { return tick() }) })
+}
+
+// watch follows the source from now on.
+func (m *model) watch() tea.Cmd {
+	src := m.source
+	return tea.Batch(m.awaitSnapshot(), func() tea.Msg {
+		if s, err := src.Store.Until(src.Life, func(s *fleet.Snapshot) bool { return s.Loaded }); err == nil {
+			src.Writer.LearnPermissions(src.Life, s)
+		}
+		return change(func(*model) tea.Cmd { return nil })
+	})
+}
+
+// leastFrameGap merges a storm of events into fewer snapshots, leaving time for the keyboard.
+const leastFrameGap = 20 * time.Millisecond
+
+func (m *model) awaitSnapshot() tea.Cmd {
+	src, last := m.source, m.snapshot
+	return func() tea.Msg {
+		time.Sleep(leastFrameGap)
+		s, err := src.Store.Next(src.Life, last)
+		return change(func(m *model) tea.Cmd {
+			switch {
+			case src != m.source:
+				return nil
+			case err != nil:
+				if errors.As(context.Cause(src.Life), new(source.Crash)) {
+					m.crash = err
+				}
+				return tea.Quit
+			}
+			m.snapshot = s
+			m.tree.update(s)
+			if page, ok := m.top().(*readinessPage); ok {
+				return tea.Batch(m.awaitSnapshot(), page.assess(m))
+			}
+			return m.awaitSnapshot()
+		})
+	}
+}
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case change:
+		cmd = msg(m)
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.KeyMsg:
+		cmd = m.key(msg)
+	case tea.MouseMsg:
+		m.mouse(msg)
+	case tea.ResumeMsg:
+		if m.options.Mouse {
+			cmd = tea.EnableMouseCellMotion
+		}
+	}
+	m.frame = m.paint(m.draw())
+	return m, cmd
+}
+
+func (m *model) View() string { return m.frame }
+
+func (m *model) look(width int) present.Look { return present.Look{Glyphs: m.glyphs, Width: width} }
+
+func (m *model) top() overlay {
+	if len(m.overlays) == 0 {
+		return nil
+	}
+	return m.overlays[len(m.overlays)-1]
+}
+
+func (m *model) open(o overlay) { m.overlays = append(m.overlays, o) }
+
+func (m *model) close(o overlay) {
+	m.overlays = slices.DeleteFunc(m.overlays, func(other overlay) bool { return other == o })
+}
+
+// tell shows a notice above the footer until the next key, or for a few seconds.
+func (m *model) tell(role themes.Role, text string) {
+	m.notice, m.noticeUntil = canvas.Of(role, text), m.now().Add(4*time.Second+time.Duration(len(text))*40*time.Millisecond)
+}
+
+// emit sends an escape sequence that is no part of a frame. One write cannot land inside a frame's.
+func (m *model) emit(sequence string) tea.Cmd {
+	output := m.options.Output
+	return func() tea.Msg {
+		_, _ = io.WriteString(output, sequence)
+		return nil
+	}
+}

@@ -1,0 +1,115 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+var levelTitles = [...]string{drift.AtTemplate: "template", drift.AtMachine: "Machine", drift.AtMirror: "mirror", drift.AtNode: "Node"}
+
+// metadata is the key-by-level matrix.
+func (d detail) metadata() []canvas.Line {
+	var matrix drift.Matrix
+	switch t := d.row.Twins(); {
+	case t == nil:
+		return []canvas.Line{canvas.Faint("Select a set or a machine to follow each key from the template down to the Node.")}
+	case d.row.Machine != nil:
+		matrix = drift.MachineMatrix(d.Cluster, d.row.In.SetTwins(), d.row.Machine)
+	default:
+		matrix = drift.SetMatrix(t)
+	}
+	heading := []canvas.Line{canvas.Faint("key")}
+	for level, o := range matrix.Objects {
+		if o != nil && drift.Level(level) == drift.AtInfra {
+			heading = append(heading, canvas.Faint(o.Kind))
+		} else if o != nil {
+			heading = append(heading, canvas.Faint(levelTitles[level]))
+		}
+	}
+	drifted := map[string]int{}
+	if d.row.Machine == nil {
+		heading, drifted = append(heading, canvas.Faint("machines")), d.driftedKeys(&matrix)
+	}
+	table := [][]canvas.Line{heading}
+	for _, row := range matrix.Rows {
+		table = append(table, d.matrixRow(matrix, row, drifted))
+	}
+	if len(table) == 1 {
+		return []canvas.Line{canvas.Faint("No labels, annotations or taints.")}
+	}
+	return canvas.Table(table, d.Width, d.Ellipsis)
+}
+
+// driftedKeys counts the machines on which each key has drifted, and adds rows for those that the
+// template no longer has.
+func (d detail) driftedKeys(matrix *drift.Matrix) map[string]int {
+	counts := map[string]int{}
+	for _, f := range d.row.In.Findings {
+		if f.Key == "" || f.Machine == "" {
+			continue
+		}
+		if counts[f.Key]++; !slices.ContainsFunc(matrix.Rows, func(r drift.KeyRow) bool { return bareKey(r) == f.Key }) {
+			matrix.Rows = append(matrix.Rows, drift.KeyRow{Kind: f.Summary, Key: f.Key})
+		}
+	}
+	slices.SortStableFunc(matrix.Rows, func(a, b drift.KeyRow) int { return min(counts[bareKey(b)], 1) - min(counts[bareKey(a)], 1) })
+	return counts
+}
+
+// bareKey drops the effect from a taint's key.
+func bareKey(row drift.KeyRow) string {
+	key, _, _ := strings.Cut(row.Key, ":")
+	return key
+}
+
+func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[string]int) []canvas.Line {
+	wrong := row.Verdict == drift.NeverHeal || row.Verdict == drift.WillHeal
+	role := themes.Text
+	if row.Controller {
+		role = themes.Faint
+	}
+	key := canvas.Of(role, row.Key)
+	if wrong || drifted[bareKey(row)] > 0 {
+		key = key.Bold()
+	}
+	if row.Kind != "label" {
+		key = canvas.Cat(key, canvas.Faint(" "+map[string]string{"annotation": "(ann)", "taint": "(taint)"}[row.Kind]))
+	}
+	cells := []canvas.Line{key}
+	for level, cell := range row.Cells {
+		value := cell.Value
+		switch {
+		case matrix.Objects[level] == nil:
+			continue
+		case !cell.Present:
+			value = d.Absent
+		case value == "":
+			value = `""`
+		}
+		switch {
+		case cell.Wrong:
+			cells = append(cells, canvas.Of(themes.Drift, value+" "+d.Warning).Bold())
+		case cell.Present:
+			cells = append(cells, canvas.Of(role, value))
+		default:
+			cells = append(cells, canvas.Faint(value))
+		}
+	}
+	if n := drifted[bareKey(row)]; n > 0 {
+		cells = append(cells, canvas.Of(themes.Drift, fmt.Sprintf("%s of %d drifted %s", text.Count(n, "machine"), len(d.row.In.Machines), d.Warning)))
+	} else if d.row.Machine == nil && !row.Controller && len(d.row.In.Machines) > 0 {
+		cells = append(cells, canvas.Of(themes.OK, d.OK))
+	} else if d.row.Machine == nil {
+		cells = append(cells, nil)
+	}
+	if wrong {
+		return append(cells, canvas.Of(themes.Drift, string(row.Verdict)))
+	}
+	return append(cells, canvas.Faint(string(row.Verdict)))
+}

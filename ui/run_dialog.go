@@ -1,0 +1,172 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// runDialog shows a confirmed plan being carried out. Closing it leaves the run going.
+type runDialog struct {
+	scroller
+	run     *actions.Run
+	plan    *actions.Plan
+	planner planner
+	status  actions.Status
+}
+
+func (m *model) startRun(d *planDialog) tea.Cmd {
+	run := m.source.Writer.NewRun(d.plan, actions.RunOptions{AcceptRisk: d.accepted})
+	r := &runDialog{run: run, plan: d.plan, planner: d.planner, status: run.Status()}
+	m.close(d)
+	m.open(r)
+	m.runs = append(slices.DeleteFunc(m.runs, func(r *runDialog) bool { return r.status.Finished }), r)
+	clear(m.marks)
+	life := m.source.Life
+	return tea.Batch(func() tea.Msg { run.Execute(life); return nil }, r.listen())
+}
+
+func (r *runDialog) listen() tea.Cmd {
+	return func() tea.Msg {
+		<-r.run.Updates()
+		status := r.run.Status()
+		return change(func(m *model) tea.Cmd {
+			if r.status = status; !status.Finished {
+				return r.listen()
+			}
+			return r.finish(m)
+		})
+	}
+}
+
+func (r *runDialog) finish(m *model) tea.Cmd {
+	r.offset = 0
+	switch s := r.status; {
+	case m.top() == overlay(r) && s.Replanned != nil:
+		m.close(r)
+		written := "Nothing was written."
+		if len(s.Written) > 0 {
+			written = "Already written: " + text.List(s.Written) + "."
+		}
+		return m.openPlan(&planDialog{planner: r.planner, preface: fmt.Sprintf("Not done: %s. %s This is the plan now.", strings.TrimSuffix(s.Err.Error(), "."), written)})
+	case m.top() == overlay(r):
+	case s.Err != nil:
+		m.tell(themes.Error, fmt.Sprintf("%s %s: %s. Press o for the details.", m.glyphs.Error, r.plan.Title, s.Err))
+	default:
+		m.tell(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done.")
+	}
+	return nil
+}
+
+func (m *model) progressRefusal() string {
+	return unless(len(m.runs) > 0, "Nothing has been written yet.")
+}
+
+// showProgress prefers a run that is still going.
+func (m *model) showProgress() {
+	for _, r := range slices.Backward(m.runs) {
+		if !r.status.Finished {
+			m.open(r)
+			return
+		}
+	}
+	m.open(m.runs[len(m.runs)-1])
+}
+
+// unfinished is a run that quitting would cut short: a migration, or a plan with writes left.
+func (m *model) unfinished() *runDialog {
+	for _, r := range m.runs {
+		if !r.status.Finished && (r.status.Job || len(r.status.Unwritten) > 0) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (r *runDialog) bindings(m *model) []binding {
+	pause, back := "pause", "hide"
+	if r.status.Paused {
+		pause = "resume"
+	}
+	if r.status.Finished {
+		back = "close"
+	}
+	going := func() string { return unless(!r.status.Finished, "It has ended.") }
+	return append([]binding{
+		{keys: keys("p"), hint: pause, help: "Pause or resume a migration", run: do(func() { r.run.Pause(!r.status.Paused) }),
+			refusal: func() string { return cmp.Or(going(), unless(r.status.Job, "Only a migration can be paused.")) }},
+		{keys: keys("x"), hint: "stop", help: "Stop; a migration first finishes the flips that it has begun", refusal: going, run: do(func() { r.run.Stop() })},
+		{keys: keys("esc", "enter"), hint: back, help: "Hide it; the work goes on, and o opens it again", run: do(func() { m.close(r) })},
+		{keys: keys("q"), hint: "quit", help: "Quit; it asks first if a write is unfinished", run: m.quit},
+	}, movementKeys(r.scrollBy, r.pageSize)...)
+}
+
+// summary is the run in a few words, for the banner.
+func (r *runDialog) summary(m *model) canvas.Line {
+	return canvas.Cat(canvas.Of(themes.Accent, m.glyphs.Running+" "+r.plan.Title), canvas.Faint(fmt.Sprintf(" %d/%d%s", r.status.Count(actions.Done), len(r.status.Tasks), r.condition())))
+}
+
+func (r *runDialog) condition() string {
+	switch s := r.status; {
+	case s.Finished:
+		return ""
+	case s.Stopping:
+		return ", stopping"
+	case s.Paused:
+		return ", paused"
+	default:
+		return ""
+	}
+}
+
+func (r *runDialog) draw(m *model, below []canvas.Line) []canvas.Line {
+	const mostTasks = 200
+	s, look, now := r.status, m.look(m.boxWidth()), m.now()
+	progress := canvas.Faint(present.Elapsed(s.Started, cmp.Or(s.Ended, now)) + r.condition())
+	tasks := s.Tasks
+	if s.Job {
+		progress = canvas.Join(canvas.Space(2), look.Bar(s.Count(actions.Done), len(tasks), 12, themes.OK), canvas.Plain(present.Tally(s)), progress)
+		// What needs watching comes first, as a large job does not fit.
+		urgency := map[actions.TaskState]int{actions.Failed: 0, actions.Running: 1, actions.Waiting: 2, actions.Done: 3}
+		if len(tasks) > len(below)-6 {
+			tasks = slices.SortedStableFunc(slices.Values(tasks), func(a, b actions.Task) int { return urgency[a.State] - urgency[b.State] })
+		}
+	}
+	b := box{title: r.plan.Title, role: themes.Accent, head: []canvas.Line{canvas.Cat(canvas.Faint("on "), canvas.Plain(m.source.Describe(m.snapshot))), progress, nil}}
+	if s.Finished {
+		if b.role, b.body = themes.OK, append(look.Outcome(s), nil); s.Err != nil {
+			b.role = themes.Error
+		}
+	}
+	for _, task := range tasks[:min(len(tasks), mostTasks)] {
+		b.body = append(b.body, look.Task(task, now)...)
+	}
+	if len(tasks) > mostTasks {
+		b.body = append(b.body, canvas.Faint(fmt.Sprintf("and %d more", len(tasks)-mostTasks)))
+	}
+	if skipped := look.Section("Skipped, as they are blocked", themes.Drift, look.Error, r.plan.Skipped); s.Finished && skipped != nil {
+		b.body = append(append(b.body, nil), skipped[:len(skipped)-1]...)
+	}
+	return m.drawBox(b, &r.scroller, below)
+}
+
+func (m *model) quit() tea.Cmd {
+	r := m.unfinished()
+	if _, asking := m.top().(*question); r == nil || asking {
+		return tea.Quit
+	}
+	m.open(&question{
+		title: "Quit in the middle of a write?", yes: func() tea.Cmd { return tea.Quit },
+		text: fmt.Sprintf("%s is not finished: %s still to send. Flips that were requested go on by themselves, and running it again resumes.", r.plan.Title, text.Count(len(r.status.Unwritten), "write")),
+	})
+	return nil
+}

@@ -1,0 +1,65 @@
+// Package ui is the dashboard: one tea.Model, with the tree, its panes and a stack of dialogs.
+// State changes only in Update, and I/O happens only in commands. It reads snapshots and hands
+// plans to package actions; it never talks to a cluster itself.
+package ui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/muesli/termenv"
+
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// Options is what the dashboard shows, and how.
+type Options struct {
+	Source *source.Source
+	// Contexts and Connect switch to another cluster. They are nil for a dump and the demo.
+	Contexts func() []string
+	Connect  func(context string) (*source.Source, error)
+
+	Input  *os.File
+	Output io.Writer
+
+	Themes       []themes.Theme
+	Theme        string
+	ASCII, Mouse bool
+}
+
+// framesPerSecond trades latency for idle CPU, as bubbletea's renderer ticks even when nothing changes.
+const framesPerSecond = 30
+
+// Run shows the dashboard until the operator quits or ctx ends, then closes the source.
+func Run(ctx context.Context, options Options) error {
+	m := newModel(options, colourProfile(options.Output))
+	defer func() { m.source.Close() }()
+
+	input := &backgroundListener{File: options.Input}
+	programOptions := []tea.ProgramOption{
+		tea.WithInput(input.reader()), tea.WithOutput(options.Output), tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler(),
+	}
+	if options.Mouse {
+		programOptions = append(programOptions, tea.WithMouseCellMotion())
+	}
+	program := tea.NewProgram(m, programOptions...)
+	input.heard = func(light bool) {
+		program.Send(change(func(m *model) tea.Cmd { m.setTheme(m.theme, light); return nil }))
+	}
+	defer context.AfterFunc(ctx, program.Quit)()
+
+	_, err := program.Run()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return errors.Join(err, m.crash)
+}
+
+func colourProfile(output io.Writer) termenv.Profile {
+	// The caller has seen that it is a terminal; termenv would doubt that wherever CI is set.
+	return termenv.NewOutput(output, termenv.WithTTY(true)).EnvColorProfile()
+}

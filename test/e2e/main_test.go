@@ -1,0 +1,238 @@
+//go:build unix
+
+// Package e2e drives the built binary against a real kube-apiserver. The tests share one server,
+// so none of them is parallel. It enforces OpenShift's admission policies when
+// MACHINETUI_REFERENCE is set, and the binary always runs with exactly the roles in docs/rbac.
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/lab"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/termtest"
+)
+
+// patience bounds every wait. It is long, since a loaded machine is slow.
+const patience = 3 * time.Minute
+
+var server *lab.Lab
+
+var startServer = sync.OnceValue(func() (err error) {
+	if server, err = lab.Start(lab.Options{}); err != nil {
+		return err
+	}
+	if reference := os.Getenv("MACHINETUI_REFERENCE"); reference != "" {
+		return server.InstallPolicies(context.Background(), reference)
+	}
+	return nil
+})
+
+func TestMain(m *testing.M) {
+	defer func() {
+		if server != nil {
+			if err := server.Stop(); err != nil {
+				fmt.Fprintln(os.Stderr, err)
+			}
+		}
+	}()
+	m.Run()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// cluster is the shared server, holding one test's objects. The binary reaches it through proxy.
+type cluster struct {
+	t     *testing.T
+	proxy *lab.Proxy
+	// home is the binary's HOME, which holds its kubeconfig and its journal.
+	home string
+}
+
+// serveRecording is serve for one of the recordings, unedited.
+func serveRecording(t *testing.T, name string) *cluster {
+	t.Helper()
+	return serve(t, fixture.Recording(t, name).Items)
+}
+
+// serve makes the objects all that the server holds. No controllers run until control is called.
+// The test fails if the binary ever sends a request that the product promises not to.
+func serve(t *testing.T, objects []*unstructured.Unstructured) *cluster {
+	t.Helper()
+	must(t, startServer())
+	must(t, server.Reset(t.Context()))
+	must(t, server.Load(t.Context(), objects))
+	c := &cluster{t: t, proxy: server.Proxy(t), home: t.TempDir()}
+	c.logIn("read.yaml", "write.yaml")
+	t.Cleanup(func() {
+		for _, r := range c.proxy.Requests() {
+			if !slices.Contains([]string{http.MethodGet, http.MethodPatch, http.MethodPost}, r.Method) || strings.Contains(r.Path, "/secrets") {
+				t.Errorf("machinetui sent %s %s", r.Method, r.Path)
+			}
+		}
+	})
+	return c
+}
+
+// tokens holds a user for each combination of roles.
+var tokens = map[string]string{}
+
+// logIn makes the binary a user who holds only the roles in these files of docs/rbac.
+func (c *cluster) logIn(files ...string) {
+	c.t.Helper()
+	key := strings.Join(files, ",")
+	if tokens[key] == "" {
+		var roles []*unstructured.Unstructured
+		for _, file := range files {
+			data, err := os.ReadFile(filepath.Join("..", "..", "docs", "rbac", file))
+			must(c.t, err)
+			for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(string(data))); ; {
+				role := &unstructured.Unstructured{}
+				if err := decoder.Decode(role); errors.Is(err, io.EOF) {
+					break
+				} else if err != nil {
+					c.t.Fatalf("%s: %v", file, err)
+				}
+				roles = append(roles, role)
+			}
+		}
+		user, err := server.User(c.t.Context(), "operator", roles...)
+		must(c.t, err)
+		tokens[key] = user.BearerToken
+	}
+	config := c.proxy.Config()
+	config.BearerToken = tokens[key]
+	must(c.t, lab.WriteKubeconfig(filepath.Join(c.home, "kubeconfig"), config))
+}
+
+// control runs the stand-in controllers until the test ends.
+func (c *cluster) control(options sim.Options) *cluster {
+	ended := make(chan error, 1)
+	go func() { ended <- sim.Run(c.t.Context(), server.ControllerConfig(), options) }()
+	c.t.Cleanup(func() { must(c.t, <-ended) })
+	return c
+}
+
+func (c *cluster) environment() []string {
+	return []string{"KUBECONFIG=" + filepath.Join(c.home, "kubeconfig"), "XDG_STATE_HOME=" + c.home}
+}
+
+// terminal starts the binary on a pseudo-terminal.
+func (c *cluster) terminal(args ...string) *termtest.Term {
+	c.t.Helper()
+	return termtest.Start(c.t, termtest.Options{Args: args, Env: c.environment(), Patience: patience})
+}
+
+// command is the binary with no terminal, not yet started.
+func (c *cluster) command(args ...string) *exec.Cmd {
+	c.t.Helper()
+	cmd := exec.CommandContext(c.t.Context(), termtest.Binary(c.t), args...)
+	cmd.Env = append(c.environment(), "HOME="+c.home)
+	return cmd
+}
+
+// output is what a command printed, on both streams.
+type output struct {
+	t    *testing.T
+	text string
+}
+
+// run runs the binary with no terminal, and fails the test unless it exits with the code.
+func (c *cluster) run(code int, args ...string) output {
+	c.t.Helper()
+	cmd := c.command(args...)
+	text, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != code {
+		c.t.Fatalf("machinetui %s: %v, want exit status %d\n%s", strings.Join(args, " "), cmp.Or(err, errors.New("exit status 0")), code, text)
+	}
+	c.t.Logf("machinetui %s\n%.6000s", strings.Join(args, " "), text)
+	return output{c.t, string(text)}
+}
+
+func (o output) says(phrases ...string) output {
+	o.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(o.text, phrase) {
+			o.t.Errorf("the output lacks %q", phrase)
+		}
+	}
+	return o
+}
+
+// list reads every object of a role from the server.
+func (c *cluster) list(role object.Role) []*object.Object {
+	c.t.Helper()
+	list, err := server.Resource(role).List(c.t.Context(), metav1.ListOptions{})
+	must(c.t, err)
+	objects := make([]*object.Object, len(list.Items))
+	for i := range list.Items {
+		data, err := list.Items[i].MarshalJSON()
+		must(c.t, err)
+		objects[i], err = object.Decode(data)
+		must(c.t, err)
+	}
+	return objects
+}
+
+// get reads the object of a role whose name ends in suffix.
+func (c *cluster) get(role object.Role, suffix string) *object.Object {
+	c.t.Helper()
+	found := slices.DeleteFunc(c.list(role), func(o *object.Object) bool { return !strings.HasSuffix(o.Name, suffix) })
+	if len(found) != 1 {
+		c.t.Fatalf("%d objects of role %d end in %q, want one", len(found), role, suffix)
+	}
+	return found[0]
+}
+
+// patch is another client's merge patch, sent as an admin and not through the proxy.
+func (c *cluster) patch(role object.Role, suffix, patch string) {
+	c.t.Helper()
+	_, err := server.Resource(role).Patch(c.t.Context(), c.get(role, suffix).Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "kubectl-patch"})
+	must(c.t, err)
+}
+
+// await waits for a condition, which a failure calls what.
+func (c *cluster) await(what string, holds func() bool) {
+	c.t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			c.t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// isWrite leaves out dry runs and questions about permissions.
+func isWrite(method, urlPath string, dryRun bool) bool {
+	return method != http.MethodGet && !dryRun && path.Base(urlPath) != "selfsubjectaccessreviews"
+}
+
+// writes lists the binary's requests that could have changed something, refused ones included.
+func (c *cluster) writes() []lab.Request {
+	return slices.DeleteFunc(c.proxy.Requests(), func(r lab.Request) bool { return !isWrite(r.Method, r.Path, r.Query.Has("dryRun")) })
+}

@@ -1,30 +1,16 @@
 package actions
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
-)
-
-const (
-	// catchUp is how long the watches get to show what a live read or a write has shown.
-	catchUp = 10 * time.Second
-	// blink is how long a refusal may last and still be only a controller in mid-write.
-	blink = 3 * time.Second
-	// attempts bounds the retries of a write to an object that keeps changing.
-	attempts = 8
 )
 
 // changedError says that the cluster is no longer as a plan found it.
@@ -32,8 +18,14 @@ type changedError struct{ why string }
 
 func (e changedError) Error() string { return "the cluster changed since the plan was made: " + e.why }
 
-// errRetry asks for a step to be checked and sent again.
-var errRetry = errors.New("the object keeps changing (conflict on its resourceVersion)")
+// passingError has written nothing and may not recur, so the step is checked and sent again.
+type passingError struct{ error }
+
+func (e passingError) Unwrap() error { return e.error }
+
+func conflict(step Step) error {
+	return passingError{fmt.Errorf("%s keeps changing (a conflict on its resourceVersion)", step.Object())}
+}
 
 // runPart sends a part's steps and follows its stages. Each gets the task that taskOf returns.
 func (r *Run) runPart(ctx context.Context, pt *part, taskOf func(int) *Task) error {
@@ -48,149 +40,125 @@ func (r *Run) runPart(ctx context.Context, pt *part, taskOf func(int) *Task) err
 	return r.runStages(ctx, pt.stages, func(i int) *Task { return taskOf(len(pt.steps) + i) })
 }
 
-func (r *Run) runStages(ctx context.Context, stages []stage, taskOf func(int) *Task) error {
-	deadline := time.Now().Add(r.timeout)
-	for i, st := range stages {
-		if err := r.track(taskOf(i), func(note func(string)) error { return r.follow(ctx, st, time.Until(deadline), note) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *Run) runStep(ctx context.Context, pt *part, i int, note func(string)) error {
 	step := pt.steps[i]
 	if step.after != nil {
-		patience := r.timeout
-		if step.afterOptional {
-			patience = blink
-		}
-		if err := r.follow(ctx, *step.after, patience, note); err != nil && (!step.afterOptional || ctx.Err() != nil) {
+		if err := r.follow(ctx, *step.after, time.Now(), note); err != nil {
 			return err
 		}
 	}
 	note(step.Purpose)
-	var err error
-	for attempt := range attempts {
-		if err = sleep(ctx, time.Duration(attempt)*50*time.Millisecond); err != nil {
+	var deadline time.Time
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := r.attempt(ctx, pt, i, note)
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			return context.Cause(ctx)
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(min(r.timeout, catchUp))
+		}
+		if !errors.As(err, new(passingError)) || time.Now().After(deadline) {
 			return err
 		}
-		strict := i == 0 || step.recheck
-		if strict {
-			fresh, err := r.verify(ctx, pt, pt.steps[i:])
-			if err != nil || len(fresh.steps) == 0 {
-				return err
-			}
-			step = fresh.steps[0]
+		note("trying again: " + err.Error())
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
-		err = r.send(ctx, step, strict)
+	}
+}
+
+// attempt sends a step once, if it is still needed. What is sent is always the patch that was
+// confirmed; planning again only decides whether it may be.
+func (r *Run) attempt(ctx context.Context, pt *part, i int, note func(string)) error {
+	step := pt.steps[i]
+	var verified *object.Object
+	if i == 0 || step.recheck {
+		fresh, err := r.verify(ctx, pt, pt.steps[i:], note)
+		if err != nil || len(fresh) == 0 || !sameFields(fresh[0], step) {
+			return err
+		}
+		verified, step.guard = fresh[0].object, fresh[0].guard
+	}
+	if step.create != nil {
+		return r.send(ctx, step, step.create)
+	}
+	if step.dependent {
 		// Admission reads the side in charge from a cache, which may not have the step before yet.
-		if !errors.Is(err, errRetry) && (!step.dependent || !apierrors.IsInvalid(err)) {
-			break
+		if _, _, err := r.writer.client.send(ctx, step, []byte(step.Patch()), true); apierrors.IsInvalid(err) {
+			return passingError{err}
 		}
 	}
-	return err
-}
-
-// verify plans a part again from the live objects, and fails unless the steps that are left come
-// out the same, or not at all because someone else has made them.
-func (r *Run) verify(ctx context.Context, pt *part, left []Step) (*part, error) {
-	for _, o := range pt.replan(r.store.Snapshot()).basis {
-		live, err := r.writer.client.get(ctx, o)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("reading %s: %w", o.Ref, err)
-		}
-		if err := r.awaitWatch(ctx, o, live); err != nil {
-			return nil, err
-		}
-	}
-	patient, cancel := context.WithTimeout(ctx, blink)
-	defer cancel()
-	var fresh *part
-	_, _ = r.store.Until(patient, func(s *fleet.Snapshot) bool { // A refusal that lasts is reported below.
-		fresh = pt.replan(s)
-		return len(fresh.refusals) == 0
-	})
-	newRisk := slices.IndexFunc(fresh.risks, func(risk string) bool { return !slices.Contains(pt.risks, risk) })
+	live, err := r.read(ctx, step.object)
 	switch {
-	case len(fresh.refusals) > 0:
-		return nil, changedError{fresh.refusals[0]}
-	case len(fresh.steps) == 0:
-		return fresh, nil
-	case !slices.EqualFunc(fresh.steps, left, Step.same):
-		return nil, changedError{difference(left[0], fresh.steps[0], r.store.Current(left[0].object.Key()))}
-	case newRisk >= 0:
-		return nil, changedError{"there is a new risk: " + fresh.risks[newRisk]}
-	case fresh.relied != pt.relied:
-		return nil, changedError{"other machines would be removed"}
+	case err != nil:
+		return err
+	case live == nil && step.object.Role == object.InfraMachine:
+		return passingError{fmt.Errorf("%s is gone", step.Object())}
+	case live != nil && verified != nil && !live.Same(verified):
+		return conflict(step)
 	}
-	return fresh, nil
-}
-
-func difference(planned, fresh Step, current *object.Object) string {
-	if planned.create == nil {
-		if _, err := outstanding(planned, current); err != nil {
-			return err.why
-		}
-	}
-	return "the next step would now be to " + fresh.String() + " " + fresh.Patch()
-}
-
-// outstanding returns the changes of a step that the object still needs, or why they no longer apply.
-func outstanding(step Step, now *object.Object) ([]journal.Change, *changedError) {
-	if now == nil || now.UID != step.object.UID {
-		return nil, &changedError{step.Object() + " was deleted or recreated"}
-	}
-	var changes []journal.Change
-	for _, c := range step.changes {
-		switch value := now.Field(c.Path...); {
-		case reflect.DeepEqual(value, c.New):
-		case reflect.DeepEqual(value, c.Old):
-			changes = append(changes, c)
-		default:
-			return nil, &changedError{fmt.Sprintf("%s on %s is now %s, not %s", fieldName(c.Path), step.Object(), marshal(value), marshal(c.Old))}
-		}
-	}
-	return changes, nil
-}
-
-// send reads the object live and writes on condition that it stays so. A strict step must find
-// the object exactly as it was just planned from; a later one, only the fields that it changes.
-func (r *Run) send(ctx context.Context, step Step, strict bool) error {
-	if err := r.checkGuard(ctx, step); err != nil {
+	if changes, err := step.outstanding(live); err != nil || len(changes) == 0 {
 		return err
 	}
-	body := step.create
-	if body == nil {
-		live, err := r.writer.client.get(ctx, step.object)
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", step.Object(), err)
-		}
-		if strict && !live.Same(step.object) {
-			return errRetry
-		}
-		changes, changed := outstanding(step, live)
-		switch {
-		case changed != nil:
-			return *changed
-		case live.Migration.Actual == object.Migrating:
-			return changedError{step.Object() + ": " + migratingRefusal}
-		case len(changes) == 0:
-			return nil
-		}
-		precondition := journal.Change{Path: []string{"metadata", "resourceVersion"}, New: live.ResourceVersion}
-		body = mergePatch(append(slices.Clone(step.changes), precondition), func(c journal.Change) any { return c.New })
+	if err := r.checkGuard(ctx, step, live); err != nil {
+		return err
 	}
-	if err := ctx.Err(); err != nil {
+	precondition := journal.Change{Path: []string{"metadata", "resourceVersion"}, New: live.ResourceVersion}
+	return r.send(ctx, step, mergePatch(append(slices.Clone(step.changes), precondition)))
+}
+
+// read returns an object as it is on the server, or nil if it is gone.
+func (r *Run) read(ctx context.Context, o *object.Object) (*object.Object, error) {
+	live, err := r.writer.client.get(ctx, o)
+	switch {
+	case err == nil:
+		return live, nil
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
+		return nil, fmt.Errorf("reading %s: %w", o.Ref, err)
+	default:
+		return nil, passingError{fmt.Errorf("reading %s: %w", o.Ref, err)}
+	}
+}
+
+// checkGuard makes sure that no flip has been requested, begun or ended since the step was planned.
+func (r *Run) checkGuard(ctx context.Context, step Step, written *object.Object) (err error) {
+	if step.guard == nil {
+		return nil
+	}
+	twin := written
+	if step.guard.Ref != written.Ref {
+		if twin, err = r.read(ctx, step.guard); err != nil {
+			return err
+		}
+	}
+	switch planned := step.guard.Migration; {
+	case twin == nil:
+		return changedError{step.guard.Ref.String() + " was deleted"}
+	case twin.Migration.Actual == object.Migrating:
+		return changedError{twin.Ref.String() + ": " + migratingRefusal}
+	case twin.Migration.Actual != planned.Actual || twin.Migration.Requested != planned.Requested:
+		return changedError{fmt.Sprintf("%s now has authoritativeAPI %s in its spec and %s in its status", twin.Ref, twin.Migration.Requested, twin.Migration.Actual)}
+	}
+	return nil
+}
+
+func (r *Run) send(ctx context.Context, step Step, body []byte) error {
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	written, warnings, err := r.writer.write(ctx, r.plan.action, step, body)
 	r.warn(step, warnings)
 	switch {
 	case step.create != nil && apierrors.IsAlreadyExists(err):
-		return nil
+		return nil // It is named for its content.
 	case apierrors.IsConflict(err):
-		return errRetry
+		return conflict(step)
+	case apierrors.IsTooManyRequests(err), apierrors.IsNotFound(err) && step.create == nil:
+		return passingError{err}
 	case errors.Is(err, errUnanswered):
 		r.sent(step, &r.status.Unconfirmed)
 		return err
@@ -198,94 +166,6 @@ func (r *Run) send(ctx context.Context, step Step, strict bool) error {
 		return err
 	}
 	r.sent(step, &r.status.Written)
-	if !r.noWait || step.create != nil {
-		// What follows is judged from the watches. If they lag, that wait runs out and says so.
-		_ = r.awaitWatch(ctx, written, written)
-	}
-	return nil
-}
-
-// checkGuard makes sure that no flip has begun or ended under a write to another object.
-func (r *Run) checkGuard(ctx context.Context, step Step) error {
-	if step.guard == nil || step.guard.Ref == step.object.Ref {
-		return nil
-	}
-	live, err := r.writer.client.get(ctx, step.guard)
-	switch {
-	case err != nil:
-		return fmt.Errorf("reading %s: %w", step.guard.Ref, err)
-	case live.Migration.Actual != step.guard.Migration.Actual || live.Migration.Requested != step.guard.Migration.Requested:
-		return changedError{fmt.Sprintf("%s now has authoritativeAPI %s in its spec and %s in its status", live.Ref, live.Migration.Requested, live.Migration.Actual)}
-	}
-	return nil
-}
-
-// awaitWatch waits until the store has an object as it is live, or newer. Live is nil if it is gone.
-func (r *Run) awaitWatch(ctx context.Context, o, live *object.Object) error {
-	limited, cancel := context.WithTimeout(ctx, catchUp)
-	defer cancel()
-	_, err := r.store.Until(limited, func(*fleet.Snapshot) bool {
-		stored := r.store.Current(o.Key())
-		if stored == nil || live == nil {
-			return live == nil && (stored == nil || stored.UID != o.UID)
-		}
-		order, err := resourceversion.CompareResourceVersion(stored.ResourceVersion, live.ResourceVersion)
-		return stored.Same(live) || err == nil && order >= 0
-	})
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil:
-		return changedError{o.Ref.String() + " differs on the server, and the watch has not caught up"}
-	}
-	return nil
-}
-
-// follow waits for a stage, and then for it to hold.
-func (r *Run) follow(ctx context.Context, st stage, patience time.Duration, note func(string)) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
-		var waiting string
-		var failure error
-		check := func(want bool) func(*fleet.Snapshot) bool {
-			return func(s *fleet.Snapshot) (done bool) {
-				if stale, isStale := s.Stale(); isStale {
-					waiting = "the connection: " + stale.Reason
-				} else {
-					done, waiting, failure = st.check(s)
-				}
-				if !done && failure == nil {
-					note("waiting for " + waiting)
-				}
-				return done == want || failure != nil
-			}
-		}
-		_, err := r.store.Until(limited, check(true))
-		switch {
-		case failure != nil:
-			return failure
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case err != nil:
-			return fmt.Errorf("timed out after %s, still waiting for %s", r.timeout, strings.TrimSuffix(waiting, "."))
-		case st.hold == 0:
-			return nil
-		}
-		note("making sure that it lasts")
-		holding, cancel := context.WithTimeout(ctx, st.hold)
-		_, err = r.store.Until(holding, check(false))
-		cancel()
-		if failure != nil || err != nil {
-			return cmp.Or(failure, context.Cause(ctx))
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
+	// What follows is judged from the watches, where an older version would look like an undone write.
+	return r.awaitWatch(ctx, written, written)
 }

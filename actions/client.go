@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,10 +35,11 @@ func newClient(config *rest.Config, store *fleet.Store) (*client, error) {
 	return &client{r, store}, err
 }
 
-// kind is the object's kind as discovery found it, since a provider's plural can be irregular.
+// kind is the object's kind as it is watched and served, since a provider's plural can be irregular.
 func (c *client) kind(o *object.Object) object.Kind {
 	for _, h := range c.store.Snapshot().Kinds {
 		if h.Kind.Role == o.Role && h.Kind.Name == o.Kind {
+			h.Kind.Resource = cmp.Or(h.Plural, h.Kind.Resource)
 			return h.Kind
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
@@ -45,39 +46,42 @@ func Flip(s *fleet.Snapshot, targets []Target, to object.Side) *Plan {
 }
 
 func planFlip(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
-	m := sub.Migration()
+	m, twinKind := sub.Migration(), s.State(mapiRole(sub))
 	switch {
 	case sub.Migrating():
 		pt.refuse(migratingRefusal)
-		return
-	case sub.MAPI == nil && !s.Cluster.Listed(mapiRole(sub), ""), sub.MAPI == nil && sub.Side == object.MAPI:
-		if sub.Side != to || s.State(mapiRole(sub)) != object.Absent {
-			pt.refuse("a flip is requested on the Machine API twin, and %s are %s here.", "MAPI "+sub.CAPI.Kind+"s", s.State(mapiRole(sub)))
-		}
-		return
+	case sub.MAPI == nil && twinKind == object.Absent && sub.Side == to:
+	case sub.MAPI == nil && !s.Cluster.Listed(mapiRole(sub), ""):
+		pt.refuse("a flip is requested on the Machine API twin, and MAPI %ss are %s here.", sub.CAPI.Kind, twinKind)
+	case sub.MAPI == nil && sub.Side == object.MAPI:
+		pt.refuse("it is a paused mirror whose Machine API twin is missing.")
 	case sub.Side == to && sub.Pending():
 		pt.steps = []Step{patchStep(sub.MAPI, "withdraw the request", to, "spec", "authoritativeAPI")}
-		return
+		pt.stages = []stage{withdrawn(sub.Target, to)}
 	case sub.Side == to:
-		if m.Actual == to && sub.Synchronized().Status == "Unknown" {
-			pt.stages = flipStages(sub.Target, to) // A flip that is all but finished.
+		if m.Actual == to && sub.Synchronized().Reason == justFlipped {
+			pt.stages = flipStages(sub, to)
 		}
-		return
 	case sub.MAPI != nil && m.Actual == "":
 		pt.refuse("it has no status.authoritativeAPI: the MachineAPIMigration feature gate is off, or no controller has seen it yet.")
-		return
-	case sub.machine != nil && sub.Synchronized().True() && (sub.CAPI == nil || sub.Infra == nil):
-		pt.refuse("its CAPI Machine or infra machine is missing or cannot be read. If either is terminating, a flip destroys the instance.")
-		return
 	case sub.Shown().Deleting():
 		pt.refuse("it is being deleted.")
-		return
+	case sub.machine != nil && sub.Synchronized().True() && (sub.CAPI == nil || sub.Infra == nil):
+		pt.refuse("its CAPI Machine or infra machine is missing or cannot be read. If either is terminating, a flip destroys the instance.")
+	default:
+		planRequest(s, sub, to, pt)
 	}
-	needsLabel := false
+}
+
+// justFlipped is the reason of Synchronized between the handover and the first sync after it.
+const justFlipped = "AuthoritativeAPIChanged"
+
+func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
+	losesLoadBalancers := false
 	for _, r := range assess(s, sub, to).Reasons {
 		switch {
 		case r.Code == readiness.MasterLoadBalancers:
-			needsLabel = true
+			losesLoadBalancers = true
 		case r.Blocks():
 			pt.refuse("%s", spellReason(r))
 		default:
@@ -90,22 +94,23 @@ func planFlip(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	if len(pt.refusals) > 0 {
 		return
 	}
-	pt.stages, pt.alone = flipStages(sub.Target, to), sub.machine != nil && sub.machine.ControlPlane()
-	if sub.Pending() {
-		return
-	}
+	pt.stages = flipStages(sub, to)
 	request := patchStep(sub.MAPI, "request the flip", to, "spec", "authoritativeAPI")
-	request.undo = []string{"flip", sub.Target.String(), "--to", to.Other().Flag()}
-	if to == object.CAPI && pt.alone && !sub.CAPI.HasLabel(object.CAPIControlPlaneLabel) && (needsLabel || sub.MAPI.HasLabel(object.CAPIControlPlaneLabel)) {
-		if !sub.MAPI.HasLabel(object.CAPIControlPlaneLabel) {
-			pt.steps = append(pt.steps, patchStep(sub.MAPI, "keep its load balancers", "", "metadata", "labels", object.CAPIControlPlaneLabel))
-		}
+	request.undo = sub.command("flip", "--to", to.Other().Flag())
+	if losesLoadBalancers && !sub.MAPI.HasLabel(object.CAPIControlPlaneLabel) {
+		pt.steps = append(pt.steps, patchStep(sub.MAPI, "keep its load balancers", "", "metadata", "labels", object.CAPIControlPlaneLabel))
+		pt.note("%s gets the label %s first; without it the flip drops its load balancers. The label also makes Cluster API drain Nodes.", sub.Target, object.CAPIControlPlaneLabel)
+		// The flip cannot overtake the label: it begins only once the request's generation is mirrored.
 		request.recheck = true
-		request.after = awaiting(sub.Target, "the label to reach the CAPI Machine", func(now subject) bool {
-			return now.CAPI != nil && now.CAPI.HasLabel(object.CAPIControlPlaneLabel) && now.InStep()
-		})
+		request.after = briefly(awaiting(sub.Target, "the label to reach the CAPI Machine", func(now subject) bool {
+			return now.CAPI != nil && now.CAPI.HasLabel(object.CAPIControlPlaneLabel)
+		}))
 	}
-	pt.steps = append(pt.steps, request)
+	if sub.Pending() {
+		pt.note("The flip of %s is requested already, and is only followed.", sub.Target)
+	} else {
+		pt.steps = append(pt.steps, request)
+	}
 }
 
 func mapiRole(sub subject) object.Role {
@@ -129,64 +134,77 @@ func spellReason(r readiness.Reason) string {
 	return r.Field + ": " + r.Message + " " + r.Remedy
 }
 
-var errGone = errors.New("it no longer exists")
-
-// awaiting is a stage that is done when the target is as wanted.
-func awaiting(t Target, what string, done func(subject) bool) *stage {
-	return &stage{text: what, check: func(s *fleet.Snapshot) (bool, string, error) {
-		now, found := t.find(s)
-		if !found {
-			return false, "", errGone
-		}
-		return done(now), what, nil
-	}}
-}
-
 // flipStages never require having seen Migrating, which is usually over too soon to see.
-func flipStages(t Target, to object.Side) []stage {
+func flipStages(sub subject, to object.Side) []stage {
+	known := errorIDs(sub.group.Findings)
 	until := func(text string, done func(subject) bool) stage {
 		return stage{text: text, check: func(s *fleet.Snapshot) (bool, string, error) {
-			now, found := t.find(s)
-			if !found || now.MAPI == nil {
+			now, found := sub.find(s)
+			switch {
+			case !found || now.MAPI == nil:
 				return false, "", errGone
-			}
-			cause := func() string { return drift.SyncCause(s.Cluster, now.Twins, now.group.SetTwins()) }
-			switch m := now.Migration(); {
-			case m.Requested != to:
-				return false, "", fmt.Errorf("someone set spec.authoritativeAPI back to %s", m.Requested)
+			case now.Migration().Requested != to:
+				return false, "", fmt.Errorf("someone set spec.authoritativeAPI back to %s", now.Migration().Requested)
 			case done(now):
 				return true, "", nil
-			case now.Migrating():
-				step, _ := drift.MigratingStep(now.Twins)
-				return false, step + " (Migrating: do not revert, scale or edit it)", nil
-			case now.Pending() && now.InStep():
-				return false, "the migration controller to begin; the request stays armed until it is withdrawn", nil
-			case now.Pending():
-				return false, "sync, as " + cause() + "; the request stays armed until it is withdrawn", nil
-			case now.Synchronized().False() && hasError(now):
-				return false, "", fmt.Errorf("%s is in charge, but sync now fails: %s", to.Title(), cause())
-			default:
-				return false, "sync, as " + cause(), nil
 			}
+			waiting, err := flipProgress(s, now, known)
+			return false, waiting, err
 		}}
 	}
-	return []stage{
+	stages := []stage{
 		until("the flip begins", func(now subject) bool { return !now.Pending() }),
 		until(to.Title()+" takes charge", func(now subject) bool { return now.Migration().Actual == to }),
-		until("the mirror is synchronized", func(now subject) bool { return now.Settled(to) }),
+	}
+	if sub.machine == nil && to == object.CAPI {
+		// This moves the generation a second or so after the handover, which would wedge a flip back.
+		stages = append(stages, titled("Cluster API runs the set", briefly(awaiting(sub.Target, "Cluster API to complete the selector", func(now subject) bool {
+			return now.CAPI.Whole() && now.CAPI.Set.Selector.MatchLabels[object.CAPIClusterLabel] != ""
+		}))))
+	}
+	return append(stages, until("the mirror is synchronized", func(now subject) bool { return now.Settled(to) }))
+}
+
+// flipProgress says what an unfinished flip waits for. Synchronized blinks False in normal work, so
+// that is a failure only with a new error that has outlasted its grace period.
+func flipProgress(s *fleet.Snapshot, now subject, known map[string]bool) (waiting string, err error) {
+	const armed = ". The request stays armed until it is withdrawn"
+	cause := strings.TrimSuffix(drift.SyncCause(s.Cluster, now.Twins, now.group.SetTwins()), ".")
+	isNew := func(f *drift.Finding) bool { return isNewError(f, known) && f.Shows(now.MAPI) }
+	switch {
+	case now.Migrating():
+		step, _ := drift.MigratingStep(now.Twins)
+		return step + ". It is Migrating: do not revert, scale or edit it", nil
+	case now.Pending() && now.InStep():
+		return "the migration controller to begin" + armed, nil
+	case now.Pending():
+		return "sync, as " + cause + armed, nil
+	case now.Synchronized().False() && slices.ContainsFunc(now.group.Findings, isNew):
+		return "", fmt.Errorf("%s is in charge, but sync now fails: %s", now.Side.Title(), cause)
+	default:
+		return "sync, as " + cause, nil
 	}
 }
 
-// hasError reports whether an error about the subject has outlasted its grace period.
-func hasError(sub subject) bool {
-	return slices.ContainsFunc(sub.group.Findings, func(f *drift.Finding) bool { return f.Severity == drift.Error && f.Shows(sub.MAPI) })
+// withdrawn watches for a migration controller that was already acting on the request.
+func withdrawn(t Target, side object.Side) stage {
+	return stage{text: side.Title() + " stays in charge", hold: lasting, check: func(s *fleet.Snapshot) (bool, string, error) {
+		switch now, found := t.find(s); {
+		case !found:
+			return false, "", errGone
+		case now.Migration().Requested != side:
+			return false, "", errors.New("someone requested the flip again")
+		default:
+			return now.Migration().Actual == side, "the flip that began as it was withdrawn; machinetui check says whether it is wedged", nil
+		}
+	}}
 }
 
 // explainFlip adds the checks that passed, and what the flip changes besides authority.
 func (p *Plan) explainFlip(s *fleet.Snapshot, sub subject, to object.Side, single bool) {
 	if single {
 		p.Checks = []string{
-			fmt.Sprintf("Synchronized at generation %d, with %s in charge: %s -> %s", sub.Authoritative().Generation, sub.Side.Title(), sub.Side, to),
+			fmt.Sprintf("Synchronized at generation %d, with %s in charge", sub.Authoritative().Generation, sub.Side.Title()),
 			"Converts to " + to.Title() + ", which accepts the result",
 		}
 		if sub.machine != nil {
@@ -229,9 +247,6 @@ func (p *Plan) explainSetFlip(sub subject, to object.Side) {
 }
 
 func (p *Plan) explainMachineFlip(sub subject, single bool) {
-	if sub.machine.ControlPlane() && !sub.MAPI.HasLabel(object.CAPIControlPlaneLabel) && slices.ContainsFunc(p.Steps, func(s Step) bool { return s.recheck }) {
-		p.note("A master gets the label %s first; without it the flip drops its load balancers. The label also makes Cluster API drain Nodes.", object.CAPIControlPlaneLabel)
-	}
 	labels := readiness.LabelsForNode(sub.machine)
 	if !single || len(labels) == 0 {
 		p.note("Cluster API passes every label and annotation of a Machine on to its Node. The instance is not restarted.")

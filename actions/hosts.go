@@ -3,6 +3,7 @@ package actions
 import (
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/text"
 )
 
 // The values of RepairOptions.Host other than a host's ID. They are also the IDs of their Choices,
@@ -22,6 +22,11 @@ const (
 	HostTenancy  = "host-tenancy"
 	HostID       = "host-id"
 )
+
+// offersHostChoice reports whether a finding is about host settings in a Cluster API set's template.
+func offersHostChoice(sub subject, f *drift.Finding) bool {
+	return sub.machine == nil && sub.Side == object.CAPI && sub.Infra.Whole() && f.Aspect == convert.Host && f.Severity == drift.Error
+}
 
 // hostTemplate is a copy of the set's infra template with one choice made, and why Machine API
 // would still refuse it, if so.
@@ -44,6 +49,9 @@ func hostTemplate(s *fleet.Snapshot, sub subject, choice string) (body []byte, t
 		delete(machine, "dynamicHostAllocation")
 	}
 	_ = unstructured.SetNestedMap(spec, machine, "template", "spec") // The path was just read.
+	if reflect.DeepEqual(spec, old.Field("spec")) {
+		return nil, nil, "the template has these settings already"
+	}
 
 	// Named for its content, so that a repair which was cut short finds it again.
 	name := fmt.Sprintf("%s-%.4x", sub.Target.Name, sha256.Sum256(marshal(spec)))
@@ -51,8 +59,11 @@ func hostTemplate(s *fleet.Snapshot, sub subject, choice string) (body []byte, t
 	if len(old.Labels) > 0 {
 		metadata["labels"] = old.Labels
 	}
-	if len(old.Owners) > 0 {
-		metadata["ownerReferences"] = old.Owners
+	if owners := slices.Clone(old.Owners); len(owners) > 0 {
+		for i := range owners {
+			owners[i].BlockOwnerDeletion = nil // OpenShift asks for a permission on the owner to set it.
+		}
+		metadata["ownerReferences"] = owners
 	}
 	body = marshal(map[string]any{"apiVersion": old.APIVersion, "kind": old.Kind, "metadata": metadata, "spec": spec})
 	template, err := object.Decode(body)
@@ -78,6 +89,7 @@ func planHost(s *fleet.Snapshot, sub subject, choice string, pt *part) {
 	point := patchStep(sub.CAPI, "point the set at it", template.Name, "spec", "template", "spec", "infrastructureRef", "name")
 	point.reversible = true
 	pt.steps = append(pt.steps, Step{Purpose: "create a template with the new host settings", object: template, create: body}, point)
+	pt.stages = []stage{titled("the mirror is synchronized", awaiting(sub.Target, "the set to be Synchronized", func(now subject) bool { return now.InStep() }))}
 	if sub.Pending() {
 		pt.risk(releasesFlip, sub.Migration().Requested)
 	}
@@ -101,7 +113,7 @@ func (p *Plan) explainHost(s *fleet.Snapshot, sub subject, chosen string) {
 		return
 	}
 	p.note("Infra templates are immutable, so %s stays, unused.", sub.Infra.Ref)
-	if machines := len(sub.group.Machines); machines > 0 {
-		p.note("A running instance cannot change host: the %s of %s will keep the old settings until replaced.", text.Count(machines, "machine"), sub.Target.Name)
+	if len(sub.group.Machines) > 0 {
+		p.note("A running instance cannot change host, so the machines of %s keep the old settings until they are replaced.", sub.Target.Name)
 	}
 }

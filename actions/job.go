@@ -3,7 +3,9 @@ package actions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -25,12 +27,24 @@ type job struct {
 // errorID leaves out the object's kind, which changes when a flip moves a finding to the other twin.
 func errorID(f *drift.Finding) string { return f.Rule + "|" + f.Object.Name + "|" + f.Key }
 
+func errorIDs(findings []*drift.Finding) map[string]bool {
+	ids := map[string]bool{}
+	for _, f := range findings {
+		if f.Severity == drift.Error {
+			ids[errorID(f)] = true
+		}
+	}
+	return ids
+}
+
+func isNewError(f *drift.Finding, known map[string]bool) bool {
+	return f.Severity == drift.Error && !known[errorID(f)]
+}
+
 func (r *Run) runJob(ctx context.Context) error {
 	j := &job{Run: r, knownErrors: map[string]bool{}, slots: make(chan struct{}, r.plan.concurrency)}
 	for _, g := range r.store.Snapshot().Groups {
-		for _, f := range g.Raw {
-			j.knownErrors[errorID(f)] = true
-		}
+		maps.Copy(j.knownErrors, errorIDs(g.Raw))
 	}
 	parts := r.plan.parts
 	for i, pt := range parts {
@@ -43,7 +57,7 @@ func (r *Run) runJob(ctx context.Context) error {
 		}
 		j.running.Go(func() {
 			defer func() { <-j.slots }()
-			j.runOne(ctx, pt, &r.status.Tasks[i])
+			j.runOne(ctx, pt, &r.status.Tasks[i], i == 0 && len(parts) > 1)
 		})
 	}
 	j.running.Wait()
@@ -54,10 +68,33 @@ func (r *Run) runJob(ctx context.Context) error {
 	case s.Count(Waiting) > 0:
 		return cmp.Or(context.Cause(ctx), errStopped)
 	}
-	if left := r.plan.replan(r.store.Snapshot()); len(left.Steps) > 0 {
-		return changedError{text.Count(len(left.parts), "object") + " appeared or became ready meanwhile, and can still be moved"}
+	return j.leftBehind()
+}
+
+// leftBehind fails if objects have turned up that the plan did not know of, such as a new machine.
+func (j *job) leftBehind() error {
+	now := j.plan.replan(j.store.Snapshot())
+	var left []string
+	for _, pt := range now.parts {
+		if len(pt.steps) > 0 {
+			left = append(left, pt.target.String())
+		}
+	}
+	for _, t := range now.blocked {
+		if !slices.Contains(j.plan.blocked, t) && !j.leaving(t) {
+			left = append(left, t.String())
+		}
+	}
+	if len(left) > 0 {
+		return changedError{"still to move, besides what was planned: " + text.List(left)}
 	}
 	return nil
+}
+
+// leaving reports whether a machine is gone or going, as an autoscaler may see to at any time.
+func (j *job) leaving(t Target) bool {
+	sub, found := t.find(j.store.Snapshot())
+	return t.Machine && (!found || sub.Shown().Deleting())
 }
 
 // admit waits for a free slot and for any pause to end, and reports whether the job goes on.
@@ -75,7 +112,7 @@ func (j *job) admit() bool {
 	return j.failure == nil && !j.status.Stopping
 }
 
-func (j *job) runOne(ctx context.Context, pt *part, task *Task) {
+func (j *job) runOne(ctx context.Context, pt *part, task *Task, canary bool) {
 	var err error
 	defer func() {
 		if j.end(task, err); err != nil {
@@ -84,19 +121,24 @@ func (j *job) runOne(ctx context.Context, pt *part, task *Task) {
 	}()
 	defer recoverAs(&err)
 	taskOf := func(int) *Task { return task }
-	if err = j.runPart(ctx, pt, taskOf); err == nil {
-		err = j.runStages(ctx, []stage{j.healthy(pt.target)}, taskOf)
+	err = j.runPart(ctx, pt, taskOf)
+	switch {
+	case err == nil:
+		healthy := j.healthy(pt.target)
+		if canary || pt.alone {
+			healthy.hold = lasting // The new side's controllers first act a second or so after the flip.
+		}
+		err = j.runStages(ctx, []stage{healthy}, taskOf)
+	case errors.As(err, new(changedError)) && j.leaving(pt.target):
+		err = nil // It was refused before its flip was requested, and needs none now.
+		j.update(func(*Status) { task.Name += " (deleted meanwhile)" })
 	}
-}
-
-func (j *job) isNew(f *drift.Finding) bool {
-	return f.Severity == drift.Error && !j.knownErrors[errorID(f)]
 }
 
 func (j *job) newError(s *fleet.Snapshot) error {
 	for _, g := range s.Groups {
 		for _, f := range g.Findings {
-			if j.isNew(f) {
+			if isNewError(f, j.knownErrors) {
 				return fmt.Errorf("a new error appeared on %s: %s", f.Object, f.Message)
 			}
 		}
@@ -107,14 +149,13 @@ func (j *job) newError(s *fleet.Snapshot) error {
 // healthy holds a flipped object's place until any error about it has either passed or outlasted
 // its grace period, so that the job cannot outrun the finding that would stop it.
 func (j *job) healthy(t Target) stage {
-	return stage{check: func(s *fleet.Snapshot) (bool, string, error) {
+	return stage{text: "it stays healthy", check: func(s *fleet.Snapshot) (bool, string, error) {
 		sub, found := t.find(s)
 		if !found {
 			return false, "", errGone
 		}
-		for _, f := range sub.group.Raw {
-			ours := f.Machine == t.Name || !t.Machine && f.Machine == ""
-			if ours && j.isNew(f) && (sub.group.Tally.Unsettled > 0 || slices.Contains(sub.group.Findings, f)) {
+		for _, f := range sub.own(sub.group.Raw) {
+			if isNewError(f, j.knownErrors) && (sub.group.Tally.Unsettled > 0 || slices.Contains(sub.group.Findings, f)) {
 				return false, "it to settle: " + f.Summary, j.newError(s)
 			}
 		}

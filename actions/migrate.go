@@ -18,10 +18,12 @@ const DefaultConcurrency = 4
 // Migrate plans to move sets with all their machines, and single machines, to one API. It is made
 // from the cluster's state alone, so planning again resumes a job that was stopped.
 func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency int) *Plan {
-	targets = unique(targets)
+	if targets = unique(targets); concurrency < 1 {
+		concurrency = DefaultConcurrency
+	}
 	plan := &Plan{
 		Title: fmt.Sprintf("Migrate %s to %s", describeTargets(targets), to.Title()), action: "migrate",
-		timeout: flipTimeout, concurrency: cmp.Or(concurrency, DefaultConcurrency),
+		timeout: flipTimeout, concurrency: concurrency,
 		replan: func(s *fleet.Snapshot) *Plan { return Migrate(s, targets, to, concurrency) },
 	}
 	var moved []subject
@@ -29,7 +31,7 @@ func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency in
 		sub, found := t.find(s)
 		pt := newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) { planMigration(s, sub, to, pt) })
 		if found && len(pt.refusals) > 0 {
-			plan.Skipped = append(plan.Skipped, pt.refusals[0])
+			plan.Skipped, plan.blocked = append(plan.Skipped, pt.refusals[0]), append(plan.blocked, t)
 			continue
 		}
 		if plan.add(pt); len(pt.steps) > 0 && sub.Side != to {
@@ -40,7 +42,7 @@ func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency in
 	case plan.Empty() && len(plan.Skipped) > 0:
 		plan.Refusals, plan.Skipped = append(plan.Refusals, plan.Skipped...), nil
 	case plan.Empty() && len(plan.Refusals) == 0:
-		plan.note("Everything is already on %s.", to.Title())
+		plan.note("There is nothing left to move to %s.", to.Title())
 	case !plan.Empty():
 		plan.explainMigration(s, moved, to)
 	}
@@ -72,30 +74,37 @@ func migrationOrder(s *fleet.Snapshot, targets []Target) []Target {
 }
 
 func planMigration(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
-	m := sub.Migration()
-	stuck := slices.ContainsFunc(sub.group.Findings, func(f *drift.Finding) bool { return f.Got == string(object.Migrating) && f.Shows(sub.MAPI) })
-	if sub.Migrating() && m.Requested == to && !stuck {
-		pt.stages = flipStages(sub.Target, to) // An earlier run asked for this flip.
+	stuck := slices.ContainsFunc(sub.own(sub.group.Findings), func(f *drift.Finding) bool { return f.Got == string(object.Migrating) })
+	if sub.Migrating() && sub.Migration().Requested == to && !stuck {
+		pt.stages = flipStages(sub, to) // An earlier run asked for this flip.
 	} else {
 		planFlip(s, sub, to, pt)
 	}
-	if sub.machine != nil || sub.MAPI == nil || m.Actual == "" || len(pt.refusals) > 0 || cmp.Or(sub.MAPI.Set.Template.Authority, object.MAPI) == to {
-		return
+	pt.alone = sub.machine != nil && sub.machine.ControlPlane()
+	if sub.machine == nil && sub.Migration().Actual != "" && len(pt.refusals) == 0 && cmp.Or(sub.MAPI.Set.Template.Authority, object.MAPI) != to {
+		planTemplateAuthority(sub, to, pt)
 	}
-	// The template is locked while Cluster API is in charge, so it changes before a flip there and
-	// after a flip back. A Cluster API set ignores it anyway.
-	template := patchStep(sub.MAPI, "make new machines "+to.Title()+"'s", to, "spec", "template", "spec", "authoritativeAPI")
-	template.reversible = to == object.MAPI
+}
+
+// planTemplateAuthority makes new machines land on the intended side. The template is locked while
+// Cluster API is in charge, so it changes before a flip there and after a flip back. A Cluster API
+// set ignores it anyway.
+func planTemplateAuthority(sub subject, to object.Side, pt *part) {
+	template := patchStep(sub.MAPI, "have "+to.Title()+" run new machines", to, "spec", "template", "spec", "authoritativeAPI")
+	mirrored := awaiting(sub.Target, "the template's change to be mirrored", func(now subject) bool { return now.InStep() })
 	switch {
-	case to == object.CAPI && sub.Side == object.MAPI && len(pt.steps) > 0:
-		pt.steps[0].recheck = true
-		pt.steps[0].after = awaiting(sub.Target, "the template's change to be mirrored", func(now subject) bool { return now.InStep() })
-		pt.steps = append([]Step{template}, pt.steps...)
 	case to == object.MAPI:
+		template.reversible = true
 		if len(pt.stages) > 0 {
 			template.after, template.recheck, template.dependent = &pt.stages[len(pt.stages)-1], true, true
 		}
-		pt.steps, pt.stages = append(pt.steps, template), flipStages(sub.Target, to)
+		// A set that stays where it is may be one that has never synchronized.
+		if pt.steps, pt.stages = append(pt.steps, template), nil; sub.Side != to || sub.InStep() {
+			pt.stages = []stage{*mirrored}
+		}
+	case len(pt.steps) > 0 && sub.Side == object.MAPI:
+		pt.steps[0].after, pt.steps[0].recheck = mirrored, true
+		pt.steps = append([]Step{template}, pt.steps...)
 	}
 }
 
@@ -106,7 +115,7 @@ func (p *Plan) explainMigration(s *fleet.Snapshot, moved []subject, to object.Si
 			machines++
 		}
 	}
-	p.Checks = []string{readiness.Subjects(len(p.parts)-machines, machines) + " to move, each Synchronized and convertible"}
+	p.Checks = []string{readiness.Subjects(len(p.parts)-machines, machines) + " to move, with nothing in the way"}
 	if first := p.parts[0]; len(p.parts) > 1 {
 		p.note("%s goes first, alone, as the canary. Then up to %s at a time: machines, then sets, then any master alone.", first.target, text.Count(p.concurrency, "object"))
 	}

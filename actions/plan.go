@@ -5,23 +5,16 @@
 package actions
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
-	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/readiness"
-	"github.com/machinetui/machinetui/internal/text"
 )
 
 // Target names a set or a machine.
@@ -57,6 +50,33 @@ func (t Target) find(s *fleet.Snapshot) (subject, bool) {
 	return subject{}, false
 }
 
+// own narrows findings of the subject's group to those that its row carries.
+func (sub subject) own(findings []*drift.Finding) []*drift.Finding {
+	row := ""
+	if sub.machine != nil {
+		row = sub.machine.Name
+	}
+	var own []*drift.Finding
+	for _, f := range findings {
+		if f.Machine == row {
+			own = append(own, f)
+		}
+	}
+	return own
+}
+
+// command is the arguments of a machinetui command on the subject.
+func (sub subject) command(verb string, flags ...string) []string {
+	args := append([]string{verb, sub.String()}, flags...)
+	if sub.MAPI != nil && sub.MAPI.Namespace != object.MAPINamespace {
+		args = append(args, "--mapi-namespace", sub.MAPI.Namespace)
+	}
+	if sub.CAPI != nil && sub.CAPI.Namespace != object.CAPINamespace {
+		args = append(args, "--capi-namespace", sub.CAPI.Namespace)
+	}
+	return args
+}
+
 // Plan is what an action will do. It is shown in full before it is confirmed.
 type Plan struct {
 	Title string
@@ -77,7 +97,9 @@ type Plan struct {
 	timeout time.Duration
 	// concurrency is set for a migration, whose parts run side by side.
 	concurrency int
-	replan      func(*fleet.Snapshot) *Plan
+	// blocked are the objects that Skipped describes.
+	blocked []Target
+	replan  func(*fleet.Snapshot) *Plan
 }
 
 // Choice is one selectable change, victim or option.
@@ -96,11 +118,14 @@ func (p *Plan) Empty() bool { return len(p.parts) == 0 }
 type part struct {
 	target          Target
 	refusals, risks []string
+	checks, notes   []string
+	choices         []Choice
 	steps           []Step
 	stages          []stage
-	// basis is the objects that are read live; relied is what must not differ besides the steps.
-	basis  []*object.Object
-	relied string
+	// basis is the objects that are read live.
+	basis []*object.Object
+	// victims are the machines that a scale-down removes or may remove. No step names them.
+	victims [2]string
 	// alone keeps the part from running beside any other.
 	alone  bool
 	replan func(*fleet.Snapshot) *part
@@ -130,11 +155,16 @@ func (p *part) risk(format string, args ...any) {
 	p.risks = append(p.risks, p.target.String()+": "+fmt.Sprintf(format, args...))
 }
 
+func (p *part) note(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
+
 const migratingRefusal = "it is Migrating, and a write now can wedge the flip. Wait for the flip to finish."
 
 // add makes a part one of the plan's.
 func (p *Plan) add(pt *part) {
 	p.Refusals, p.Risks = append(p.Refusals, pt.refusals...), append(p.Risks, pt.risks...)
+	p.Checks, p.Notes, p.Choices = append(p.Checks, pt.checks...), append(p.Notes, pt.notes...), append(p.Choices, pt.choices...)
 	if len(pt.refusals) == 0 && len(pt.steps)+len(pt.stages) > 0 {
 		p.parts, p.Steps = append(p.parts, pt), append(p.Steps, pt.steps...)
 	}
@@ -153,92 +183,8 @@ type stage struct {
 	check func(*fleet.Snapshot) (done bool, waiting string, err error)
 	// hold is how long it must then stay so.
 	hold time.Duration
-}
-
-// Step is one write: a merge patch, or the creation of an object.
-type Step struct {
-	// Purpose says in a few words what the step is for.
-	Purpose string
-
-	object  *object.Object
-	changes []journal.Change
-	// create is the JSON of a new object.
-	create []byte
-	// after must hold before the step is sent. If it is optional, the step is sent anyway in the end.
-	after         *stage
-	afterOptional bool
-	// recheck has the whole part planned again before this step too, as before the first.
-	recheck bool
-	// dependent marks a step that admission accepts only once the steps before it are in.
-	dependent bool
-	// guard is the MAPI twin whose authority must still be as planned.
-	guard *object.Object
-	// undo is the machinetui arguments that reverse the step. Without them, a reversible step is
-	// undone by the opposite patch.
-	undo       []string
-	reversible bool
-}
-
-// change sets the field at path, remembering its value now. A nil value removes it.
-func (s *Step) change(value any, path ...string) {
-	// Through JSON, so that it compares equal to what is read back.
-	var normal any
-	_ = json.Unmarshal(marshal(value), &normal)
-	c := journal.Change{Path: path, Old: s.object.Field(path...), New: normal}
-	s.changes = slices.DeleteFunc(s.changes, func(other journal.Change) bool { return slices.Equal(other.Path, path) })
-	if !reflect.DeepEqual(c.Old, c.New) {
-		s.changes = append(s.changes, c)
-	}
-}
-
-func patchStep(o *object.Object, purpose string, value any, path ...string) Step {
-	step := Step{Purpose: purpose, object: o}
-	step.change(value, path...)
-	return step
-}
-
-// Object names what the step writes to.
-func (s Step) Object() string { return s.object.Ref.String() }
-
-// Patch is the exact body of the write, but for the resourceVersion precondition that is added
-// when it is sent.
-func (s Step) Patch() string {
-	if s.create != nil {
-		return string(s.create)
-	}
-	return string(mergePatch(s.changes, func(c journal.Change) any { return c.New }))
-}
-
-// Command is the oc command that makes the same write.
-func (s Step) Command() string {
-	if s.create != nil {
-		return text.Command("printf", "%s", s.Patch()) + " | oc create -f -"
-	}
-	return object.PatchCommand(s.object.Ref, s.Patch())
-}
-
-func (s Step) String() string { return s.Purpose + ": " + s.Object() }
-
-func (s Step) same(other Step) bool {
-	return s.object.Ref == other.object.Ref && s.object.UID == other.object.UID &&
-		string(s.create) == string(other.create) && reflect.DeepEqual(s.changes, other.changes)
-}
-
-func mergePatch(changes []journal.Change, value func(journal.Change) any) []byte {
-	patch := map[string]any{}
-	for _, c := range changes {
-		_ = unstructured.SetNestedField(patch, value(c), c.Path...) // No path of a step runs through another's value.
-	}
-	return marshal(patch)
-}
-
-// marshal encodes plain data, which cannot fail, leaving <, > and & readable.
-func marshal(v any) []byte {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSpace(b.Bytes())
+	// lenient marks a courtesy to a controller: it is waited for briefly, and never fails by timing out.
+	lenient bool
 }
 
 func describeTargets(targets []Target) string {
@@ -256,10 +202,11 @@ func describeTargets(targets []Target) string {
 
 func unique(targets []Target) []Target {
 	seen := map[Target]bool{}
-	return slices.DeleteFunc(slices.Clone(targets), func(t Target) bool {
-		defer func() { seen[t] = true }()
-		return seen[t]
-	})
+	var first []Target
+	for _, t := range targets {
+		if !seen[t] {
+			seen[t], first = true, append(first, t)
+		}
+	}
+	return first
 }
-
-func fieldName(path []string) string { return strings.Join(path, ".") }

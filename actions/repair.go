@@ -2,8 +2,6 @@ package actions
 
 import (
 	"cmp"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -16,12 +14,7 @@ import (
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-const (
-	repairTimeout = time.Minute
-	// staysGone is how long a repair is watched for a controller that undoes it. Those that do
-	// take well under a second.
-	staysGone = 2 * time.Second
-)
+const repairTimeout = time.Minute
 
 // RepairOptions are the choices of a repair. The zero value makes the changes that are safe to
 // make unasked.
@@ -67,43 +60,45 @@ func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 	}
 	var mended []mending
 	for _, t := range unique(rows) {
-		pt := newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) { planRepair(s, sub, options, pt) })
-		if sub, found := t.find(s); found {
-			mended = append(mended, plan.explainRepair(s, sub, options, pt)...)
-			if sub.Migrating() && (len(targets) > 1 || targets[0] != t) {
-				continue // Its finding is among the notes, and the rest can still be repaired.
-			}
+		sub, found := t.find(s)
+		if found && sub.Migrating() && !slices.Equal(targets, []Target{t}) {
+			plan.note("%s is left alone: %s", t, migratingRefusal)
+			continue
 		}
+		var chosen []mending
+		if found {
+			chosen = plan.chooseRepairs(s, sub, options)
+		}
+		pt := newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) { planRepair(s, sub, chosen, options.Host, pt) })
 		plan.add(pt)
+		mended = append(mended, chosen...)
 	}
-	if len(mended) > 0 {
-		plan.stages = []stage{{text: "the findings are gone and stay gone", hold: staysGone, check: gone(mended, plan.Steps)}}
-	}
-	if plan.Empty() && len(plan.Refusals) == 0 {
-		plan.Notes = append([]string{"Nothing to repair."}, plan.Notes...)
+	if !plan.Empty() {
+		plan.stages = []stage{{text: "the findings are gone and stay gone", hold: lasting, check: gone(mended, plan.Steps)}}
+	} else if len(plan.Refusals) == 0 {
+		verdict := "Nothing to repair."
+		if len(plan.Notes)+len(plan.Choices) > 0 {
+			verdict = "Nothing to repair by a patch, with these choices."
+		}
+		plan.Notes = append([]string{verdict}, plan.Notes...)
 	}
 	return plan
 }
 
-func findingsOf(sub subject) []*drift.Finding {
-	if sub.machine != nil {
-		return sub.group.FindingsOf(sub.machine.Name)
-	}
-	return sub.group.FindingsOf("")
-}
-
-func planRepair(s *fleet.Snapshot, sub subject, options RepairOptions, pt *part) {
+// planRepair mends the chosen findings and no others. It finds them in or out of their grace
+// period, so that the passing of time alone does not change a plan.
+func planRepair(s *fleet.Snapshot, sub subject, chosen []mending, host string, pt *part) {
 	if sub.Migrating() {
 		pt.refuse(migratingRefusal)
 		return
 	}
 	var selected []*drift.Finding
-	for _, f := range findingsOf(sub) {
+	for _, f := range sub.own(sub.group.Raw) {
 		switch {
-		case !options.covers(f):
-		case f.Rule == drift.DedicatedHostRule && sub.machine == nil && options.Host != "":
-			planHost(s, sub, options.Host, pt)
-		case len(f.Fix.Edits) > 0 && options.selects(f):
+		case !slices.ContainsFunc(chosen, func(m mending) bool { return m.is(f) }):
+		case offersHostChoice(sub, f):
+			planHost(s, sub, host, pt)
+		case len(f.Fix.Edits) > 0:
 			selected = append(selected, f)
 		}
 	}
@@ -118,14 +113,15 @@ func planRepair(s *fleet.Snapshot, sub subject, options RepairOptions, pt *part)
 		chain, pt.basis = append(chain, node.Object), append(pt.basis, node.Object)
 	}
 	for _, o := range chain {
-		if step := repairStep(o, selected); len(step.changes) > 0 {
-			// Admission lets a mirror drop a label only once the side in charge has.
-			step.dependent = o == sub.Mirror() && len(pt.steps) > 0
-			if o.Role == object.Node && len(pt.steps) > 0 {
-				step.after, step.afterOptional = mirrorDropped(sub.Target, step), true
-			}
-			pt.steps = append(pt.steps, step)
+		step := repairStep(o, selected)
+		if len(step.changes) == 0 {
+			continue
 		}
+		if len(pt.steps) > 0 {
+			// Admission lets a mirror drop a label only once the side in charge has.
+			step.dependent, step.after = o == sub.Mirror(), briefly(passedDown(sub, step))
+		}
+		pt.steps = append(pt.steps, step)
 	}
 	repairRisks(s, sub, selected, pt)
 }
@@ -133,16 +129,21 @@ func planRepair(s *fleet.Snapshot, sub subject, options RepairOptions, pt *part)
 // repairStep gathers all edits of one object into one patch.
 func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	step := Step{object: o, reversible: true}
+	if o == nil {
+		return step
+	}
 	var what []string
 	var taints []any
 	for _, f := range findings {
 		for _, e := range f.Fix.Edits {
-			if e.Object != o {
+			// A merge patch replaces a Node's taints, so it must keep those that its Machine is gaining.
+			gained := e.Taint != nil && e.Value != nil && o.Role == object.Node && editsTaints(o, findings)
+			if e.Object != o && !gained {
 				continue
 			}
 			what = append(what, cmp.Or(f.Key, f.Summary))
-			// Taking load balancers away again is never safe.
-			step.reversible = step.reversible && f.Aspect != convert.LoadBalancers
+			// Taking load balancers away again is never safe, nor is writing an old list over a newer one.
+			step.reversible = step.reversible && f.Aspect != convert.LoadBalancers && e.Taint == nil
 			if e.Taint == nil {
 				step.change(e.Value, e.Path...)
 				continue
@@ -161,6 +162,12 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	return step
 }
 
+func editsTaints(o *object.Object, findings []*drift.Finding) bool {
+	return slices.ContainsFunc(findings, func(f *drift.Finding) bool {
+		return slices.ContainsFunc(f.Fix.Edits, func(e drift.Edit) bool { return e.Object == o && e.Taint != nil })
+	})
+}
+
 // editTaints leaves the other entries exactly as they are, since a merge patch replaces the list.
 func editTaints(taints []any, e drift.Edit) []any {
 	taints = slices.DeleteFunc(append([]any{}, taints...), func(entry any) bool {
@@ -173,16 +180,18 @@ func editTaints(taints []any, e drift.Edit) []any {
 	return taints
 }
 
-// mirrorDropped waits for a key to leave the MAPI Machine's map for its Node. The nodelink
-// controller acts for mirrors too, and would put the key back.
-func mirrorDropped(t Target, step Step) *stage {
-	return awaiting(t, "the keys to leave the MAPI Machine", func(now subject) bool {
+// passedDown waits for the steps above to be seen, since a controller that is still working from
+// the old Machine would put back what this step removes. The nodelink controller acts for mirrors too.
+func passedDown(sub subject, step Step) *stage {
+	syncing := sub.InStep()
+	return awaiting(sub.Target, "the change to be mirrored", func(now subject) bool {
 		for _, c := range step.changes {
-			if now.MAPI != nil && c.New == nil && c.Path[0] == "metadata" && now.MAPI.Field(append([]string{"spec"}, c.Path...)...) != nil {
+			removal := step.object.Role == object.Node && c.New == nil && c.Path[0] == "metadata"
+			if removal && now.MAPI != nil && now.MAPI.Field(append([]string{"spec"}, c.Path...)...) != nil {
 				return false
 			}
 		}
-		return true
+		return !syncing || now.InStep()
 	})
 }
 
@@ -220,36 +229,30 @@ func repairRisks(s *fleet.Snapshot, sub subject, selected []*drift.Finding, pt *
 
 const releasesFlip = "a flip to %s is armed, and this repair releases it. Withdraw it first if it is not wanted."
 
-// mending identifies a finding that a repair is to end. It leaves out the object, since a finding
-// moves down the levels as they are mended.
-type mending struct {
-	target    Target
-	rule, key string
-}
-
-// explainRepair lists the choices, and the findings that no patch mends.
-func (p *Plan) explainRepair(s *fleet.Snapshot, sub subject, options RepairOptions, pt *part) []mending {
-	var mended []mending
-	for _, f := range findingsOf(sub) {
+// chooseRepairs lists the choices and the findings that no patch mends, and returns those selected.
+func (p *Plan) chooseRepairs(s *fleet.Snapshot, sub subject, options RepairOptions) []mending {
+	var chosen []mending
+	for _, f := range sub.own(sub.group.Findings) {
+		selected := false
 		switch {
 		case !options.covers(f):
-		case f.Rule == drift.DedicatedHostRule && sub.machine == nil:
-			if p.explainHost(s, sub, options.Host); len(pt.steps) > 0 {
-				mended = append(mended, mending{sub.Target, f.Rule, ""})
-			}
+		case offersHostChoice(sub, f):
+			p.explainHost(s, sub, options.Host)
+			selected = options.Host != ""
 		case len(f.Fix.Edits) == 0:
 			p.note("No patch mends %s (%s): %s %s", sub.Target, f.Rule, f.Message, f.Remedy)
 		default:
-			selected := options.selects(f)
+			selected = options.selects(f)
 			p.Choices = append(p.Choices, Choice{ID: f.ID(), Label: sub.Target.Name + ": " + describeFix(f), Why: f.Fix.OptIn, Flag: optInFlag(f.Fix), Selected: selected})
 			if f.Fix.Partial {
 				p.note("%s will stay on the locked mirror of %s until that side is in charge.", f.Key, sub.Target)
-			} else if selected {
-				mended = append(mended, mending{sub.Target, f.Rule, f.Key})
 			}
 		}
+		if selected {
+			chosen = append(chosen, mending{sub.Target, f.Rule, f.Summary, f.Key, f.Fix.Partial})
+		}
 	}
-	return mended
+	return chosen
 }
 
 func optInFlag(fix drift.Fix) string {
@@ -274,39 +277,4 @@ func describeFix(f *drift.Finding) string {
 	default:
 		return "set " + f.Summary + " " + f.Key + "=" + f.Want
 	}
-}
-
-// gone is done when no mended finding is left, in or out of its grace period, and fails when a
-// field that was written has its old value again.
-func gone(mended []mending, steps []Step) func(*fleet.Snapshot) (bool, string, error) {
-	return func(s *fleet.Snapshot) (bool, string, error) {
-		for _, m := range mended {
-			sub, found := m.target.find(s)
-			if !found {
-				continue
-			}
-			for _, f := range sub.group.Raw {
-				if f.Rule == m.rule && f.Key == m.key && (f.Machine == m.target.Name || !m.target.Machine && f.Machine == "") {
-					return false, "the controllers: " + f.Message, undone(sub, steps)
-				}
-			}
-		}
-		return true, "", nil
-	}
-}
-
-func undone(sub subject, steps []Step) error {
-	current := []*object.Object{sub.MAPI, sub.CAPI, sub.Infra}
-	if sub.machine != nil && sub.machine.Node != nil {
-		current = append(current, sub.machine.Node.Object)
-	}
-	for _, step := range steps {
-		i := slices.IndexFunc(current, func(o *object.Object) bool { return o != nil && o.Ref == step.object.Ref })
-		for _, c := range step.changes {
-			if i >= 0 && reflect.DeepEqual(current[i].Field(c.Path...), c.Old) {
-				return fmt.Errorf("a controller undid the write: %s on %s is back to %s", fieldName(c.Path), step.Object(), marshal(c.Old))
-			}
-		}
-	}
-	return nil
 }

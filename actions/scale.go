@@ -23,7 +23,7 @@ const scaleTimeout = 15 * time.Minute
 func ParseReplicas(s string) (int32, error) {
 	n, err := strconv.ParseUint(strings.TrimSpace(s), 10, 31)
 	switch {
-	case s == "":
+	case strings.TrimSpace(s) == "":
 		return 0, errors.New("give the number of machines wanted")
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("%s is too many machines", s)
@@ -41,12 +41,8 @@ func Scale(s *fleet.Snapshot, set string, replicas int32, chosen []string) *Plan
 		Title: fmt.Sprintf("Scale %s to %d", t, replicas), action: "scale", timeout: scaleTimeout,
 		replan: func(s *fleet.Snapshot) *Plan { return Scale(s, set, replicas, chosen) },
 	}
-	// Only the first planning explains itself; later ones are compared with it.
-	explained := plan
 	plan.add(newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) {
-		sc := scaling{s: s, subject: sub, replicas: replicas, chosen: chosen, part: pt, plan: explained}
-		sc.run()
-		explained = &Plan{}
+		(&scaling{s: s, subject: sub, replicas: replicas, chosen: chosen, part: pt}).plan()
 	}))
 	return plan
 }
@@ -57,10 +53,9 @@ type scaling struct {
 	replicas int32
 	chosen   []string
 	part     *part
-	plan     *Plan
 }
 
-func (sc *scaling) run() {
+func (sc *scaling) plan() {
 	set := sc.Authoritative()
 	misses := drift.SelectorMisses(set)
 	switch {
@@ -82,12 +77,12 @@ func (sc *scaling) run() {
 	}
 	current := set.Set.Desired()
 	request := patchStep(set, fmt.Sprintf("scale from %d to %d", current, sc.replicas), sc.replicas, "spec", "replicas")
-	request.undo = []string{"scale", sc.Target.String(), "--replicas", fmt.Sprint(current)}
+	request.undo = sc.command("scale", "--replicas", fmt.Sprint(current))
 	if len(request.changes) == 0 && len(sc.chosen) == 0 {
-		sc.plan.note("%s already asks for %s.", sc.Target, text.Count(current, "replica"))
+		sc.part.note("%s already asks for %s.", sc.Target, text.Count(current, "replica"))
 		return
 	}
-	sc.plan.Checks = []string{fmt.Sprintf("%s is in charge, so the %s is patched", sc.Side.Title(), set.Noun())}
+	sc.part.checks = []string{fmt.Sprintf("%s is in charge, so the %s is patched", sc.Side.Title(), set.Noun())}
 	sc.warn(current)
 	if sc.replicas > current {
 		sc.explainGrowth()
@@ -102,7 +97,7 @@ func (sc *scaling) run() {
 func (sc *scaling) warn(current int32) {
 	set, change := sc.Authoritative(), int64(sc.replicas)-int64(current)
 	switch {
-	case sc.replicas == 0:
+	case sc.replicas == 0 && current > 0:
 		sc.part.risk("scaling to zero removes every machine of the set.")
 	case change > 10 && change > int64(current):
 		sc.part.risk("%d to %d adds %s, which is a surprising amount.", current, sc.replicas, text.Count(change, "machine"))
@@ -148,7 +143,7 @@ func (sc *scaling) explainGrowth() {
 		side = cmp.Or(sc.MAPI.Set.Template.Authority, object.MAPI)
 	}
 	if sc.Migration().Actual != "" {
-		sc.plan.note("New machines will be run by %s.", side.Title())
+		sc.part.note("New machines will be run by %s.", side.Title())
 	}
 	// A Node boots the config of the pool that its user data asks for, whatever its labels say.
 	secret := c.Converter.Spec(sc.Source(sc.Side), sc.Side).Value(convert.UserData)
@@ -160,13 +155,13 @@ func (sc *scaling) explainGrowth() {
 		switch {
 		case p.Name != pool || !drift.RollingOut(p):
 		case drift.BootConfig(p) == p.Pool.Target:
-			sc.plan.note("Pool %s is mid-rollout (%d of %d updated). New Nodes will boot the new config, %s.", pool, p.Pool.Updated, p.Pool.Nodes, p.Pool.Target)
+			sc.part.note("Pool %s is mid-rollout (%d of %d updated). New Nodes will boot the new config, %s.", pool, p.Pool.Updated, p.Pool.Nodes, p.Pool.Target)
 		default:
-			sc.plan.note("Pool %s is mid-rollout and no Node has updated yet. New Nodes will boot the old config, %s, then reboot into %s.", pool, p.Pool.Finished, p.Pool.Target)
+			sc.part.note("Pool %s is mid-rollout and no Node has updated yet. New Nodes will boot the old config, %s, then reboot into %s.", pool, p.Pool.Finished, p.Pool.Target)
 		}
 	}
 	if side == object.CAPI && secret != "" && secret != drift.CopiedUserData && c.OnOpenShift(sc.Shown()) {
-		sc.plan.note("OpenShift does not copy the user-data Secret %s to Cluster API's namespace. Unless someone has, new machines will not boot.", secret)
+		sc.part.note("OpenShift does not copy the user-data Secret %s to Cluster API's namespace. Unless someone has, new machines will not boot.", secret)
 	}
 }
 
@@ -223,10 +218,14 @@ func machineRole(side object.Side) object.Role {
 	return object.MAPIMachine
 }
 
+// machineNames leaves none out, as text.List would: these are the machines to be destroyed.
 func machineNames(machines []*join.Machine) string {
 	names := make([]string, len(machines))
 	for i, m := range machines {
 		names[i] = m.Name
 	}
-	return text.List(names)
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
 }

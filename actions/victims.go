@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
@@ -22,7 +23,8 @@ func (sc *scaling) shrink(request *Step) {
 		}
 		return
 	}
-	living := drift.Living(sc.group.Machines)
+	// A set counts, and chooses among, the Machines of its own API.
+	living := slices.DeleteFunc(drift.Living(sc.group.Machines), func(m *join.Machine) bool { return m.On(sc.Side) == nil })
 	removals := max(len(living)-int(sc.replicas), 0)
 	if len(sc.chosen) > removals {
 		sc.part.refuse("%s chosen, but scaling to %d removes %d.", text.Count(len(sc.chosen), "machine"), sc.replicas, removals)
@@ -36,18 +38,18 @@ func (sc *scaling) shrink(request *Step) {
 		return
 	}
 	for _, m := range living {
-		sc.plan.Choices = append(sc.plan.Choices, Choice{ID: m.Name, Label: "remove " + m.Name, Why: m.Phase(), Selected: slices.Contains(sc.chosen, m.Name)})
+		sc.part.choices = append(sc.part.choices, Choice{ID: m.Name, Label: "remove " + m.Name, Why: m.Phase(), Selected: slices.Contains(sc.chosen, m.Name)})
 	}
 	if len(sc.part.refusals) > 0 {
 		return
 	}
 	certain, tied := sc.victims(living, removals)
-	sc.part.relied = machineNames(certain) + "|" + machineNames(tied)
+	sc.part.victims = [2]string{machineNames(certain), machineNames(tied)}
 	if len(certain) > 0 {
-		sc.plan.note("This removes %s.", machineNames(certain))
+		sc.part.note("This removes %s.", machineNames(certain))
 	}
 	if len(tied) > 0 {
-		sc.plan.note("It is a tie: the controller removes any %d of %s. Choose them to be sure.", removals-len(certain), machineNames(tied))
+		sc.part.note("It is a tie: the controller removes any %d of %s. Choose them to be sure.", removals-len(certain), machineNames(tied))
 	}
 	var undrained []*join.Machine
 	for _, m := range slices.Concat(certain, tied) {
@@ -92,7 +94,7 @@ func (sc *scaling) mark(living, certain []*join.Machine, request *Step) {
 			sc.part.refuse("%s is not Synchronized, so a mark on it would not reach the set's side.", m.Name)
 		case !marked(m.Authoritative()):
 			step := patchStep(m.Authoritative(), "mark it for removal", "true", "metadata", "annotations", drift.DeleteAnnotation(m.Side))
-			step.guard, step.reversible = m.MAPI, true
+			step.guard, step.recheck, step.reversible = m.MAPI, true, true
 			sc.part.steps = append(sc.part.steps, step)
 		}
 	}
@@ -104,8 +106,12 @@ func (sc *scaling) mark(living, certain []*join.Machine, request *Step) {
 				return m == nil || !marked(m.On(now.Side))
 			})
 		})
+		request.after.hold = cacheLag
 	}
 }
+
+// cacheLag is the time left for a MachineSet controller to see a mark before it sees the scale.
+const cacheLag = time.Second
 
 func marked(o *object.Object) bool {
 	switch {
@@ -138,9 +144,8 @@ func (sc *scaling) victims(living []*join.Machine, removals int) (certain, tied 
 // goesBefore mirrors each MachineSet controller's order of deletion.
 func (sc *scaling) goesBefore(a, b *join.Machine) int {
 	policy := sc.Authoritative().Set.DeletePolicy
-	seen := func(m *join.Machine) *object.Object { return cmp.Or(m.On(sc.Side), m.Shown()) }
 	class := func(m *join.Machine) int {
-		o := seen(m)
+		o := m.On(sc.Side)
 		switch noNode := o.Machine.NodeName == ""; {
 		case marked(o) || slices.Contains(sc.chosen, m.Name), sc.Side == object.MAPI && o.Machine.Failure != "":
 			return 0
@@ -153,7 +158,7 @@ func (sc *scaling) goesBefore(a, b *join.Machine) int {
 	}
 	order := cmp.Compare(class(a), class(b))
 	if order == 0 && class(a) == 2 {
-		order = map[string]int{"Oldest": 1, "Newest": -1}[policy] * seen(a).Created.Compare(seen(b).Created)
+		order = map[string]int{"Oldest": 1, "Newest": -1}[policy] * a.On(sc.Side).Created.Compare(b.On(sc.Side).Created)
 	}
 	if sc.Side == object.CAPI {
 		return cmp.Or(order, strings.Compare(a.Name, b.Name))

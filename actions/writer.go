@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"sync"
 
@@ -50,11 +49,12 @@ func NewWriter(options WriterOptions) (*Writer, error) {
 	if w.options.ReadOnly != "" {
 		return w, nil
 	}
-	if address, err := url.Parse(options.Config.Host); err == nil {
-		address.User = nil
-		w.server = address.String()
+	address, _, err := rest.DefaultServerUrlFor(options.Config)
+	if err != nil {
+		return nil, err
 	}
-	var err error
+	address.User = nil
+	w.server = address.String()
 	w.client, err = newClient(options.Config, options.Store)
 	return w, err
 }
@@ -139,6 +139,8 @@ func (w *Writer) rehearse(ctx context.Context, step Step) ([]string, error) {
 	switch {
 	case err == nil, step.dependent && apierrors.IsInvalid(err), step.create != nil && apierrors.IsAlreadyExists(err):
 		return warnings, nil
+	case step.object.Role == object.InfraMachine && apierrors.IsNotFound(err):
+		return warnings, nil // It is being replaced, and is read again before the write.
 	case apierrors.IsForbidden(err):
 		// A webhook's denial is a 403 too.
 		verb, name := "patch", step.object.Name
@@ -155,7 +157,7 @@ func (w *Writer) rehearse(ctx context.Context, step Step) ([]string, error) {
 // write journals a step, sends it and journals the outcome.
 func (w *Writer) write(ctx context.Context, action string, step Step, body []byte) (*object.Object, []string, error) {
 	if refusal := w.Refusal(w.options.Store.Snapshot()); refusal != "" {
-		return nil, nil, errors.New(refusal)
+		return nil, nil, passingError{errors.New(refusal)}
 	}
 	finish, err := w.journal(action, step)
 	if err != nil {
@@ -208,12 +210,9 @@ func (w *Writer) undo(step Step) string {
 	}
 	switch {
 	case step.undo != nil:
-		if side := step.object.Role.Side(); step.object.Namespace != map[object.Side]string{object.MAPI: object.MAPINamespace, object.CAPI: object.CAPINamespace}[side] {
-			flags = append(flags, "--"+side.Flag()+"-namespace", step.object.Namespace)
-		}
 		return text.Command(slices.Concat([]string{"machinetui"}, step.undo, flags)...)
 	case step.reversible:
-		return object.PatchCommand(step.object.Ref, string(mergePatch(step.changes, func(c journal.Change) any { return c.Old })), flags...)
+		return object.PatchCommand(step.object.Ref, step.reversal(), flags...)
 	default:
 		return ""
 	}

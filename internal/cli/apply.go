@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -59,8 +62,8 @@ func (a *app) writing(cmd *cobra.Command, makePlan planner) *cobra.Command {
 			return err
 		}
 		plan, err := makePlan(s, targets)
-		if err == nil && s.Totals.Unsettled > 0 && len(plan.Skipped)+len(plan.Refusals) > 0 {
-			plan, err = makePlan(awaitSettled(src, blink), targets)
+		if err == nil && src.Kind != source.Dump && len(plan.Skipped)+len(plan.Refusals)+len(plan.Risks) > 0 {
+			plan, err = makePlan(awaitRest(src), targets)
 		}
 		for err == nil && plan != nil {
 			plan, err = a.apply(src, plan, flags)
@@ -68,6 +71,16 @@ func (a *app) writing(cmd *cobra.Command, makePlan planner) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// awaitRest gives controllers that are in mid-write a moment, so that a blink refuses nothing.
+func awaitRest(src *source.Source) *fleet.Snapshot {
+	ctx, cancel := context.WithTimeout(src.Life, blink)
+	defer cancel()
+	s, _ := src.Store.Until(ctx, func(s *fleet.Snapshot) bool {
+		return !slices.ContainsFunc(s.Groups, func(g *fleet.Group) bool { return len(g.Raw) > len(g.Findings)+g.Tally.Ignored })
+	})
+	return s
 }
 
 // apply returns a new plan to ask about when the cluster has changed under this one.
@@ -95,8 +108,10 @@ func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*
 		return refuse(text.Line(strings.TrimSuffix(plan.Refusals[0], ".")) + ".")
 	case plan.Empty():
 		return nil, nil
+	case flags.dryRun && unwritable != "":
+		return nil, a.print(canvas.Faint("This was a dry run, and not tried on a server (" + unwritable + "). Nothing was written."))
 	case flags.dryRun:
-		return nil, a.print(canvas.Faint("This was a dry run. Nothing was written."))
+		return nil, a.print(canvas.Faint("This was a dry run, which the server accepted. Nothing was written."))
 	case unwritable != "":
 		return refuse(unwritable + ".")
 	}
@@ -105,8 +120,11 @@ func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*
 	}
 	status := a.follow(src, src.Writer.NewRun(plan, actions.RunOptions{AcceptRisk: true, NoWait: !flags.wait, Timeout: flags.timeout}))
 	lines = look.Outcome(status)
-	if status.Job {
-		lines = append(lines, canvas.Plain(fmt.Sprintf("%s, %d skipped.", present.Tally(status), len(plan.Skipped))))
+	if status.Job && status.Err != nil {
+		lines = append(lines, nil, canvas.Plain(present.Tally(status)+"."))
+	}
+	if len(plan.Skipped) > 0 {
+		lines = append(lines, canvas.Of(themes.Drift, fmt.Sprintf("%s Skipped %s, for the reasons above.", look.Warning, text.Count(len(plan.Skipped), "blocked object"))))
 	}
 	if status.Err == nil && !flags.wait && !status.Job {
 		lines = append(lines, canvas.Faint("The writes were accepted, and not followed."))
@@ -139,7 +157,7 @@ func (a *app) confirm(ctx context.Context, plan *actions.Plan, flags writeFlags)
 		return "the plan has risks, and --yes alone does not accept them. Read them, then add --accept-risk."
 	case flags.yes:
 		return ""
-	case !isTerminal(a.stdin):
+	case !isTerminal(a.stdin) || !isTerminal(a.screen()):
 		return "there is no terminal to ask on. Pass --yes to go ahead, or --dry-run to only look."
 	case !slices.Contains([]string{"y", "yes"}, a.ask(ctx, "Go ahead? [y/N] ")):
 		return "not confirmed."
@@ -149,18 +167,24 @@ func (a *app) confirm(ctx context.Context, plan *actions.Plan, flags writeFlags)
 	return ""
 }
 
+// screen is where a question is seen, whichever stream has been redirected.
+func (a *app) screen() io.Writer {
+	if isTerminal(a.stderr) {
+		return a.stderr
+	}
+	return a.stdout
+}
+
 // ask reads an answer that was typed after the question appeared. Pasted text arrives inside the
 // terminal's brackets, and so matches nothing.
 func (a *app) ask(ctx context.Context, question string) string {
 	terminal := a.stdin.(*os.File)
+	fmt.Fprint(a.screen(), ansi.SetModeBracketedPaste)
+	defer fmt.Fprint(a.screen(), ansi.ResetModeBracketedPaste)
 	if discardTypedAhead(terminal.Fd()) != nil {
 		return ""
 	}
-	if isTerminal(a.stderr) {
-		question = ansi.SetModeBracketedPaste + question
-		defer func() { _, _ = fmt.Fprint(a.stderr, ansi.ResetModeBracketedPaste) }()
-	}
-	_, _ = fmt.Fprint(a.stderr, question)
+	fmt.Fprint(a.screen(), question)
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(terminal).ReadString('\n')
@@ -168,8 +192,10 @@ func (a *app) ask(ctx context.Context, question string) string {
 	}()
 	select {
 	case line := <-answer:
+		_ = discardTypedAhead(terminal.Fd()) // The rest of a paste must not reach the shell.
 		return strings.ToLower(strings.TrimSpace(line))
 	case <-ctx.Done():
+		fmt.Fprintln(a.screen())
 		return ""
 	}
 }
@@ -184,6 +210,7 @@ func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 	}
 	a.onInterrupt.Store(&stop)
 	defer a.onInterrupt.Store(nil)
+	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not cut a plan short.
 	go run.Execute(src.Life)
 
 	const slow = 2 * time.Second
@@ -202,7 +229,7 @@ func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 				ended++
 				task.Name = fmt.Sprintf("[%d/%d] %s", ended, len(status.Tasks), task.Name)
 			}
-			_ = a.print(look.Task(task, now)...) // A closed pipe must not cut a write short.
+			_ = a.print(look.Task(task, now)...)
 		}
 		if status.Finished {
 			return status

@@ -14,6 +14,7 @@ import (
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/settings"
+	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/internal/tree"
 )
 
@@ -56,12 +57,18 @@ at a time. Ctrl+C stops after the flips under way; running it again resumes.`,
 		Example: `  machinetui migrate machineset/worker-a --to capi
   machinetui migrate --all --to capi --concurrency 8 --dry-run
   machinetui migrate -l team=search --to mapi`,
-		Args: func(_ *cobra.Command, args []string) (err error) {
+		Args: func(cmd *cobra.Command, args []string) (err error) {
 			if concurrency < 1 {
 				return fmt.Errorf("--concurrency must be 1 or more, not %d", concurrency)
 			}
+			if query = strings.TrimSpace(query); cmd.Flags().Changed("selector") && query == "" {
+				return errors.New("-l is empty; to migrate everything, pass --all")
+			}
 			if selector, err = labels.Parse(query); err != nil {
 				return fmt.Errorf("-l: %w", err)
+			}
+			if all && query != "" {
+				return errors.New("give --all or -l, not both")
 			}
 			return needTargets("--all or -l", all || query != "", args)
 		},
@@ -85,11 +92,12 @@ at a time. Ctrl+C stops after the flips under way; running it again resumes.`,
 
 // selectForMigration also says what a selection passes over without that being a failure.
 func selectForMigration(s *fleet.Snapshot, selector labels.Selector, to object.Side) (targets []actions.Target, leftAlone []string) {
+	var masters []string
 	consider := func(t actions.Target, row tree.Row) {
 		switch twins := row.Twins(); {
 		case !tree.Selects(selector, row):
 		case twins.Side != to && row.Machine != nil && row.Machine.ControlPlane():
-			leftAlone = append(leftAlone, t.String()+" stays: control plane machines move only when named.")
+			masters = append(masters, t.String())
 		case twins.Side != to && twins.MAPI == nil && s.Cluster.Listed(object.MAPISet, ""):
 			leftAlone = append(leftAlone, t.String()+" stays: it exists only in Cluster API.")
 		default:
@@ -104,6 +112,9 @@ func selectForMigration(s *fleet.Snapshot, selector labels.Selector, to object.S
 		for _, m := range g.Machines {
 			consider(actions.Target{Machine: true, Name: m.Name}, tree.Row{In: g, Machine: m})
 		}
+	}
+	if len(masters) > 0 {
+		leftAlone = append(leftAlone, "Control plane machines move only when named, so this leaves out "+text.List(masters)+".")
 	}
 	return targets, leftAlone
 }

@@ -105,6 +105,7 @@ func (j Journal) append(l line) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
+	_ = file.Chmod(0o600) // A restored copy may be looser. Some file systems have no modes.
 	if endsMidLine(file) {
 		data = append([]byte{'\n'}, data...)
 	}

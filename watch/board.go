@@ -29,7 +29,7 @@ type board struct {
 	outage     string
 }
 
-// status is the health of one kind in one namespace. The board's lock guards health and due.
+// status is the health of one kind in one namespace. The board's lock guards the fields below those two.
 type status struct {
 	kind      object.Kind
 	namespace string
@@ -38,6 +38,8 @@ type status struct {
 	// due is when the watcher turns stale unless it catches up; zero while nothing is amiss.
 	// Until then, Since and Reason are filled in but not reported.
 	due time.Time
+	// plural is discovery's name for the resource, if that is not the one guessed.
+	plural string
 }
 
 func newBoard(ctx context.Context, store Store, t timing, lastHeard func() time.Time) *board {
@@ -83,6 +85,7 @@ func combine(statuses []*status) object.Health {
 		health.Since, health.Reason = time.Time{}, ""
 	}
 	for _, s := range statuses {
+		health.Plural = cmp.Or(health.Plural, s.plural)
 		health.Listed = health.Listed && s.health.Listed && !s.refused()
 		health.Polled = health.State == object.Live && (health.Polled || s.health.Polled)
 		if s.health.State == object.Forbidden {
@@ -117,6 +120,13 @@ func (b *board) healthOf(s *status) object.Health {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return s.health
+}
+
+// located records the resource that discovery found the kind under.
+func (b *board) located(s *status, resource string) {
+	if resource != s.kind.Resource {
+		b.update(b.ctx, func() { s.plural = resource })
+	}
 }
 
 // listed records that the store has had a complete list. It shows with the next change of state.

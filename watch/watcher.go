@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"errors"
+	"path"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,6 +53,7 @@ func (w *watcher) attempt(ctx context.Context) time.Duration {
 		if w.endpoint, err = w.discovery.locate(ctx, w.kind, w.namespace); err != nil {
 			return w.afterFailure(ctx, err, started)
 		}
+		w.board.located(w.status, path.Base(w.endpoint.path))
 	}
 	f := &feed{run: w.run, status: w.status, endpoint: w.endpoint, notBefore: w.resourceVersion}
 	var err error

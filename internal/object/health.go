@@ -34,6 +34,8 @@ type Health struct {
 	Listed bool
 	// Polled is set for a live kind that may be listed but not watched.
 	Polled bool
+	// Plural is the resource that the server serves the kind as, where Kind.Resource guesses wrong.
+	Plural string
 	// Since is when a stale kind was last known to be current.
 	Since time.Time
 	// Reason says in plain words why the kind is stale or forbidden, and what to do about it.

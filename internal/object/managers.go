@@ -1,6 +1,7 @@
 package object
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,17 @@ func (m Manager) Owns(in Map, key string) bool {
 		return fields != "" && (!strings.Contains(fields, `"k:`) || strings.Contains(fields, `\"`+key+`\"`))
 	}
 	return strings.Contains(fields, `"f:`+key+`"`)
+}
+
+// Keys yields the labels or annotations that the manager wrote.
+func (m Manager) Keys(in Map) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, rest, found := strings.Cut(m.fields[in], `"f:`); found; _, rest, found = strings.Cut(rest, `"f:`) {
+			if key, _, _ := strings.Cut(rest, `"`); !yield(key) {
+				return
+			}
+		}
+	}
 }
 
 type wireOwnedMetadata struct {

@@ -52,6 +52,15 @@ func Obstacles(c *join.Cluster, t *join.Twins, side object.Side) []convert.Issue
 	return obstacles
 }
 
+// syncSource is the side that the sync controller converts. That is the side in charge, except that
+// a MAPI object which is born asking for Cluster API must first be converted to it.
+func syncSource(t *join.Twins) object.Side {
+	if t.CAPI == nil && strings.HasSuffix(t.Synchronized().Reason, "ToCAPI") {
+		return object.MAPI
+	}
+	return t.Side
+}
+
 // SyncCause says in a clause why the twins are not in step.
 func SyncCause(c *join.Cluster, t, set *join.Twins) string {
 	sync := t.Synchronized()
@@ -65,14 +74,14 @@ func SyncCause(c *join.Cluster, t, set *join.Twins) string {
 		if t.MAPI.Set != nil && len(SelectorMisses(t.Shown())) > 0 {
 			return "its selector does not match its template's labels"
 		}
-		if obstacles := Obstacles(c, t, t.Side); len(obstacles) > 0 {
-			_, field := Locate(t, t.Side, obstacles[0].Field)
-			return field + ": " + obstacles[0].Detail
+		if obstacles := Obstacles(c, t, syncSource(t)); len(obstacles) > 0 {
+			_, field := Locate(t, syncSource(t), obstacles[0].Field)
+			return Clause(field, obstacles[0])
 		}
 		if set != nil && set.CAPI == nil && set.Synchronized().False() {
-			return "its set has no Cluster API mirror: " + SyncCause(c, set, nil)
+			return "its set has no Cluster API mirror"
 		}
-		return "the sync controller reports: " + sync.Message
+		return `the sync controller reports "` + sync.Message + `"`
 	case sync.Type == "":
 		return "the sync controller has not reported on it"
 	case !sync.True():
@@ -90,10 +99,10 @@ func (r *report) failsThroughSet(s *join.Twins, m *join.Machine) bool {
 	case s == nil || !s.Synchronized().False():
 		return false
 	case m.MAPI == nil:
-		return s.Side == object.CAPI
+		return s.Side == object.CAPI && r.Listed(object.MAPIMachine, "")
 	case !m.Synchronized().False():
 		return false
-	case s.CAPI == nil:
+	case s.CAPI == nil && m.CAPI == nil:
 		return true
 	}
 	own, ofSet := Obstacles(r.Cluster, &m.Twins, m.Side), Obstacles(r.Cluster, s, s.Side)

@@ -1,11 +1,9 @@
 package drift
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
@@ -26,9 +24,31 @@ type place struct {
 	level  Level
 	object *object.Object
 	in     object.Map
-	path   []string
-	// values spells keys as Cluster API does, so that levels can be compared; raw is as stored.
-	values, raw map[string]string
+	// inTemplate is set for the maps of a set's template, as against an object's own.
+	inTemplate bool
+	raw        map[string]string
+}
+
+// spellsRoles reports whether the map is MAPI's own labels, where a role is the value of two keys.
+func (p *place) spellsRoles() bool {
+	return p.in == object.Labels && p.object.Role.Side() == object.MAPI
+}
+
+// at looks a key up as Cluster API spells it, so that levels can be compared.
+func (p *place) at(key string) value {
+	if role, ok := strings.CutPrefix(key, object.NodeRolePrefix); ok && role != "" && p.spellsRoles() &&
+		(p.raw[object.MAPIRoleLabel] == role || p.raw[object.MAPITypeLabel] == role) {
+		return value{present: true}
+	}
+	return at(p.raw, key)
+}
+
+// path leads to the map within its object.
+func (p *place) path() []string {
+	if p.inTemplate {
+		return slices.Concat([]string{"spec", "template"}, mapPaths[p.in])
+	}
+	return slices.Clone(mapPaths[p.in])
 }
 
 func (p *place) forNode() bool { return p.in == object.NodeLabels || p.in == object.NodeAnnotations }
@@ -46,8 +66,9 @@ type chain struct {
 	// propagating is set when the set keeps its machines' keys current, as only Cluster API does.
 	propagating bool
 	// syncing is set when the mirror is expected to follow.
-	syncing   bool
-	openShift bool
+	syncing bool
+	// passesAll is set when Cluster API copies every key to the Node, as OpenShift's does from 4.19.
+	passesAll bool
 }
 
 func (c *chain) noun() string {
@@ -63,22 +84,42 @@ func (c *chain) places() []place {
 
 // keys lists the keys worth judging, or with all set, worth showing.
 func (c *chain) keys(all bool) []string {
-	keys := make([]string, 0, 16)
-	for _, places := range [...][]place{c.template, c.machine, c.mirror, c.infra, c.node} {
+	keys := make([]string, 0, 8)
+	add := func(key string) {
+		if !slices.Contains(keys, key) && (all || !ControllerKey(key)) {
+			keys = append(keys, key)
+		}
+	}
+	for _, places := range [...][]place{c.template, c.machine, c.mirror, c.infra} {
 		for i := range places {
-			p := &places[i]
-			for key := range p.values {
-				if !slices.Contains(keys, key) && !ControllerKey(key) && (p.level != AtNode || c.leftOnNode(key)) {
-					keys = append(keys, key)
+			for key, value := range places[i].raw {
+				if add(key); (key == object.MAPIRoleLabel || key == object.MAPITypeLabel) && value != "" && places[i].spellsRoles() {
+					add(object.NodeRolePrefix + value)
 				}
 			}
-			if all && p.level != AtNode {
-				keys = slices.AppendSeq(keys, maps.Keys(p.raw))
+		}
+	}
+	if c.node != nil {
+		// A Node has dozens of keys of its own, so start from the records of those that are not.
+		node := &c.node[0]
+		consider := func(key string) {
+			if !slices.Contains(keys, key) && !ControllerKey(key) && node.at(key).present && c.leftOnNode(key) {
+				keys = append(keys, key)
+			}
+		}
+		for key := range strings.SplitSeq(node.object.Annotations[c.record()], ",") {
+			consider(key)
+		}
+		for i := range node.object.Managers {
+			if m := &node.object.Managers[i]; copiesKeys(m.Name) {
+				for key := range m.Keys(c.in) {
+					consider(key)
+				}
 			}
 		}
 	}
 	slices.Sort(keys)
-	return slices.Compact(keys)
+	return keys
 }
 
 func pick(m object.Metadata, in object.Map) map[string]string {
@@ -98,46 +139,42 @@ func placesOf(o *object.Object, level Level, in object.Map) []place {
 	if !o.Whole() {
 		return nil
 	}
-	own, forNode, prefix := o.Metadata, object.Metadata{}, []string(nil)
+	own, forNode := o.Metadata, object.Metadata{}
 	switch {
 	case o.Set != nil:
-		own, forNode, prefix = o.Set.TemplateMetadata, o.Set.Template.NodeMetadata, []string{"spec", "template"}
+		own, forNode = o.Set.TemplateMetadata, o.Set.Template.NodeMetadata
 	case o.Machine != nil:
 		forNode = o.Machine.NodeMetadata
 	}
-	newPlace := func(in object.Map, values map[string]string) place {
-		p := place{level: level, object: o, in: in, path: mapPaths[in], values: values, raw: values}
-		if prefix != nil {
-			p.path = slices.Concat(prefix, p.path)
-		}
-		return p
-	}
-	places := []place{newPlace(in, pick(own, in))}
+	first := place{level, o, in, o.Set != nil, pick(own, in)}
 	if o.Role.Side() == object.MAPI {
-		if in == object.Labels {
-			places[0].values = convert.MetadataToCAPI(object.Metadata{Labels: own.Labels}, object.Metadata{}).Labels
-		}
-		places = append(places, newPlace(in+object.NodeLabels, pick(forNode, in)))
+		return []place{first, {level, o, in + object.NodeLabels, o.Set != nil, pick(forNode, in)}}
 	}
-	return places
+	return []place{first}
 }
 
-// merged reports whether a MAPI object has been a mirror. That copies the labels which name its
-// cluster and set into the map for its Node, where nobody else puts them.
+// merged reports whether a MAPI object has been a mirror. That copies all its labels into the map
+// for its Node, even those that name its cluster and set, which nobody else puts there.
 func merged(labels []place) bool {
-	if len(labels) != 2 {
+	if len(labels) != 2 || len(labels[1].raw) == 0 {
 		return len(labels) == 1
 	}
-	copied := 0
-	for key := range labels[0].values {
-		if at(labels[1].values, key).present {
-			if strings.HasPrefix(key, "machine.openshift.io/cluster-api-") {
-				return true
-			}
+	copied, all := 0, true
+	for key := range labels[0].raw {
+		switch {
+		case key == object.MAPIRoleLabel || key == object.MAPITypeLabel:
+			all = all && labels[1].at(object.NodeRolePrefix+labels[0].raw[key]).present
+			copied++
+		case ControllerKey(key):
+		case !labels[1].at(key).present:
+			all = false
+		case strings.HasPrefix(key, "machine.openshift.io/cluster-api-"):
+			return true
+		default:
 			copied++
 		}
 	}
-	return copied > 1 && copied == len(labels[0].values)
+	return all && copied > 1
 }
 
 func chainsOf(cluster *join.Cluster, s *join.Twins, m *join.Machine) []chain {
@@ -148,9 +185,9 @@ func chainsOf(cluster *join.Cluster, s *join.Twins, m *join.Machine) []chain {
 	for i, in := range []object.Map{object.Labels, object.Annotations} {
 		c := &chains[i]
 		c.in, c.side, c.syncing = in, m.Side, m.Synchronized().True()
-		c.openShift = m.MAPI != nil || cluster.OnOpenShift(m.CAPI)
+		c.passesAll = !cluster.PredatesMigration() && (m.MAPI != nil || cluster.OnOpenShift(m.CAPI))
 		c.machine, c.mirror, c.infra = placesOf(m.Authoritative(), AtMachine, in), placesOf(m.Mirror(), AtMirror, in), placesOf(m.Infra, AtInfra, in)
-		if m.Node != nil {
+		if joined(m) {
 			c.node = placesOf(m.Node.Object, AtNode, in)
 		}
 		if s != nil {
@@ -159,9 +196,16 @@ func chainsOf(cluster *join.Cluster, s *join.Twins, m *join.Machine) []chain {
 				c.infraTemplate = pick(s.Infra.Infra.TemplateMetadata, in)
 			}
 		}
-		c.templateMerged, c.machineMerged = merged(chains[0].template), merged(chains[0].machine)
 	}
+	labels, annotations := &chains[0], &chains[1]
+	labels.templateMerged, labels.machineMerged = merged(labels.template), merged(labels.machine)
+	annotations.templateMerged, annotations.machineMerged = labels.templateMerged, labels.machineMerged
 	return chains
+}
+
+// joined reports whether a machine has a Node that its controller has linked, and so passes keys to.
+func joined(m *join.Machine) bool {
+	return m.Node != nil && (m.NodeName() != "" || !strings.HasPrefix(m.Phase(), "Provision"))
 }
 
 // templateChains lead from a set's template to its mirror's.
@@ -182,7 +226,7 @@ func templateChains(s *join.Twins) []chain {
 // union is a key's value as Cluster API would hold it: where MAPI's maps disagree, the Node's wins.
 func union(places []place, key string) value {
 	for i := len(places) - 1; i >= 0; i-- {
-		if v := at(places[i].values, key); v.present {
+		if v := places[i].at(key); v.present {
 			return v
 		}
 	}

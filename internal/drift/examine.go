@@ -1,7 +1,9 @@
 package drift
 
 import (
+	"bytes"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -66,11 +68,22 @@ func (e Examiner) Machine(s *join.Twins, m *join.Machine) []Finding {
 	return r.findings
 }
 
+// SameForMachines reports whether two versions of a set give its machines the same findings, as they
+// do when only its counters have moved.
+func SameForMachines(a, b *join.Twins) bool {
+	same := func(a, b *object.Object) bool {
+		return a == b || a.Whole() && b.Whole() && a.Ref == b.Ref && a.Migration == b.Migration && bytes.Equal(a.Spec, b.Spec) &&
+			a.Condition(object.Synchronized) == b.Condition(object.Synchronized) && reflect.DeepEqual(a.Owners, b.Owners)
+	}
+	return a.Side == b.Side && a.Infra == b.Infra && same(a.MAPI, b.MAPI) && same(a.CAPI, b.CAPI)
+}
+
 func (r *report) machine(s *join.Twins, m *join.Machine) {
 	if !r.wellFormed(&m.Twins) {
 		return
 	}
 	r.lifecycle(m)
+	r.sharedInstance(m)
 	if m.Shown().Deleting() {
 		return
 	}
@@ -116,7 +129,7 @@ var malformedObject = &Rule{
 
 func (r *report) wellFormed(t *join.Twins) bool {
 	before := len(r.findings)
-	for _, o := range append(t.Both(), t.Infra) {
+	for _, o := range [...]*object.Object{t.Authoritative(), t.Mirror(), t.Infra} {
 		if o != nil && o.Malformed != "" {
 			r.malformed(o, o.Malformed)
 		}
@@ -132,8 +145,12 @@ func (r *report) wellFormed(t *join.Twins) bool {
 
 func (r *report) malformed(o *object.Object, problem string) {
 	f := malformedObject.on(o, "malformed")
-	f.Field, _, _ = strings.Cut(problem, ": ")
-	f.Message = fmt.Sprintf("%s cannot be read: %s.", o.Ref, problem)
+	field, detail, _ := strings.Cut(problem, ": ")
+	f.Field = field
+	if types, ok := strings.CutPrefix(detail, "want "); ok {
+		f.Want, f.Got, _ = strings.Cut(types, ", got ")
+	}
+	f.Message = fmt.Sprintf("%s cannot be read at %s.", o.Ref, problem)
 	f.Remedy = "Correct the field."
 	f.Commands = []string{object.Command("edit", o.Ref)}
 	r.add(f)

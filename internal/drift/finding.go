@@ -96,7 +96,7 @@ type Edit struct {
 
 // ID tells a finding from all others, and stays the same while its cause lasts.
 func (f *Finding) ID() string {
-	return f.Rule + "|" + f.Object.Noun() + "|" + f.Object.Name + "|" + f.Field + "|" + f.Key
+	return f.Rule + "|" + f.Machine + "|" + f.Object.Noun() + "|" + f.Object.Name + "|" + f.Field + "|" + f.Key
 }
 
 // Repairable reports whether a repair mends the finding without further choices.

@@ -36,7 +36,7 @@ func (r *report) flip(t, set *join.Twins) {
 		r.blockedFlip(t, set)
 	case t.Migrating() && reverted(t):
 		r.wedgedFlip(t, "the request was reverted")
-	case t.Migrating() && t.Authoritative().Whole() && t.Authoritative().Generation != 0 && t.Authoritative().Generation != t.Migration().SynchronizedGeneration:
+	case t.Migrating() && t.Authoritative().Whole() && t.Synchronized().True() && !t.InStep():
 		r.wedgedFlip(t, "the request was reverted or the spec was edited")
 	case t.Migrating():
 		step, waiting := MigratingStep(t)
@@ -46,7 +46,7 @@ func (r *report) flip(t, set *join.Twins) {
 		f.Since = lastWrite(t.MAPI, t.CAPI)
 		f.Message = fmt.Sprintf("The flip to %s is still Migrating, and nothing runs this object meanwhile. It waits for %s.", t.Side.Other().Title(), step)
 		f.Remedy = "Check that the controller it waits for is running. Do not revert the request, scale or edit the object: that wedges the flip."
-		f.Commands = []string{object.Command("describe", waiting.Ref), operatorLogs(t)}
+		f.Commands = []string{object.Command("describe", waiting.Ref), operatorPods(t.CAPI)}
 		r.add(f)
 	}
 }
@@ -59,7 +59,7 @@ func (r *report) blockedFlip(t, set *join.Twins) {
 	if !t.InStep() {
 		cause = SyncCause(r.Cluster, t, set)
 	}
-	f.Message = fmt.Sprintf("spec.authoritativeAPI asks for %s, but the flip cannot start: %s The request stays armed and will fire by itself once that is mended.", m.Requested, sentence(cause))
+	f.Message = fmt.Sprintf("Its spec.authoritativeAPI asks for %s, but the flip cannot start, because %s. The request stays armed, and fires by itself as soon as sync works.", m.Requested, cause)
 	f.Remedy = "Mend the cause to let the flip run, or withdraw the request, which is safe until it is Migrating."
 	f.Commands = []string{object.PatchCommand(t.MAPI.Ref, requestPatch(m.Actual))}
 	r.add(f)
@@ -77,6 +77,7 @@ func MigratingStep(t *join.Twins) (step string, waiting *object.Object) {
 	for _, o := range leaving {
 		switch {
 		case o == nil:
+			return "the Cluster API side to report Paused=True, which cannot be seen", t.MAPI
 		case t.Side == object.CAPI && !o.HasAnnotation(object.CAPIPaused):
 			return "the migration controller to pause the " + o.Noun(), o
 		case !o.Condition(object.Paused).True():
@@ -100,7 +101,7 @@ func leftSide(t *join.Twins) object.Side {
 }
 
 // reverted reports whether a Migrating object asks for the side that it was leaving.
-func reverted(t *join.Twins) bool { return leftSide(t) == t.Migration().Requested }
+func reverted(t *join.Twins) bool { return leftSide(t) != "" && leftSide(t) == t.Migration().Requested }
 
 func (r *report) wedgedFlip(t *join.Twins, cause string) {
 	f := flipWedged.on(t.MAPI, "flip wedged")
@@ -119,7 +120,7 @@ func (r *report) wedgedFlip(t *join.Twins, cause string) {
 		f.Commands = []string{request}
 	case left == object.CAPI:
 		f.Remedy = "No tested way out is known for an edit of the Cluster API side. Read the migration controller's log before changing anything."
-		f.Commands = []string{operatorLogs(t)}
+		f.Commands = []string{operatorPods(t.CAPI)}
 	default:
 		f.Remedy = "It was heading to Cluster API, and asking again does not help. Put both the spec and the status back to MachineAPI."
 		f.Commands = []string{request, object.PatchCommand(t.MAPI.Ref, `{"status":{"authoritativeAPI":"MachineAPI"}}`, "--subresource=status")}

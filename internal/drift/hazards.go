@@ -52,9 +52,12 @@ func (r *report) setHazards(s *join.Set) {
 	if bounds, ok := Autoscaled(s); ok && (!s.CAPI.HasAnnotation(object.CAPIAutoscalerMax) || !r.Converter.AtLeast(23)) {
 		f := autoscalingLost.on(s.CAPI, "not autoscaled")
 		f.relate(s.MAPI, s.Autoscaler)
-		f.Field, f.Want = "metadata.annotations["+object.CAPIAutoscalerMax+"]", bounds
+		f.Field, f.Want, f.Got = "metadata.annotations["+object.CAPIAutoscalerMax+"]", bounds, s.CAPI.Annotations[object.CAPIAutoscalerMax]
 		f.Message = fmt.Sprintf("It is set to autoscale from %s, but only in Machine API's terms, so autoscaling has probably stopped.", bounds)
 		f.Remedy = "Flip it back, or scale it by hand. From 5.0 the autoscaler reads Cluster API's own min-size and max-size annotations."
+		if s.MAPI != nil {
+			f.Commands = []string{text.Command("machinetui", "flip", "machineset/"+s.Name, "--to", object.MAPI.Flag())}
+		}
 		r.add(f)
 	}
 	if secret := s.CAPI.Set.Template.UserData; secret != "" && secret != CopiedUserData {
@@ -73,6 +76,7 @@ func (r *report) drainHazard(onCAPI int) {
 		return
 	}
 	f := drainSkipped.on(anchor, "CAPI does not drain")
+	f.Field, f.Want, f.Got = "metadata.labels["+object.CAPIControlPlaneLabel+"]", "on a CAPI Machine", "on none"
 	f.Message, f.Remedy = DrainHazard+" It runs "+text.Count(onCAPI, "machine")+".", DrainRemedy
 	r.add(f)
 }

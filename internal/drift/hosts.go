@@ -30,9 +30,10 @@ func (r *report) hostFailure(t *join.Twins, issue convert.Issue) Finding {
 	f.Field, f.Aspect, f.Since = field, convert.Host, t.Synchronized().Since
 	f.Want = "no host affinity, or host tenancy with a host ID"
 	f.Got = fmt.Sprintf("%s, %s, %s", setting("hostAffinity"), setting("hostID"), setting("tenancy"))
-	f.Message = fmt.Sprintf("Synchronized is False, because Machine API cannot express its host settings: %s", sentence(issue.Detail))
+	f.Message = fmt.Sprintf("Synchronized is False, because Machine API cannot express its host settings. %s", Sentence(Clause(field, issue)))
 	if o.Role != object.InfraTemplate {
 		f.Remedy = "An instance cannot change host. Mend its set's template, then replace the machine."
+		f.Commands = []string{object.Command("describe", o.Ref)}
 		return f
 	}
 	f.Remedy = "Choose: drop the affinity, set host tenancy, or give a host ID. The template is immutable, so repair creates a new one and points the set at it."

@@ -50,7 +50,7 @@ func (c *chain) judge(key string) []fault {
 }
 
 func (j *judgement) expect(f fault) {
-	f.got = at(f.values, j.key)
+	f.got = f.at(j.key)
 	if f.got != f.want && !text.Masked(f.got.text) && !text.Masked(f.want.text) {
 		j.faults = append(j.faults, f)
 	}
@@ -69,7 +69,7 @@ func (j *judgement) leftOver(asked ...[]place) (stale, unexplained bool) {
 	found := unknownOrigin
 	for _, places := range asked {
 		for i := range places {
-			if at(places[i].values, j.key).present {
+			if places[i].at(j.key).present {
 				found = max(found, j.origin(&places[i]))
 			}
 		}
@@ -83,7 +83,7 @@ func (j *judgement) leftOver(asked ...[]place) (stale, unexplained bool) {
 func (j *judgement) judgeMachine() {
 	for i := range j.machine {
 		p := &j.machine[i]
-		f := fault{place: p, want: at(p.values, j.key)}
+		f := fault{place: p, want: p.at(j.key)}
 		switch wanted, required := j.wantedOnMachine(i); {
 		case j.template == nil:
 		case required:
@@ -110,7 +110,7 @@ func (j *judgement) judgeMachine() {
 // ownMirrorKeys is the mirror, if a person set the key there while it was in charge.
 func (j *judgement) ownMirrorKeys() []place {
 	for i := range j.mirror {
-		if at(j.mirror[i].values, j.key).present && j.origin(&j.mirror[i]) == ownKey {
+		if j.mirror[i].at(j.key).present && j.origin(&j.mirror[i]) == ownKey {
 			return j.mirror
 		}
 	}
@@ -126,11 +126,11 @@ func (j *judgement) wantedOnMachine(i int) (wanted value, required bool) {
 		return value{}, false
 	}
 	last := len(j.template) - 1
-	wanted, twice := at(j.template[min(i, last)].values, j.key), at(j.template[min(1-i, last)].values, j.key).present
-	has, otherHas := at(j.machine[i].values, j.key).present, at(j.machine[1-i].values, j.key).present
+	wanted, twice := j.template[min(i, last)].at(j.key), j.template[min(1-i, last)].at(j.key).present
+	has, otherHas := j.machine[i].at(j.key).present, j.machine[1-i].at(j.key).present
 	switch {
-	case j.templateMerged && isRole(j.key):
-		// A merged template no longer says which role is the Machine's own, so either map will do.
+	case (j.templateMerged || j.machineMerged) && isRole(j.key):
+		// A flip forgets which role is the Machine's own, so either map will do.
 		return j.fromTemplate, j.machine[i].forNode() && (has || !otherHas) || has && j.fromTemplate.text == ""
 	case j.templateMerged && twice && otherHas && !has:
 		// The flip copied the key between the template's maps; an older machine has just the original.
@@ -212,7 +212,7 @@ func (j *judgement) judgeMAPIMirror(want value, removalHeals bool) {
 		if want.present && !p.forNode() && isRole(j.key) {
 			continue
 		}
-		if has := at(p.values, j.key).present; has || !union(j.mirror, j.key).present {
+		if has := p.at(j.key).present; has || !union(j.mirror, j.key).present {
 			j.expect(fault{place: p, want: want, heals: want.present || removalHeals, locked: true})
 		}
 	}
@@ -247,14 +247,16 @@ func (j *judgement) judgeNode() {
 		return
 	}
 	f := fault{place: &j.node[0], want: j.forNode, heals: true}
-	passedOn := j.side == object.MAPI || j.openShift || upstreamPassesOn(j.in, j.key)
+	passedOn := j.side == object.MAPI || j.passesAll || upstreamPassesOn(j.in, j.key)
 	switch removed, unexplained := j.removedAbove(); {
 	case f.want.present && !passedOn:
 		return
 	case f.want.present:
+	case !f.at(j.key).present:
+		return
 	case j.leftOnNode(j.key):
 		f.heals = j.side == object.CAPI && recorded(f.object, j.record(), j.key)
-	case removed && j.origin(f.place) == unknownOrigin && !platformKey(j.key) && at(f.values, j.key) == union(j.machine, j.key):
+	case removed && j.origin(f.place) == unknownOrigin && !platformKey(j.key) && f.at(j.key) == union(j.machine, j.key):
 		f.heals, f.unexplained = false, unexplained
 	default:
 		return

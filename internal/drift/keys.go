@@ -7,25 +7,19 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// controllerKeys belong to the controllers, which put them on some levels and not others by design.
-var (
-	controllerKeys = []string{
-		object.MAPIInstanceTypeLabel, object.MAPIRegionLabel, object.MAPIZoneLabel, object.MAPIInstanceState,
+// ControllerKey reports whether a label or annotation is the controllers' own bookkeeping, which they
+// put on some levels and not on others by design.
+func ControllerKey(key string) bool {
+	switch key {
+	case object.MAPIInstanceTypeLabel, object.MAPIRegionLabel, object.MAPIZoneLabel, object.MAPIInstanceState,
 		object.MAPIDeleteMachine, object.MAPIOldDeleteMachine, object.MAPIMachineOfNode,
 		object.MAPIRoleLabel, object.MAPITypeLabel, // Judged as the node-role label that they convert to.
-		"machine.openshift.io/interruptible-instance", "machine-template-hash", "kubectl.kubernetes.io/last-applied-configuration",
+		"machine.openshift.io/interruptible-instance", "machine-template-hash", "kubectl.kubernetes.io/last-applied-configuration":
+		return true
 	}
-	controllerPrefixes = []string{
-		"cluster.x-k8s.io/", "machine.cluster.x-k8s.io/", "machinedeployment.clusters.x-k8s.io/", "machineset.cluster.x-k8s.io/",
-		"topology.cluster.x-k8s.io/", "controlplane.cluster.x-k8s.io/", "sigs.k8s.io/cluster-api-provider",
-		object.PreDrainHookPrefix, object.PreTerminateHookPrefix,
-	}
-)
-
-// ControllerKey reports whether a label or annotation is the controllers' own bookkeeping.
-func ControllerKey(key string) bool {
-	return slices.Contains(controllerKeys, key) ||
-		strings.Contains(key, "k8s.io/") && slices.ContainsFunc(controllerPrefixes, func(p string) bool { return strings.HasPrefix(key, p) })
+	// Of Cluster API's domains, only the one for Nodes is meant for people's keys.
+	return strings.Contains(key, ".x-k8s.io/") && inDomain(key, "cluster.x-k8s.io", "clusters.x-k8s.io") && !inDomain(key, "node.cluster.x-k8s.io") ||
+		strings.HasPrefix(key, "sigs.k8s.io/cluster-api-provider")
 }
 
 // onlyInCAPI reports whether conversion to Machine API drops the key.
@@ -40,7 +34,10 @@ func guarded(key string) bool {
 
 func inDomain(key string, domains ...string) bool {
 	domain, _, qualified := strings.Cut(key, "/")
-	return qualified && slices.ContainsFunc(domains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+	return qualified && slices.ContainsFunc(domains, func(d string) bool {
+		sub, ok := strings.CutSuffix(domain, d)
+		return ok && (sub == "" || strings.HasSuffix(sub, "."))
+	})
 }
 
 // platformKey reports whether a key is in a domain that Kubernetes, OpenShift or a provider writes to.
@@ -64,15 +61,26 @@ const (
 	ownKey
 )
 
+// copiesKeys tells the field managers that pass keys down from above.
+func copiesKeys(manager string) bool {
+	switch manager {
+	case "manager", "machineset-controller", "machine-api-migration", "nodelink-controller", object.FieldManager:
+		return true
+	default:
+		return strings.HasPrefix(manager, "capi-machineset")
+	}
+}
+
 func originOf(o *object.Object, in object.Map, key string) origin {
 	found := unknownOrigin
 	for _, m := range o.Managers {
 		switch {
 		case !m.Owns(in, key):
+		case m.Name == "manager" && o.Role == object.Node && !o.HasAnnotation(object.CAPIMachineOfNode):
+			return ownKey // Cluster API has never been at this Node, and it is many an operator's name.
 		case m.Name == "manager" && platformKey(key) && !isRole(key):
 			// Cluster API core has this name, but so has many a provider.
-		case m.Name == "manager", strings.HasPrefix(m.Name, "capi-machineset"), m.Name == "machineset-controller",
-			m.Name == "machine-api-migration", m.Name == "nodelink-controller", m.Name == object.FieldManager:
+		case copiesKeys(m.Name):
 			found = inherited
 		default:
 			return ownKey

@@ -42,6 +42,10 @@ var (
 )
 
 func (r *report) lifecycle(m *join.Machine) {
+	if m.Shown().Deleting() {
+		r.heldDeletion(m)
+		return
+	}
 	o := m.Authoritative()
 	if !o.Whole() {
 		return
@@ -54,12 +58,9 @@ func (r *report) lifecycle(m *join.Machine) {
 	}
 	var f Finding
 	switch phase := m.Phase(); {
-	case o.Deleting():
-		r.heldDeletion(m)
-		return
-	case phase == "Failed":
+	case m.Failed():
 		f = machineFailed.on(o, "failed")
-		f.Message = "It has Failed, which is final: " + sentence(cmp.Or(o.Machine.Failure, "no message is recorded"))
+		f.Message = "It has Failed, which is final: " + stopped(cmp.Or(o.Machine.Failure, "no message is recorded"))
 		f.Remedy = "Mend the cause, in its set's template if it lies there, then delete the machine yourself so that it is replaced."
 	case o.Created.IsZero() || m.Node != nil || m.NodeName() != "":
 		return
@@ -80,7 +81,7 @@ func (r *report) lifecycle(m *join.Machine) {
 		f.Message = fmt.Sprintf("It was created at %s and is still %s.", text.Stamp(o.Created), cmp.Or(phase, "without a phase"))
 		for _, c := range []object.Condition{o.Condition("InstanceExists"), m.Infra.Condition("InstanceReady"), o.Condition("InfrastructureReady")} {
 			if c.False() && c.Message != "" {
-				f.Message += " " + c.Type + " is False: " + sentence(c.Message)
+				f.Message += " " + c.Type + " is False: " + stopped(c.Message)
 				break
 			}
 		}
@@ -90,6 +91,9 @@ func (r *report) lifecycle(m *join.Machine) {
 	}
 	f.relate(m.Mirror())
 	f.Field, f.Want, f.Got = "status.phase", "Running", m.Phase()
+	if m.Failed() && f.Got != "Failed" {
+		f.Field, f.Want, f.Got = "status.deprecated.v1beta1.failureMessage", "", o.Machine.Failure
+	}
 	if f.Commands == nil {
 		f.Commands = []string{object.Command("describe", o.Ref)}
 	}
@@ -113,7 +117,7 @@ func hooks(o *object.Object, stage, annotationPrefix string) []string {
 }
 
 func (r *report) heldDeletion(m *join.Machine) {
-	o := m.Authoritative()
+	o := m.Shown()
 	f := deletionHeld.on(o, "held by a hook")
 	f.relate(m.Mirror())
 	f.Field, f.Got, f.NotBefore = "metadata.deletionTimestamp", text.Stamp(o.Deleted), o.Deleted.Add(r.Patience.Deletion)
@@ -123,29 +127,32 @@ func (r *report) heldDeletion(m *join.Machine) {
 	var cause string
 	switch preDrain, preTerminate := hooks(o, "preDrain", object.PreDrainHookPrefix), hooks(o, "preTerminate", object.PreTerminateHookPrefix); {
 	case len(preDrain) > 0:
-		cause = text.List(preDrain)
+		cause = "the " + text.List(preDrain)
 	case drained.False() || deleting.Reason == "DrainingNode":
-		f.Summary, cause = "held by a drain", "the drain of its Node: "+cmp.Or(drained.Message, deleting.Message)
+		f.Summary, cause = "held by a drain", "the drain of its Node: "+cmp.Or(drained.Message, deleting.Message, "no message is recorded")
 		f.Remedy = "Find the pod that will not leave; a PodDisruptionBudget is the usual cause."
 		f.Commands = []string{text.Command("oc", "get", "pods", "-A", "--field-selector", "spec.nodeName="+m.NodeName())}
 	case len(preTerminate) > 0:
-		cause = text.List(preTerminate)
+		cause = "the " + text.List(preTerminate)
 	default:
-		f.Summary, cause = "deletion stuck", cmp.Or(deleting.Message, deleting.Reason, "the finalizers "+text.List(o.Finalizers))
+		f.Summary, cause = "deletion stuck", strings.TrimSuffix("its finalizers ("+text.List(o.Finalizers)+")", " ()")
+		if deleting.True() {
+			cause += ". Its controller says: " + cmp.Or(deleting.Message, deleting.Reason)
+		}
 		f.Remedy = "Its Events and its controller's log say what it waits for."
 	}
-	f.Message = fmt.Sprintf("It has been deleting since %s, held by %s", f.Got, sentence(cause))
+	f.Message = fmt.Sprintf("It has been deleting since %s, held by %s", f.Got, stopped(cause))
 	r.add(f)
 }
 
 func (r *report) nodeReadiness(n *join.Node, m *join.Machine) {
 	ready := n.Condition("Ready")
-	if ready.Type == "" || ready.True() || n.Deleting() || m != nil && m.Phase() == "Failed" {
+	if ready.Type == "" || ready.True() || n.Deleting() || m != nil && m.Failed() {
 		return
 	}
 	f := nodeNotReady.on(n.Object, "not ready")
 	f.Field, f.Want, f.Got, f.Since = "status.conditions[Ready]", "True", ready.Status, ready.Since
-	f.Message = fmt.Sprintf("It is NotReady: Ready is %s (%s). %s", ready.Status, ready.Reason, sentence(ready.Message))
+	f.Message = stopped(fmt.Sprintf("It is NotReady: Ready is %s (%s). %s", ready.Status, cmp.Or(ready.Reason, "no reason is given"), Sentence(ready.Message)))
 	f.Remedy, f.Commands = "Check that the instance is running and its kubelet is healthy.", []string{object.Command("describe", n.Ref)}
 	if m != nil {
 		f.relate(m.Shown())

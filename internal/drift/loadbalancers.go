@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -32,17 +33,19 @@ func (r *report) onAWS(m *join.Machine) bool {
 	return platform == "AWS"
 }
 
-// missingLoadBalancers are those of the infra cluster that a master does not list.
-func (r *report) missingLoadBalancers(m *join.Machine) []convert.LoadBalancer {
-	if m.Group.Kind != join.ControlPlane || !r.onAWS(m) {
-		return nil
+// failsOnLoadBalancers reports whether a master's failed sync is the group's to explain, since the
+// other masters may be needed to tell what it lacks.
+func (r *report) failsOnLoadBalancers(m *join.Machine) bool {
+	if m.Group.Kind != join.ControlPlane || m.Side != object.MAPI || m.Declined() || !m.Synchronized().False() || !r.onAWS(m) {
+		return false
 	}
 	expected, _ := r.Converter.LoadBalancers() // Nothing can be missing when nothing is known.
-	return absentFrom(convert.ListedLoadBalancers(m.MAPI), expected)
+	listed := convert.ListedLoadBalancers(m.MAPI)
+	return len(listed) == 0 || len(absentFrom(listed, expected)) > 0
 }
 
 func (r *report) loadBalancers(masters []*join.Machine) {
-	masters = slices.DeleteFunc(slices.Clone(masters), func(m *join.Machine) bool { return !r.onAWS(m) || m.Shown().Deleting() })
+	masters = slices.DeleteFunc(Living(masters), func(m *join.Machine) bool { return !r.onAWS(m) })
 	expected, err := r.Converter.LoadBalancers()
 	for _, m := range masters {
 		listed := convert.ListedLoadBalancers(m.MAPI)
@@ -52,8 +55,15 @@ func (r *report) loadBalancers(masters []*join.Machine) {
 				want = append(want, absentFrom(want, convert.ListedLoadBalancers(sibling.MAPI))...)
 			}
 		}
-		if missing := absentFrom(listed, want); len(missing) > 0 {
+		// A master cannot be flipped without load balancers, so a mirror that has none has lost them.
+		flipped := m.Side == object.CAPI && m.CAPI.Whole() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel)
+		switch missing := absentFrom(listed, want); {
+		case len(missing) > 0, len(listed) == 0 && flipped:
 			r.add(r.loadBalancerFinding(m, listed, want, missing))
+		case r.failsOnLoadBalancers(m):
+			f := r.syncFailure(&m.Twins)
+			f.Machine = m.Name
+			r.add(f)
 		}
 	}
 }
@@ -61,8 +71,10 @@ func (r *report) loadBalancers(masters []*join.Machine) {
 func (r *report) loadBalancerFinding(m *join.Machine, listed, want, missing []convert.LoadBalancer) Finding {
 	f := loadBalancers.on(m.MAPI, "load balancers")
 	f.Machine, f.Aspect, f.Since = m.Name, convert.LoadBalancers, lastWrite(m.MAPI, m.CAPI)
-	f.Field, f.Want, f.Got = "spec.providerSpec.value.loadBalancers", spell(want), spell(listed)
-	f.Message = fmt.Sprintf("This master's loadBalancers lack %s, so Machine API will neither register it with them nor deregister it.", spell(missing))
+	const unnamed = "the cluster's load balancers"
+	f.Field, f.Want, f.Got = "spec.providerSpec.value.loadBalancers", cmp.Or(spell(want), unnamed), spell(listed)
+	lacking := cmp.Or(spell(missing), unnamed)
+	f.Message = fmt.Sprintf("This master's loadBalancers lack %s, so Machine API will neither register it with them nor deregister it.", lacking)
 	switch {
 	case m.Side == object.MAPI:
 		if m.Synchronized().False() && !m.Declined() {
@@ -78,13 +90,13 @@ func (r *report) loadBalancerFinding(m *join.Machine, listed, want, missing []co
 		f.Fix.Edits = []Edit{{Object: m.MAPI, Path: strings.Split(f.Field, "."), Value: list}}
 	case m.CAPI.Whole() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel):
 		f.Object, f.Related = m.CAPI.Ref, []object.Ref{m.MAPI.Ref}
-		f.Message = fmt.Sprintf("The flip dropped %s from the loadBalancers of this master's Machine API mirror, because the CAPI Machine lacks the label %s. Synchronized stays True, but sync fails once it is flipped back.", spell(missing), object.CAPIControlPlaneLabel)
+		f.Message = fmt.Sprintf("The flip dropped %s from the loadBalancers of this master's Machine API mirror, because the CAPI Machine lacks the label %s. Synchronized stays True, but sync fails once it is flipped back.", lacking, object.CAPIControlPlaneLabel)
 		f.Remedy = "Label the CAPI Machine; the sync controller then restores the list."
 		f.Commands = []string{object.Command("label", m.CAPI.Ref, object.CAPIControlPlaneLabel+"=")}
 		f.Fix.Edits = []Edit{{Object: m.CAPI, Path: []string{"metadata", "labels", object.CAPIControlPlaneLabel}, Value: ""}}
 	default:
 		f.Remedy = "The sync controller restores the list while the CAPI Machine has the label " + object.CAPIControlPlaneLabel + ". Check that it does, and that the controller is running."
-		f.Commands = []string{operatorLogs(&m.Twins)}
+		f.Commands = []string{operatorPods(m.CAPI)}
 	}
 	return f
 }

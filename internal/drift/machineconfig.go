@@ -53,8 +53,16 @@ func (r *report) pools() {
 		if render := pool.Condition("RenderDegraded"); render.True() {
 			f := configDegraded.on(pool, "pool "+pool.Name+" degraded")
 			f.Field, f.Want, f.Got = "status.conditions[RenderDegraded]", "False", "True"
-			f.Message = fmt.Sprintf("Pool %s is degraded and cannot render its config: %s", pool.Name, sentence(render.Message))
+			f.Message = fmt.Sprintf("Pool %s is degraded and cannot render its config: %s", pool.Name, stopped(render.Message))
 			f.Remedy, f.Commands = "Mend the MachineConfig that the message names.", []string{object.Command("describe", pool.Ref)}
+			r.add(f)
+		}
+		// Where the Nodes can be seen, the degraded ones speak for themselves.
+		if nodes := pool.Condition("NodeDegraded"); nodes.True() && !r.Listed(object.Node, "") {
+			f := configDegraded.on(pool, "pool "+pool.Name+" degraded")
+			f.Field, f.Want, f.Got = "status.conditions[NodeDegraded]", "False", "True"
+			f.Message = fmt.Sprintf("Pool %s has a degraded Node: %s", pool.Name, stopped(cmp.Or(nodes.Message, nodes.Reason)))
+			f.Remedy, f.Commands = "Mend what the message names on that Node.", []string{object.Command("describe", pool.Ref)}
 			r.add(f)
 		}
 		if RollingOut(pool) {
@@ -64,6 +72,7 @@ func (r *report) pools() {
 			f.Remedy = "Nothing to do while it progresses."
 			if p.Paused {
 				f.Remedy = "The pool is paused, so it waits until spec.paused is cleared."
+				f.Commands = []string{object.PatchCommand(pool.Ref, `{"spec":{"paused":false}}`)}
 			}
 			r.add(f)
 		}
@@ -84,13 +93,13 @@ func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
 	case state == "Degraded" || state == "Unreconcilable":
 		f := start(configDegraded, "config degraded")
 		f.Field, f.Want, f.Got = "metadata.annotations["+object.ConfigState+"]", "Done", state
-		f.Message = fmt.Sprintf("Its machine config is %s, with currentConfig %s and desiredConfig %s: %s", state, current, desired, sentence(cmp.Or(n.Annotations[object.ConfigReason], "no reason is given")))
+		f.Message = fmt.Sprintf("Its machine config is %s, with currentConfig %s and desiredConfig %s: %s", state, current, desired, stopped(cmp.Or(n.Annotations[object.ConfigReason], "no reason is given")))
 		f.Remedy = "Mend what the reason names; the machine-config-daemon's log on this Node has more. Its pool's rollout waits meanwhile."
 		r.add(f)
 	case len(n.Pools) > 1:
 		f := start(configPoolConflict, "two pools")
 		f.relate(n.Pools...)
-		f.Field, f.Got, f.Since = "metadata.labels", n.Pools[0].Name+", "+n.Pools[1].Name, lastWrite(n.Object)
+		f.Field, f.Want, f.Got, f.Since = "metadata.labels", "one custom pool", n.Pools[0].Name+", "+n.Pools[1].Name, lastWrite(n.Object)
 		f.Message = fmt.Sprintf("Its labels match the custom pools %s and %s, so neither updates it.", n.Pools[0].Name, n.Pools[1].Name)
 		f.Remedy = "Remove one pool's label, from its Machine first if that supplies it."
 		r.add(f)

@@ -113,11 +113,7 @@ func (c *chain) row(key string) KeyRow {
 	var exists [levels]bool
 	for _, p := range c.places() {
 		exists[p.level] = true
-		values := p.values
-		if row.Controller {
-			values = p.raw
-		}
-		if v := at(values, key); v.present {
+		if v := p.at(key); v.present {
 			row.Cells[p.level] = Cell{Value: v.text, Present: true}
 		}
 	}

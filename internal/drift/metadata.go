@@ -21,7 +21,10 @@ var metadataDrift = &Rule{
 	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
 }
 
-const unknownOriginOptIn = "nothing records who set this key"
+const (
+	unknownOriginOptIn = "nothing records who set this key"
+	guardedRemedy      = "Admission guards this key on a mirror. Remove it once that side is in charge."
+)
 
 func (r *report) machineMetadata(s *join.Twins, m *join.Machine) {
 	if m.Migrating() || s != nil && s.Migrating() {
@@ -29,6 +32,42 @@ func (r *report) machineMetadata(s *join.Twins, m *join.Machine) {
 	}
 	r.judgeChains(chainsOf(r.Cluster, s, m))
 	r.taints(s, m)
+	for _, key := range LingeringOrders(s, m) {
+		r.add(lingeringOrder(m, key))
+	}
+}
+
+// LingeringOrders lists the hooks and the delete mark that a MAPI Machine has lost and its mirror
+// has kept. Unlike other bookkeeping, Cluster API acts on them once it is in charge.
+func LingeringOrders(s *join.Twins, m *join.Machine) (keys []string) {
+	if m.Side != object.MAPI || !m.MAPI.Whole() || !m.CAPI.Whole() || !m.InStep() {
+		return nil
+	}
+	hooked := func(key, stage, prefix string) (isHook, held bool) {
+		name, isHook := strings.CutPrefix(key, prefix)
+		return isHook, isHook && slices.ContainsFunc(m.MAPI.Machine.Hooks, func(h object.Hook) bool { return h.Stage == stage && h.Name == name })
+	}
+	for key := range m.CAPI.Annotations {
+		preDrain, drainHeld := hooked(key, "preDrain", object.PreDrainHookPrefix)
+		preTerminate, terminationHeld := hooked(key, "preTerminate", object.PreTerminateHookPrefix)
+		unmarked := key == object.CAPIDeleteMachine && !m.MAPI.HasAnnotation(object.MAPIDeleteMachine)
+		supplied := m.MAPI.HasAnnotation(key) || m.MAPI.Machine.NodeMetadata.HasAnnotation(key) ||
+			s != nil && s.Side == object.CAPI && (!s.CAPI.Whole() || s.CAPI.Set.TemplateMetadata.HasAnnotation(key))
+		if (preDrain && !drainHeld || preTerminate && !terminationHeld || unmarked) && !supplied {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func lingeringOrder(m *join.Machine, key string) Finding {
+	f := metadataDrift.on(m.CAPI, "annotation")
+	f.Key, f.Field, f.Got = key, "metadata.annotations["+key+"]", at(m.CAPI.Annotations, key).field()
+	f.Since = lastWrite(m.MAPI, m.CAPI)
+	f.Message = fmt.Sprintf("Annotation %s is left over on the CAPI mirror; its Machine no longer asks for it. It never heals, and Cluster API would obey it.", key)
+	f.Remedy, f.Commands = guardedRemedy, []string{object.Command("annotate", m.CAPI.Ref, key+"-")}
+	return f
 }
 
 func (r *report) setMetadata(s *join.Set) {
@@ -56,8 +95,7 @@ func (r *report) judgeChains(chains []chain) {
 func (r *report) setOwnKeys(s *join.Twins) {
 	for _, in := range []object.Map{object.Labels, object.Annotations} {
 		own := func(o *object.Object, level Level) []place {
-			values := pick(convert.MetadataToCAPI(o.Metadata, object.Metadata{}), in)
-			return []place{{level: level, object: o, in: in, path: mapPaths[in], values: values, raw: values}}
+			return []place{{level: level, object: o, in: in, raw: pick(o.Metadata, in)}}
 		}
 		c := chain{in: in, template: own(s.Authoritative(), AtTemplate), mirror: own(s.Mirror(), AtMirror)}
 		for _, key := range c.keys(false) {
@@ -87,7 +125,7 @@ func (v value) field() string {
 func (c *chain) finding(key string, faults []fault) Finding {
 	top := faults[0]
 	f := metadataDrift.on(top.object, c.noun())
-	f.Key, f.Field, f.Want, f.Got = key, strings.Join(top.path, ".")+"["+key+"]", top.want.field(), top.got.field()
+	f.Key, f.Field, f.Want, f.Got = key, strings.Join(top.path(), ".")+"["+key+"]", top.want.field(), top.got.field()
 	var where []string
 	involved := []*object.Object{}
 	for _, p := range c.places() {
@@ -118,6 +156,9 @@ func (c *chain) finding(key string, faults []fault) Finding {
 	default:
 		f.Message = fmt.Sprintf("%s is %s on %s; %s has %s.", subject, top.got, places, source, top.want)
 	}
+	if top.in == object.Labels && top.object.Role == object.MAPIMachine && isRole(key) && !at(top.raw, key).present {
+		f.Message += fmt.Sprintf(" Machine API spells a role as %s, which is %s.", object.MAPIRoleLabel, at(top.raw, object.MAPIRoleLabel))
+	}
 	f.Message += " " + prognosis(faults)
 	if !top.heals && top.level == AtMachine {
 		f.Grace = BriefGrace
@@ -129,11 +170,12 @@ func (c *chain) finding(key string, faults []fault) Finding {
 		f.Remedy = "Nothing records who set it. If it is not wanted, repair it with --include-unknown."
 	case len(f.Fix.Edits) > 0:
 	case verdictOf(faults) == WillHeal:
-		f.Remedy = "Only the sync controller may write this mirror. Check that it is running."
+		f.Remedy, f.Commands = "Only the sync controller may write this mirror. Check that it is running.", []string{operatorPods(nil)}
 	case c.machine == nil:
 		f.Remedy = "A mirror's template is locked, and the key comes alive on a flip back. Flip the set to Machine API, remove the key there, and flip again."
+		f.Commands = []string{text.Command("machinetui", "flip", "machineset/"+top.object.Name, "--to", object.MAPI.Flag())}
 	default:
-		f.Remedy = "Admission guards this key on a mirror. Remove it once that side is in charge."
+		f.Remedy, f.Commands = guardedRemedy, commandsFor(c.edits(key, top))
 	}
 	return f
 }
@@ -175,13 +217,13 @@ func (c *chain) fix(key string, faults []fault) Fix {
 
 func (c *chain) edits(key string, f fault) []Edit {
 	edit := func(key string, v value) Edit {
-		e := Edit{Object: f.object, Path: append(slices.Clone(f.path), key)}
+		e := Edit{Object: f.object, Path: append(f.path(), key)}
 		if v.present {
 			e.Value = v.text
 		}
 		return e
 	}
-	if f.in != object.Labels || f.object.Role != object.MAPIMachine || !isRole(key) || at(f.raw, key).present || at(c.template[0].raw, key).present && len(c.template) == 2 {
+	if f.in != object.Labels || f.level != AtMachine || f.object.Role != object.MAPIMachine || !isRole(key) || at(f.raw, key).present || at(c.template[0].raw, key).present && len(c.template) == 2 {
 		return []Edit{edit(key, f.want)}
 	}
 	// In a MAPI Machine's own labels a role is spelled as two other keys.

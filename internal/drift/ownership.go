@@ -81,7 +81,7 @@ func misses(selector *metav1.LabelSelector, have map[string]string) []Miss {
 			found = append(found, Miss{e.Key, strings.TrimSpace(string(e.Operator) + " " + strings.Join(e.Values, ",")), have[e.Key]})
 		}
 	}
-	slices.SortFunc(found, func(a, b Miss) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortStableFunc(found, func(a, b Miss) int { return cmp.Compare(a.Key, b.Key) })
 	return found
 }
 
@@ -117,6 +117,7 @@ func (r *report) setOwnership(g *join.Group) {
 		}
 		f.Message = fmt.Sprintf("Its selector (%s) overlaps: it also matches the machines of %s. It would adopt any of them that lost its owner, and then remove machines as surplus.", f.Got, text.List(others))
 		f.Remedy = "A selector cannot be changed. Create a set whose selector names itself, move the capacity there, and retire this one."
+		f.Want, f.Commands = "a selector that matches only its own machines", []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
 		r.add(f)
 	}
 	r.surplus(g)
@@ -125,22 +126,25 @@ func (r *report) setOwnership(g *join.Group) {
 func (r *report) brokenSelector(g *join.Group, missed []Miss) {
 	s := g.Set
 	f := selectorMismatch.on(s.Authoritative(), "selector")
-	f.Field, f.Want, f.Got = "spec.selector.matchLabels["+missed[0].Key+"]", missed[0].Label, missed[0].Selector
+	f.Field, f.Want, f.Got = "spec.selector.matchExpressions", missed[0].Label, missed[0].Selector
+	if _, plain := s.Authoritative().Set.Selector.MatchLabels[missed[0].Key]; plain {
+		f.Field = "spec.selector.matchLabels[" + missed[0].Key + "]"
+	}
 	f.Since = lastWrite(s.Authoritative())
 	var keys []string
 	for _, miss := range missed {
 		keys = append(keys, miss.String())
 	}
-	f.Message = fmt.Sprintf("Its selector misses its own template's labels on %s, so it recognises none of the machines it makes, and cannot be scaled or flipped.", text.List(keys))
+	f.Message = fmt.Sprintf("Its selector misses its own template's labels on %s, so it recognises none of the machines that it makes, and cannot be scaled or flipped.", text.List(keys))
 	if s.Synchronized().False() {
 		f.Message += " It is also why Synchronized is False."
 	}
 	all := slices.Concat(Living(g.Machines), Living(s.Strays))
 	if replicas := s.Authoritative().Set.Desired(); len(all) > int(replicas) {
-		f.Message += fmt.Sprintf(" %s run for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
+		f.Message += fmt.Sprintf(" It has %s for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
 	}
 	if strays := Living(s.Strays); len(strays) > 0 {
-		f.Message += fmt.Sprintf(" Surplus, with no owner: %s.", text.List(names(strays)))
+		f.Message += fmt.Sprintf(" The surplus machines with no owner are %s.", text.List(names(strays)))
 	}
 	for _, m := range all {
 		f.relate(m.Shown())
@@ -151,9 +155,13 @@ func (r *report) brokenSelector(g *join.Group, missed []Miss) {
 }
 
 func (r *report) surplus(g *join.Group) {
-	set, owned := g.Set.Authoritative(), Living(g.Machines)
-	over := len(owned) - int(set.Set.Desired())
-	if over <= 0 || set.Set.Replicas == nil || g.Set.Migrating() {
+	set := g.Set.Authoritative()
+	if set.Set.Replicas == nil || len(g.Machines) <= int(*set.Set.Replicas) || g.Set.Migrating() {
+		return
+	}
+	owned := Living(g.Machines)
+	over := len(owned) - int(*set.Set.Replicas)
+	if over <= 0 {
 		return
 	}
 	slices.SortStableFunc(owned, func(a, b *join.Machine) int { return b.Shown().Created.Compare(a.Shown().Created) })
@@ -161,10 +169,12 @@ func (r *report) surplus(g *join.Group) {
 	f := surplusMachines.on(set, text.Count(over, "surplus machine"))
 	f.Message = fmt.Sprintf("It owns %s for %s, and is not removing the surplus.", text.Count(len(owned), "machine"), text.Count(set.Set.Desired(), "replica"))
 	f.Remedy = "Check that its controller is running, and that its selector matches these machines."
-	if over >= 2 && newest.NodeName() == "" && newest.Phase() != "Failed" {
+	if over >= 2 && newest.NodeName() == "" && !newest.Failed() {
 		f = setGrowing.on(set, "keeps growing")
 		f.Message = fmt.Sprintf("It owns %s for %s and keeps growing: the surplus %s is being built.", text.Count(len(owned), "machine"), text.Count(set.Set.Desired(), "replica"), newest.Name)
 		f.Remedy = "Check whether something changes the labels of its new machines, or whether both of its twins are running."
+	} else if over <= unselectedAmong(owned, set) {
+		return // The set has replaced the machines that it cannot count, and each has its own finding.
 	}
 	f.Field, f.Want, f.Got = "spec.replicas", fmt.Sprint(set.Set.Desired()), strconv.Itoa(len(owned))
 	f.Since, f.Commands = lastWrite(set), []string{object.Command("describe", set.Ref)}
@@ -174,26 +184,43 @@ func (r *report) surplus(g *join.Group) {
 	r.add(f)
 }
 
-func (r *report) machineOwnership(s *join.Twins, m *join.Machine) {
-	r.infraReference(&m.Twins)
-	r.nodeReference(m)
+func unselectedAmong(machines []*join.Machine, set *object.Object) (n int) {
+	for _, m := range machines {
+		if o := m.On(set.Role.Side()); o.Whole() && len(misses(&set.Set.Selector, o.Labels)) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// sharedInstance reports on the first of the machines that have one provider ID.
+func (r *report) sharedInstance(m *join.Machine) {
 	o := m.Shown()
 	if len(m.Clones) > 0 && text.Natural(m.Name, m.Clones[0].Name) < 0 {
 		f := duplicateProviderID.on(o, "shared instance")
-		f.Field, f.Got, f.Related = "spec.providerID", m.ProviderID(), m.Clones
+		f.Field, f.Want, f.Got, f.Related = "spec.providerID", "an instance of its own", m.ProviderID(), slices.Clone(m.Clones)
+		f.Since = lastWrite(o)
 		f.Message = fmt.Sprintf("Its providerID %s is a duplicate: %s claims the same instance. Deleting either machine terminates it.", f.Got, m.Clones[0].Name)
 		f.Remedy = "Find which machine made the instance, and move its workloads off before deleting either."
 		f.Commands = []string{object.Command("describe", o.Ref)}
 		r.add(f)
 	}
-	setRole := map[object.Side]object.Role{object.MAPI: object.MAPISet, object.CAPI: object.CAPISet}[o.Role.Side()]
+}
+
+func (r *report) machineOwnership(s *join.Twins, m *join.Machine) {
+	r.infraReference(&m.Twins)
+	r.nodeReference(m)
+	o, setRole := m.Shown(), object.MAPISet
+	if o.Role == object.CAPIMachine {
+		setRole = object.CAPISet
+	}
 	switch {
 	case !o.Whole():
 	case m.Group.Kind == join.Ownerless && (len(o.Owners) == 0 || o.Owner("Cluster") != ""):
 		r.ownerless(m)
 	case m.Group.Kind == join.OfSet && s == nil && r.Listed(setRole, ""):
 		f := danglingReference.on(o, "set is gone")
-		f.Field, f.Got = "metadata.ownerReferences", m.Group.Name
+		f.Field, f.Want, f.Got = "metadata.ownerReferences", "a set that exists", m.Group.Name
 		f.Message = fmt.Sprintf("Its owner, MachineSet %s, does not exist, so the garbage collector will delete this machine.", m.Group.Name)
 		f.Remedy, f.Commands = "Move its workloads off, or remove the owner reference to keep it.", []string{object.Command("edit", o.Ref)}
 		r.add(f)
@@ -210,7 +237,7 @@ func (r *report) ownerless(m *join.Machine) {
 	f.Remedy = "If it is surplus, move its workloads off and delete it yourself. machinetui never deletes."
 	f.Commands = []string{object.Command("describe", m.Shown().Ref)}
 	if f.Want == "" {
-		f.Severity, f.Commands = Info, nil
+		f.Severity, f.Want, f.Commands = Info, "a MachineSet", nil
 		f.Message, f.Remedy = "It has no owner and belongs to no set, so nothing replaces it if it fails.", "Nothing to do, if it was made by hand on purpose."
 	}
 	r.add(f)
@@ -223,14 +250,15 @@ func (r *report) unselected(s *join.Twins, m *join.Machine) {
 	if !set.Whole() || !o.Whole() || len(SelectorMisses(set)) > 0 {
 		return
 	}
-	for _, miss := range misses(&set.Set.Selector, o.Labels) {
+	sameKey := func(a, b Miss) bool { return a.Key == b.Key }
+	for _, miss := range slices.CompactFunc(misses(&set.Set.Selector, o.Labels), sameKey) {
 		f := selectorMismatch.on(m.Shown(), "not selected")
 		f.relate(o, set)
 		f.Field, f.Want, f.Got, f.Key = "metadata.labels["+miss.Key+"]", miss.Selector, miss.Label, miss.Key
 		f.Since = lastWrite(o, set)
 		f.Message = fmt.Sprintf("Its set owns it, but the selector misses it on %s, so the set does not count it and builds another.", miss)
 		f.Remedy, f.Commands = "Restore the label. The set then removes a machine if it has too many.", []string{object.Command("edit", m.Shown().Ref)}
-		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Rule == metadataDrift.Name && d.Key == miss.Key }); i >= 0 {
+		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Summary == "label" && d.Key == miss.Key }); i >= 0 {
 			f.Fix, f.Commands = r.findings[i].Fix, r.findings[i].Commands
 			f.Fix.Risk = "Set " + s.Name + " will count " + m.Name + " again, and remove a machine if it then has too many."
 			r.findings = slices.Delete(r.findings, i, i+1)
@@ -250,24 +278,23 @@ func (r *report) infraReference(t *join.Twins) {
 	}
 	f := danglingReference.on(t.CAPI, "no "+ref.Kind)
 	f.relate(t.MAPI)
-	f.Field, f.Got = field, ref.Name
+	f.Field, f.Want, f.Got = field, "one that exists", ref.Name
 	f.Message = fmt.Sprintf("Its infrastructureRef names %s %s, which does not exist.", ref.Kind, ref.Name)
 	f.Remedy, f.Commands = "Recreate it, or point the reference at one that exists.", []string{object.Command("describe", t.CAPI.Ref)}
 	if t.Side == object.MAPI {
 		f.Severity = Warning
-		f.Remedy, f.Commands = "The sync controller recreates a mirror's. Check that it is running.", []string{operatorLogs(t)}
+		f.Remedy, f.Commands = "The sync controller recreates a mirror's. Check that it is running.", []string{operatorPods(t.CAPI)}
 	}
 	r.add(f)
 }
 
 func (r *report) nodeReference(m *join.Machine) {
 	o, name := m.Shown(), m.NodeName()
-	if name == "" || text.Masked(name) || m.Phase() == "Failed" || m.MAPI == nil && !r.OnOpenShift(o) {
+	if name == "" || text.Masked(name) || m.Failed() || m.MAPI == nil && !r.OnOpenShift(o) {
 		return
 	}
 	f := danglingReference.on(o, "Node is gone")
-	f.relate(m.Mirror())
-	f.Field, f.Got, f.Commands = "status.nodeRef", name, []string{object.Command("describe", o.Ref)}
+	f.Field, f.Want, f.Got = "status.nodeRef", "a Node that exists", name
 	switch instance := m.ProviderID(); {
 	case m.Node == nil && r.Listed(object.Node, ""):
 		f.Message = fmt.Sprintf("Its nodeRef names Node %s, which does not exist.", name)
@@ -280,6 +307,8 @@ func (r *report) nodeReference(m *join.Machine) {
 	default:
 		return
 	}
+	f.relate(m.Mirror())
+	f.Commands = []string{object.Command("describe", o.Ref)}
 	r.add(f)
 }
 

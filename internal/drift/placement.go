@@ -63,12 +63,12 @@ func describe(differences []convert.Difference) string {
 	return strings.Join(clauses, "; ")
 }
 
-// specHolder is the object and full path at which a machine keeps a provider field.
-func specHolder(m *join.Machine, path string) (*object.Object, string) {
-	if m.Side == object.MAPI {
-		return m.MAPI, "spec.providerSpec.value." + path
+// specHolder is the object and full path at which one side keeps a provider field.
+func specHolder(t *join.Twins, side object.Side, path string) (*object.Object, string) {
+	if side == object.MAPI {
+		path = "providerSpec.value." + path
 	}
-	return Locate(&m.Twins, object.CAPI, "spec."+path)
+	return Locate(t, side, "spec."+path)
 }
 
 const replaceRemedy = "No patch moves a running instance, and editing the Machine would only hide this. Replace the machine: scale the set up by one, then down with this machine as the one to remove."
@@ -82,24 +82,30 @@ func (r *report) placement(s *join.Twins, m *join.Machine) {
 		return
 	}
 	platform, converts := r.Converter.Platform(m.Source(m.Side))
-	var others, images []convert.Difference
+	var places, others, images []convert.Difference
 	for _, d := range specDifferences(r.Cluster, s, s.Side, &m.Twins, m.Side) {
-		// Cluster API and its providers fill in what a template leaves open.
-		filledIn := d.Want == "" && m.Side == object.CAPI && (d.Aspect == convert.Zone || !converts)
+		// Controllers fill in a zone that a template leaves open, and some providers much else.
+		filledIn := d.Want == "" && (d.Aspect == convert.Zone || m.Side == object.CAPI && !converts)
 		truth, contradicted := truths[d.Aspect]
 		switch {
 		case filledIn, contradicted && samePlace(platform, d.Want, truth):
 		case placementNames[d.Aspect] != "":
-			f := r.templateFinding(placementDrift, placementNames[d.Aspect], s, m, []convert.Difference{d})
-			if m.Node != nil && !contradicted && (d.Aspect == convert.Zone || d.Aspect == convert.InstanceType) {
-				f.relate(m.Node.Object)
-			}
-			r.add(f)
+			places = append(places, d)
 		case d.Aspect == convert.Image || d.Aspect == convert.UserData:
 			images = append(images, d)
 		default:
 			others = append(others, d)
 		}
+	}
+	for len(places) > 0 {
+		aspect := places[0].Aspect
+		ofAspect := slices.DeleteFunc(slices.Clone(places), func(d convert.Difference) bool { return d.Aspect != aspect })
+		places = slices.DeleteFunc(places, func(d convert.Difference) bool { return d.Aspect == aspect })
+		f := r.templateFinding(placementDrift, placementNames[aspect], s, m, ofAspect)
+		if m.Node != nil && truths[aspect] == "" && (aspect == convert.Zone || aspect == convert.InstanceType) {
+			f.relate(m.Node.Object)
+		}
+		r.add(f)
 	}
 	if len(others) > 0 {
 		r.add(r.templateFinding(specDrift, "spec", s, m, others))
@@ -113,7 +119,7 @@ func (r *report) placement(s *join.Twins, m *join.Machine) {
 
 func (r *report) templateFinding(rule *Rule, summary string, s *join.Twins, m *join.Machine, differences []convert.Difference) Finding {
 	first := differences[0]
-	holder, field := specHolder(m, first.Path)
+	holder, field := specHolder(&m.Twins, m.Side, first.Path)
 	f := rule.on(m.Authoritative(), summary)
 	f.relate(holder, m.Mirror())
 	f.Field, f.Want, f.Got, f.Aspect = field, first.Want, first.Got, first.Aspect
@@ -148,13 +154,18 @@ func (r *report) specAgainstTruth(m *join.Machine) map[convert.Aspect]string {
 		aspect      convert.Aspect
 		name, value string
 	}
-	witnesses := []witness{
-		{convert.Zone, "provider ID", zoneOfProviderID(m.ProviderID())},
-		{convert.Zone, "Node", nodeLabels[object.NodeZoneLabel]},
+	// Elsewhere a Node's zone is not the failure domain's name, and its instance type is made up
+	// from its size, or is an ID.
+	witnesses := make([]witness, 0, 4)
+	if platform == "AWS" || platform == "Azure" || platform == "GCP" || platform == "OpenStack" || platform == "IBMCloud" {
+		witnesses = append(witnesses, witness{convert.Zone, "provider ID", zoneOfProviderID(m.ProviderID())},
+			witness{convert.Zone, "Node", nodeLabels[object.NodeZoneLabel]})
 	}
-	// Elsewhere a Node's instance type is made up from its size, or is an ID.
 	if platform == "AWS" || platform == "Azure" || platform == "GCP" {
 		witnesses = append(witnesses, witness{convert.InstanceType, "Node", nodeLabels[object.NodeInstanceTypeLabel]})
+		if node == nil && m.Side == object.MAPI {
+			witnesses = append(witnesses, witness{convert.InstanceType, "label " + object.MAPIInstanceTypeLabel, m.MAPI.Labels[object.MAPIInstanceTypeLabel]})
+		}
 	}
 	var truths map[convert.Aspect]string
 	for _, w := range witnesses {
@@ -167,11 +178,11 @@ func (r *report) specAgainstTruth(m *join.Machine) map[convert.Aspect]string {
 		}
 		truths[w.aspect] = w.value
 		i := slices.IndexFunc(spec.Fields, func(f convert.Field) bool { return f.Aspect == w.aspect })
-		holder, field := specHolder(m, spec.Fields[i].Path)
+		holder, field := specHolder(&m.Twins, m.Side, spec.Fields[i].Path)
 		f := placementMismatch.on(m.Authoritative(), placementNames[w.aspect]+" is wrong")
 		f.relate(holder, m.Mirror(), node)
 		f.Field, f.Want, f.Got, f.Aspect, f.Since = field, w.value, claimed, w.aspect, lastWrite(holder, node)
-		f.Message = fmt.Sprintf("%s says %s, but its %s says %s. Editing a Machine's spec does not change its instance.", spec.Fields[i].Path, claimed, w.name, w.value)
+		f.Message = fmt.Sprintf("Its %s says %s, but its %s says %s. Editing a Machine's spec does not change its instance.", spec.Fields[i].Path, claimed, w.name, w.value)
 		f.Remedy = fmt.Sprintf("Set the field back to %s, or replace the machine to get %s.", w.value, claimed)
 		f.Commands = []string{object.Command("edit", holder.Ref)}
 		r.add(f)
@@ -181,8 +192,9 @@ func (r *report) specAgainstTruth(m *join.Machine) map[convert.Aspect]string {
 
 // zoneOfProviderID reads aws:///ZONE/ID and gce://PROJECT/ZONE/NAME. Other IDs hold no zone.
 func zoneOfProviderID(id string) string {
-	if parts := strings.Split(id, "/"); len(parts) == 5 && (parts[0] == "aws:" || parts[0] == "gce:") {
-		return parts[3]
+	if (strings.HasPrefix(id, "aws://") || strings.HasPrefix(id, "gce://")) && strings.Count(id, "/") == 4 {
+		upToZone := id[:strings.LastIndex(id, "/")]
+		return upToZone[strings.LastIndex(upToZone, "/")+1:]
 	}
 	return ""
 }

@@ -35,35 +35,39 @@ var (
 		Fires: "A twin that should exist does not. It is an error when that twin is the one in charge.",
 		Quiet: "Sets that exist only in Cluster API, clusters without the migration, and kinds that cannot be seen.",
 	}
-	mirrorTerminating = &Rule{
-		Name: "mirror-terminating", Family: "Sync", Severity: Error, Grace: SettleGrace,
-		Fires: "A mirror or an infra machine is being deleted while the object in charge is not.",
-		Quiet: "A deletion that began on the side in charge.",
-	}
-	pauseMismatch = &Rule{
-		Name: "pause-mismatch", Family: "Sync", Severity: Error, Grace: SettleGrace,
-		Fires: "Both twins are paused, or neither is.",
-		Quiet: "`Paused=True` on the mirror, and both sides paused while Migrating.",
-	}
 )
 
-// operatorLogs lists the pods in which the sync and migration controllers run.
-func operatorLogs(t *join.Twins) string {
+// operatorPods lists the pods in which the sync and migration controllers run. The twin may be nil.
+func operatorPods(capiTwin *object.Object) string {
 	namespace := object.CAPINamespace
-	if t.CAPI != nil {
-		namespace = t.CAPI.Namespace
+	if capiTwin != nil {
+		namespace = capiTwin.Namespace
 	}
 	return text.Command("oc", "get", "pods", "-n", namespace)
 }
 
+// Synchronized blinks in a healthy cluster, and a dump can catch that. A blink counts only once it
+// has lasted this long.
+const (
+	unknownBlink  = 10 * time.Second
+	conflictBlink = time.Minute
+)
+
 func (r *report) setSync(g *join.Group) {
 	s := &g.Set.Twins
-	if !s.Synchronized().False() {
+	switch {
+	case s.MAPI == nil:
+		hasMAPI := func(m *join.Machine) bool { return m.MAPI != nil }
+		if s.Side == object.MAPI && r.Listed(object.MAPISet, "") && slices.ContainsFunc(g.Machines, hasMAPI) {
+			r.missingTwin(s, "")
+		}
+		return
+	case !s.Synchronized().False():
 		r.twins(s)
 		return
 	}
 	r.twinsAtRest(s)
-	if len(SelectorMisses(s.Shown())) > 0 {
+	if len(SelectorMisses(s.Authoritative())) > 0 {
 		return // The selector's finding is the cause, and says that sync fails.
 	}
 	f := r.syncFailure(s)
@@ -84,19 +88,20 @@ func (r *report) setSync(g *join.Group) {
 }
 
 func (r *report) machineSync(s *join.Twins, m *join.Machine) {
+	inMirroredSet := s != nil && s.Synchronized().True()
 	switch {
-	case m.Declined() || r.failsThroughSet(s, m):
+	case m.Declined():
+	case r.failsThroughSet(s, m), r.failsOnLoadBalancers(m):
+		r.twinsAtRest(&m.Twins)
 	case m.Synchronized().False():
 		r.twinsAtRest(&m.Twins)
-		if len(r.missingLoadBalancers(m)) == 0 {
-			r.add(r.syncFailure(&m.Twins))
+		r.add(r.syncFailure(&m.Twins))
+	case m.MAPI == nil:
+		if inMirroredSet && r.Listed(object.MAPIMachine, "") {
+			r.missingTwin(&m.Twins, "The sync controller mirrors machines that are older than their set's mirror only when it restarts. Restart its pod.")
 		}
-	case m.MAPI == nil && s != nil && s.Migration().Actual != "" && r.Listed(object.MAPIMachine, ""):
-		f := mirrorMissing.on(m.CAPI, "no mirror")
-		f.Message = fmt.Sprintf("%s has no Machine API mirror, although its set has one, so it cannot be flipped.", m.CAPI.Ref)
-		f.Remedy = "The sync controller mirrors machines that are older than their set's mirror only when it restarts. Restart its pod."
-		f.Commands, f.Since = []string{operatorLogs(&m.Twins)}, m.CAPI.Created
-		r.add(f)
+	case m.CAPI == nil && inMirroredSet && m.Synchronized().Type == "" && m.ProviderID() != "":
+		r.missingCAPITwin(&m.Twins)
 	default:
 		r.twins(&m.Twins)
 	}
@@ -104,39 +109,49 @@ func (r *report) machineSync(s *join.Twins, m *join.Machine) {
 
 // syncFailure explains Synchronized=False.
 func (r *report) syncFailure(t *join.Twins) Finding {
-	sync := t.Synchronized()
-	obstacles := Obstacles(r.Cluster, t, t.Side)
-	if len(obstacles) == 0 {
-		f := syncFailed.on(t.Shown(), "sync fails")
-		f.relate(t.MAPI)
-		f.Field, f.Want, f.Got, f.Since = "status.conditions[Synchronized]", "True", "False", sync.Since
-		f.Message = fmt.Sprintf("Synchronized is False (%s), and the converter finds no cause in the object. The controller says: %s", sync.Reason, sentence(sync.Message))
-		f.Remedy = "Mend what the message names on the " + t.Side.Title() + " side, or read the sync controller's log."
-		if strings.Contains(sync.Message, "placement.host") {
-			f.Summary, f.Aspect = "host refused", convert.Host
-			f.Remedy = "Early 4.22 builds turn hostAffinity: default without host tenancy into a placement that Machine API refuses. Upgrading the cluster clears it."
-		}
-		f.Commands = []string{operatorLogs(t)}
-		return f
+	side := syncSource(t)
+	obstacles := Obstacles(r.Cluster, t, side)
+	switch {
+	case len(obstacles) == 0:
+		return quotedFailure(t)
+	case obstacles[0].Aspect == convert.Host && side == object.CAPI:
+		return r.hostFailure(t, obstacles[0])
 	}
-	first := obstacles[0]
-	if first.Aspect == convert.Host && t.Side == object.CAPI {
-		return r.hostFailure(t, first)
-	}
-	o, field := Locate(t, t.Side, first.Field)
+	o, field := Locate(t, side, obstacles[0].Field)
 	f := syncFailed.on(o, field[strings.LastIndex(field, ".")+1:]+" cannot convert")
 	f.relate(t.Shown(), t.MAPI)
-	f.Field, f.Aspect, f.Since = field, first.Aspect, sync.Since
+	f.Field, f.Aspect, f.Since = field, obstacles[0].Aspect, t.Synchronized().Since
 	f.Want, f.Got = "a value that converts", o.Text(field)
-	var causes []string
+	causes := []string{fmt.Sprintf("Synchronized is False, because it cannot be converted to %s.", side.Other().Title())}
 	for _, issue := range obstacles {
-		_, field := Locate(t, t.Side, issue.Field)
-		causes = append(causes, field+": "+strings.TrimSuffix(issue.Detail, "."))
+		_, field := Locate(t, side, issue.Field)
+		causes = append(causes, Sentence(Clause(field, issue)))
 	}
-	f.Message = fmt.Sprintf("Synchronized is False, because it cannot be converted to %s. %s.", t.Side.Other().Title(), strings.Join(slices.Compact(causes), "; "))
-	f.Remedy, f.Commands = ObstacleRemedy(o, first), []string{object.Command("edit", o.Ref)}
+	f.Message = strings.Join(slices.Compact(causes), " ")
+	f.Remedy, f.Commands = ObstacleRemedy(o, obstacles[0]), []string{object.Command("edit", o.Ref)}
 	if o.Role == object.InfraTemplate {
 		f.Commands = []string{object.Command("get", o.Ref, "-o", "yaml")}
+	}
+	return f
+}
+
+// quotedFailure passes the controller's word on, where the converter finds no cause.
+func quotedFailure(t *join.Twins) Finding {
+	sync := t.Synchronized()
+	f := syncFailed.on(t.Shown(), "sync fails")
+	f.relate(t.MAPI)
+	f.Field, f.Want, f.Got, f.Since = "status.conditions[Synchronized]", "True", "False", sync.Since
+	f.Message = fmt.Sprintf("Synchronized is False (%s). The controller says: %s", sync.Reason, stopped(cmp.Or(sync.Message, "nothing more")))
+	f.Remedy = "Mend what the message names on the " + t.Side.Title() + " side, or read the sync controller's log."
+	f.Commands = []string{operatorPods(t.CAPI)}
+	switch {
+	case strings.Contains(sync.Message, "the object has been modified"):
+		f.NotBefore = sync.Since.Add(conflictBlink)
+		f.Remedy = "Such a conflict normally passes at once. Find what keeps writing to the object, and check that the sync controller is running."
+	case strings.Contains(sync.Message, "placement.host") && t.Side == object.CAPI:
+		f.relate(t.Infra)
+		f.Summary, f.Aspect = "host refused", convert.Host
+		f.Remedy = "Early 4.22 builds turn hostAffinity: default without host tenancy into a placement that Machine API refuses. Upgrading the cluster clears it."
 	}
 	return f
 }
@@ -170,17 +185,17 @@ func (r *report) twins(t *join.Twins) {
 		f := syncStale.on(t.MAPI, "sync unknown")
 		f.Field, f.Want, f.Got = "status.conditions[Synchronized]", "True", sync.Status
 		f.Message = fmt.Sprintf("Synchronized has stayed %s (%s), which normally lasts under a second.", sync.Status, sync.Reason)
-		f.Remedy, f.Commands = "Check that the sync controller is running.", []string{operatorLogs(t)}
-		f.Since, f.NotBefore = sync.Since, sync.Since.Add(2*time.Second)
+		f.Remedy, f.Commands = "Check that the sync controller is running.", []string{operatorPods(t.CAPI)}
+		f.Since, f.NotBefore = sync.Since, sync.Since.Add(unknownBlink)
 		r.add(f)
-	case !t.CAPI.Whole():
-	case !t.InStep() && t.Authoritative().Generation != 0:
+	case !t.Authoritative().Whole():
+	case !t.InStep():
 		f := syncStale.on(t.MAPI, "mirror behind")
 		f.relate(t.CAPI)
 		f.Field, f.Since = "status.synchronizedGeneration", lastWrite(t.MAPI, t.CAPI)
 		f.Want, f.Got = strconv.FormatInt(t.Authoritative().Generation, 10), strconv.FormatInt(t.Migration().SynchronizedGeneration, 10)
 		f.Message = fmt.Sprintf("The %s is at generation %s, but synchronizedGeneration is %s: the mirror is out of date, and no flip can start.", t.Authoritative().Noun(), f.Want, f.Got)
-		f.Remedy, f.Commands = "Check that the sync controller is running.", []string{operatorLogs(t)}
+		f.Remedy, f.Commands = "Check that the sync controller is running.", []string{operatorPods(t.CAPI)}
 		r.add(f)
 	default:
 		r.compareMirror(t)
@@ -188,19 +203,23 @@ func (r *report) twins(t *join.Twins) {
 }
 
 func (r *report) missingCAPITwin(t *join.Twins) {
-	role := object.CAPIMachine
-	if t.MAPI.Set != nil {
-		role = object.CAPISet
+	if t.MAPI.Set != nil && r.Listed(object.CAPISet, "") || t.MAPI.Machine != nil && r.Listed(object.CAPIMachine, "") {
+		r.missingTwin(t, "The sync controller creates it. Check that it is running.")
 	}
-	if !r.Listed(role, "") {
-		return
-	}
-	f := mirrorMissing.on(t.MAPI, "no mirror")
-	f.Message = fmt.Sprintf("%s says Synchronized=True, but its Cluster API mirror is missing.", t.MAPI.Ref)
-	f.Remedy, f.Commands = "The sync controller creates it. Check that it is running.", []string{operatorLogs(t)}
-	if t.Side == object.CAPI {
-		f.Severity, f.Summary = Error, "no CAPI twin"
-		f.Message = fmt.Sprintf("%s is a paused mirror, but its Cluster API twin is missing, so nothing runs it.", t.MAPI.Ref)
+}
+
+// missingTwin reports on the one twin that exists. The remedy is for when the other is the mirror.
+func (r *report) missingTwin(t *join.Twins, remedy string) {
+	o := t.Shown()
+	lacking := o.Role.Side().Other()
+	f := mirrorMissing.on(o, "no mirror")
+	f.Field, f.Want, f.Since = "metadata.name", "a "+lacking.Title()+" twin of this name", lastWrite(o)
+	f.Message = fmt.Sprintf("Its %s mirror is missing, so it cannot be flipped.", lacking.Title())
+	f.Remedy, f.Commands = remedy, []string{operatorPods(t.CAPI)}
+	if lacking == t.Side {
+		f.Severity, f.Summary = Error, "no "+lacking.Short()+" twin"
+		f.Message = fmt.Sprintf("It is a paused mirror, but its %s twin is missing, so nothing runs it.", lacking.Title())
+		f.Remedy = "Read the sync controller's log. Do not delete the mirror: that can delete the instances."
 	}
 	r.add(f)
 }
@@ -219,13 +238,20 @@ func MirrorDifferences(c *join.Cluster, t *join.Twins) []convert.Difference {
 	}
 	source, mirror := t.Authoritative(), t.Mirror()
 	if source.Set != nil {
+		policy := "spec.deletePolicy"
+		if mirror.Role == object.CAPISet && !strings.HasSuffix(mirror.APIVersion, "/v1beta1") {
+			policy = "spec.deletion.order"
+		}
 		add("spec.replicas", fmt.Sprint(source.Set.Desired()), fmt.Sprint(mirror.Set.Desired()))
-		add("delete policy", cmp.Or(source.Set.DeletePolicy, "Random"), cmp.Or(mirror.Set.DeletePolicy, "Random"))
+		add(policy, cmp.Or(source.Set.DeletePolicy, "Random"), cmp.Or(mirror.Set.DeletePolicy, "Random"))
 	} else {
 		add("spec.providerID", source.Machine.ProviderID, mirror.Machine.ProviderID)
 	}
-	side := t.Side.Other()
-	return append(differences, specDifferences(c, t, t.Side, t, side)...)
+	for _, d := range specDifferences(c, t, t.Side, t, t.Side.Other()) {
+		_, d.Path = specHolder(t, t.Side.Other(), d.Path)
+		differences = append(differences, d)
+	}
+	return differences
 }
 
 func (r *report) compareMirror(t *join.Twins) {
@@ -241,80 +267,6 @@ func (r *report) compareMirror(t *join.Twins) {
 	f.Field, f.Want, f.Got = differences[0].Path, differences[0].Want, differences[0].Got
 	f.Since = lastWrite(t.MAPI, t.CAPI, t.Infra)
 	f.Message = fmt.Sprintf("Synchronized is True, but the %s mirror is not what its twin converts to: %s. A flip would put the mirror's values in charge.", t.Side.Other().Title(), describe(differences))
-	f.Remedy, f.Commands = "The sync controller overwrites the mirror when it next runs. Check that it is running.", []string{operatorLogs(t)}
+	f.Remedy, f.Commands = "The sync controller overwrites the mirror when it next runs. Check that it is running.", []string{operatorPods(t.CAPI)}
 	r.add(f)
 }
-
-// twinsAtRest checks what must hold outside a flip whether or not sync works.
-func (r *report) twinsAtRest(t *join.Twins) {
-	if t.Migration().Actual == "" || t.Migrating() || !t.MAPI.Whole() || !t.CAPI.Whole() {
-		return
-	}
-	capiSide := []*object.Object{t.CAPI}
-	if t.CAPI.Machine != nil && t.Infra.Whole() {
-		capiSide = append(capiSide, t.Infra)
-	}
-	for _, o := range append(capiSide, t.MAPI) {
-		if o.Deleting() {
-			r.terminating(t, o)
-			return
-		}
-	}
-	r.pausing(t, capiSide)
-}
-
-func (r *report) terminating(t *join.Twins, o *object.Object) {
-	f := mirrorTerminating.on(o, "mirror terminating")
-	f.relate(t.MAPI, t.CAPI)
-	f.Field, f.Got, f.Since = "metadata.deletionTimestamp", text.Stamp(o.Deleted), o.Deleted
-	f.Message = fmt.Sprintf("%s has a deletionTimestamp, though the %s in charge has none. Deleting a mirror deletes the real thing.", o.Ref, t.Shown().Noun())
-	f.Remedy = "A deletion cannot be taken back. Move the workloads off and expect a replacement."
-	if o.Role == object.InfraMachine && t.Side == object.MAPI {
-		f.Message = fmt.Sprintf("%s is terminating: it has a deletionTimestamp and waits, paused. Flipping this machine would terminate its instance.", o.Ref)
-		f.Remedy = "Do not flip this machine. Replace it while Machine API is in charge."
-	}
-	f.Commands = []string{object.Command("describe", o.Ref)}
-	r.add(f)
-}
-
-func (r *report) pausing(t *join.Twins, capiSide []*object.Object) {
-	clusterPaused := r.Info().Paused
-	wrong := func(o *object.Object) bool {
-		condition, annotated := o.Condition(object.Paused), o.HasAnnotation(object.CAPIPaused)
-		switch {
-		case o.Role.Side() == t.Side:
-			return condition.True() || t.Side == object.CAPI && annotated
-		case t.Side == object.MAPI:
-			// The annotation is what pauses; the condition only confirms it, and some providers never do.
-			return !annotated && !clusterPaused || o.Role != object.InfraMachine && condition.False()
-		default:
-			return condition.False()
-		}
-	}
-	all := append(slices.Clone(capiSide), t.MAPI)
-	i := slices.IndexFunc(all, wrong)
-	if i < 0 {
-		return
-	}
-	o := all[i]
-	f := pauseMismatch.on(o, "neither paused")
-	f.relate(t.MAPI, t.CAPI)
-	f.Field, f.Want, f.Got, f.Since = "status.conditions[Paused]", "True", "False", lastWrite(all...)
-	f.Message = fmt.Sprintf("Neither side is paused: %s is a mirror but is running, so two controllers act on the same machines.", o.Ref)
-	f.Remedy, f.Commands = "Check that the sync controller and the Machine API controllers are running.", []string{operatorLogs(t)}
-	if o.Role.Side() == t.Side {
-		f.Summary, f.Want, f.Got = "both paused", "False", "True"
-		f.Message = fmt.Sprintf("Both sides are paused: %s is in charge but paused, so no controller acts on it.", o.Ref)
-		switch {
-		case t.Side == object.CAPI && o.HasAnnotation(object.CAPIPaused):
-			f.Remedy = "Unless it was paused on purpose, remove the pause annotation."
-			f.Commands = []string{object.Command("annotate", o.Ref, object.CAPIPaused+"-")}
-		case t.Side == object.CAPI && clusterPaused:
-			f.Remedy = "The Cluster has spec.paused, which pauses all of Cluster API."
-			f.Commands = []string{object.PatchCommand(r.CAPICluster.Ref, `{"spec":{"paused":false}}`)}
-		}
-	}
-	r.add(f)
-}
-
-func sentence(s string) string { return strings.TrimSuffix(s, ".") + "." }

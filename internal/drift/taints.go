@@ -40,7 +40,7 @@ func judgeTaints(c *join.Cluster, s *join.Twins, m *join.Machine) []taintJudgeme
 		return nil
 	}
 	var template, onNode []object.Taint
-	hasTemplate, hasNode := s != nil && s.Authoritative().Whole(), m.Node != nil && m.Node.Whole()
+	hasTemplate, hasNode := s != nil && s.Authoritative().Whole(), joined(m) && m.Node.Whole()
 	if hasTemplate {
 		template = s.Authoritative().Set.Template.Taints
 	}

@@ -25,8 +25,8 @@ type builder struct {
 // memo is what the next rebuild of a group reuses.
 type memo struct {
 	set       join.Twins
-	ofMachine map[*join.Machine][]drift.Finding
-	ofNode    map[*join.Node][]drift.Finding
+	ofMachine []examined[*join.Machine]
+	ofNode    []examined[*join.Node]
 	// arose is when each finding's grace period began, by ID.
 	arose map[string]time.Time
 }
@@ -51,9 +51,7 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 		next.Loaded = next.Loaded || !slices.ContainsFunc(kinds, func(h object.Health) bool { return h.State == object.Loading })
 		b.index.SetKinds(kinds)
 	}
-	for key, o := range changes {
-		b.index.Put(key, o)
-	}
+	b.index.PutAll(changes)
 	ids, all := b.index.Changed()
 	next.Cluster = b.index.Cluster()
 	if next.Loaded && !b.last.Loaded {
@@ -71,13 +69,15 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 			ids = append(ids, id)
 		}
 	}
-	// The cluster's group comes last, as it depends on the totals.
-	ids = append(ids, join.GroupID{Kind: join.ClusterWide})
 	slices.SortFunc(ids, join.GroupID.Compare)
 
 	next.Groups = slices.Clone(next.Groups)
 	for _, id := range slices.Compact(ids) {
 		b.rebuild(&next, id, now)
+	}
+	// The cluster's group comes last, as it depends on the totals.
+	if next.Cluster != b.last.Cluster || next.Loaded != b.last.Loaded || next.Totals.MachinesOnCAPI != b.last.Totals.MachinesOnCAPI {
+		b.rebuild(&next, join.GroupID{Kind: join.ClusterWide}, now)
 	}
 	next.due = time.Time{}
 	if len(b.due) > 0 {
@@ -154,8 +154,11 @@ func (b *builder) examine(s *Snapshot, g *Group) {
 		m = &memo{}
 		b.memos[g.ID] = m
 	}
-	if g.Set != nil && g.Set.Twins != m.set {
-		m.set, m.ofMachine = g.Set.Twins, nil
+	if g.Set != nil {
+		if !drift.SameForMachines(&m.set, &g.Set.Twins) {
+			m.ofMachine = nil
+		}
+		m.set = g.Set.Twins
 	}
 	keep := func(findings []drift.Finding) {
 		for i := range findings {
@@ -171,18 +174,34 @@ func (b *builder) examine(s *Snapshot, g *Group) {
 	m.ofNode = memoised(m.ofNode, g.Nodes, keep, examiner.Node)
 }
 
+// examined is one member of a group with its findings.
+type examined[M comparable] struct {
+	member   M
+	findings []drift.Finding
+}
+
 // memoised passes each member's findings to keep, and examines only the members that are new.
-func memoised[M comparable](known map[M][]drift.Finding, members []M, keep func([]drift.Finding), examine func(M) []drift.Finding) map[M][]drift.Finding {
-	current := make(map[M][]drift.Finding, len(members))
-	for _, member := range members {
-		findings, ok := known[member]
-		if !ok {
-			findings = examine(member)
+func memoised[M comparable](known []examined[M], members []M, keep func([]drift.Finding), examine func(M) []drift.Finding) []examined[M] {
+	// Most events change one member and move none, which needs no search.
+	var moved map[M][]drift.Finding
+	if len(known) != len(members) {
+		moved = make(map[M][]drift.Finding, len(known))
+		for _, k := range known {
+			moved[k.member] = k.findings
 		}
-		current[member] = findings
-		keep(findings)
+		known = make([]examined[M], len(members))
 	}
-	return current
+	for i, member := range members {
+		if known[i].member != member {
+			findings, ok := moved[member]
+			if !ok {
+				findings = examine(member)
+			}
+			known[i] = examined[M]{member, findings}
+		}
+		keep(known[i].findings)
+	}
+	return known
 }
 
 // admit decides which of a group's findings count now.
@@ -208,7 +227,9 @@ func (b *builder) admit(g *Group, now time.Time) {
 		case now.Before(f.NotBefore):
 			b.wakeAt(g.ID, f.NotBefore)
 		case now.Before(settled):
-			g.Tally.Unsettled++
+			if !b.ignores(f) {
+				g.Tally.Unsettled++ // Commands wait for these, which an ignored one is not worth.
+			}
 			b.wakeAt(g.ID, settled)
 		case b.ignores(f):
 			g.Tally.Ignored++

@@ -75,7 +75,9 @@ func setTwins(g *join.Group) *join.Twins {
 }
 
 // Index finds a group's position, or where it would be.
-func (s *Snapshot) Index(id join.GroupID) (int, bool) { return groupIndex(s.Groups, id) }
+func (s *Snapshot) Index(id join.GroupID) (int, bool) {
+	return slices.BinarySearchFunc(s.Groups, id, func(g *Group, id join.GroupID) int { return g.ID.Compare(id) })
+}
 
 // Group finds a group, or returns nil.
 func (s *Snapshot) Group(id join.GroupID) *Group {

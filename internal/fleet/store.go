@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
-	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -107,6 +106,9 @@ func (s *Store) Replace(kind object.Kind, objects []*object.Object) {
 // Fill loads a dump.
 func (s *Store) Fill(objects []*object.Object, kinds []object.Health) {
 	s.mu.Lock()
+	if len(s.objects) == 0 && s.pending == nil {
+		s.objects, s.pending = make(map[object.Key]*object.Object, len(objects)), make(map[object.Key]*object.Object, len(objects))
+	}
 	for _, o := range objects {
 		s.put(o.Key(), o, false)
 	}
@@ -224,8 +226,4 @@ func (s *Store) Until(ctx context.Context, done func(*Snapshot) bool) (*Snapshot
 			return snapshot, err
 		}
 	}
-}
-
-func groupIndex(groups []*Group, id join.GroupID) (int, bool) {
-	return slices.BinarySearchFunc(groups, id, func(g *Group, id join.GroupID) int { return g.ID.Compare(id) })
 }

@@ -24,7 +24,7 @@ func (x *Index) Group(id GroupID) *Group {
 			return g
 		}
 	case LooseNodes:
-		for _, name := range sorted(x.looseNodes) {
+		for _, name := range x.looseNodes {
 			g.Nodes = append(g.Nodes, x.node(name))
 		}
 	}
@@ -34,16 +34,23 @@ func (x *Index) Group(id GroupID) *Group {
 	return g
 }
 
+// kindOfRole names the kinds that are the same on every platform.
+var kindOfRole = func() (kinds [object.Event + 1]string) {
+	for _, k := range object.FixedKinds {
+		kinds[k.Role] = k.Name
+	}
+	return kinds
+}()
+
 func (x *Index) get(role object.Role, name string) *object.Object {
-	i := slices.IndexFunc(object.FixedKinds, func(k object.Kind) bool { return k.Role == role })
-	return x.objects[object.Key{Role: role, Kind: object.FixedKinds[i].Name, Name: name}]
+	return x.objects[object.Key{Role: role, Kind: kindOfRole[role], Name: name}]
 }
 
-func (x *Index) firstOf(role object.Role, names set[string]) *object.Object {
-	if len(names) == 0 {
+func (x *Index) firstOf(role object.Role, among names) *object.Object {
+	if len(among) == 0 {
 		return nil
 	}
-	return x.get(role, sorted(names)[0])
+	return x.get(role, among[0])
 }
 
 func (x *Index) twins(name string, mapi, capi object.Role) Twins {
@@ -55,13 +62,13 @@ func (x *Index) twins(name string, mapi, capi object.Role) Twins {
 	return t
 }
 
-func (x *Index) joinMachines(names set[string]) []*Machine {
-	var machines []*Machine
-	for _, name := range sorted(names) {
-		if x.machines[name] == nil {
-			x.machines[name] = x.joinMachine(name)
+func (x *Index) joinMachines(members names) []*Machine {
+	machines := make([]*Machine, len(members))
+	for i, name := range members {
+		if machines[i] = x.machines[name]; machines[i] == nil {
+			machines[i] = x.joinMachine(name)
+			x.machines[name] = machines[i]
 		}
-		machines = append(machines, x.machines[name])
 	}
 	return machines
 }
@@ -84,7 +91,7 @@ func (x *Index) joinMachine(name string) *Machine {
 		}
 	}
 	if sharers := x.machinesOfInstance[l.instance]; len(sharers) > 1 {
-		for _, other := range sorted(sharers) {
+		for _, other := range sharers {
 			if t := x.twins(other, object.MAPIMachine, object.CAPIMachine); other != name {
 				m.Clones = append(m.Clones, t.Shown().Ref)
 			}

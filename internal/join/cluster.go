@@ -22,8 +22,9 @@ type Cluster struct {
 	// neither drains nor deletes Nodes.
 	Drains bool
 
-	selectors []labels.Selector // of Pools
-	listed    map[object.Key]bool
+	selectors         []labels.Selector // of Pools
+	listed            map[object.Key]bool
+	predatesMigration bool
 }
 
 // Listed reports whether every object of the kind is known, so that one not seen does not exist.
@@ -57,9 +58,7 @@ func (c *Cluster) Info() object.ClusterInfo {
 
 // PredatesMigration reports whether the release is too old to flip anything. Such a cluster is
 // judged as the newest release would, since it must be upgraded first.
-func (c *Cluster) PredatesMigration() bool {
-	return !convert.New(convert.Cluster{Version: c.Info().Version}).AtLeast(19)
-}
+func (c *Cluster) PredatesMigration() bool { return c.predatesMigration }
 
 // OnOpenShift reports whether a CAPI object is run by OpenShift's build of Cluster API.
 func (c *Cluster) OnOpenShift(o *object.Object) bool {
@@ -114,6 +113,7 @@ func (x *Index) Cluster() *Cluster {
 		Drains:          len(x.controlPlaneLabelled) > 0,
 		listed:          x.listed,
 	}
+	c.predatesMigration = !convert.New(convert.Cluster{Version: c.Info().Version}).AtLeast(19)
 	c.CAPICluster = x.preferred(object.CAPICluster, c.Info().Name)
 	c.InfraCluster = x.preferred(object.InfraCluster, c.Info().Name)
 	if c.CAPICluster != nil {
@@ -137,8 +137,10 @@ func (x *Index) Cluster() *Cluster {
 
 func (x *Index) sortedConfig(role object.Role) []*object.Object {
 	var objects []*object.Object
-	for key := range x.config[role] {
-		objects = append(objects, x.objects[key])
+	for key := range x.config {
+		if key.Role == role {
+			objects = append(objects, x.objects[key])
+		}
 	}
 	slices.SortFunc(objects, func(a, b *object.Object) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
 	return objects

@@ -13,22 +13,22 @@ import (
 // It is not safe for concurrent use.
 type Index struct {
 	objects map[object.Key]*object.Object
-	config  relation[object.Role, object.Key]
+	config  set[object.Key]
 	listed  map[object.Key]bool
 	sets    set[object.Key]
 	links   map[string]link // by machine
 
-	members              relation[GroupID, string]
-	straysOfSet          relation[string, string]
-	machinesOfNode       relation[string, string]
-	machinesOfInstance   relation[string, string]
-	machinesOfInfra      relation[object.Key, string]
-	nodesOfInstance      relation[string, string]
-	setsOfTemplate       relation[object.Key, string]
-	scalersOfSet         relation[string, string]
-	requestsOfNode       relation[string, string]
-	awaitingNode         set[string]
-	looseNodes           set[string]
+	members              relation[GroupID]
+	straysOfSet          relation[string]
+	machinesOfNode       relation[string]
+	machinesOfInstance   relation[string]
+	machinesOfInfra      relation[object.Key]
+	nodesOfInstance      relation[string]
+	setsOfTemplate       relation[object.Key]
+	scalersOfSet         relation[string]
+	requestsOfNode       relation[string]
+	awaitingNode         names
+	looseNodes           names
 	controlPlaneLabelled set[string]
 	overlaps             map[string][]object.Ref
 
@@ -37,6 +37,8 @@ type Index struct {
 	machines map[string]*Machine
 	nodes    map[string]*Node
 
+	// The machines and Nodes whose objects have changed wait here, so that a batch links each once.
+	unlinked, unplaced                           []string
 	changed                                      set[GroupID]
 	clusterChanged, allChanged, selectorsChanged bool
 }
@@ -69,6 +71,19 @@ func (x *Index) SetKinds(kinds []object.Health) {
 	}
 }
 
+// PutAll is Put for each entry.
+func (x *Index) PutAll(changes map[object.Key]*object.Object) {
+	if len(changes) > len(x.objects) {
+		// Growing a map step by step would slow the first load.
+		grown := make(map[object.Key]*object.Object, len(x.objects)+len(changes))
+		maps.Copy(grown, x.objects)
+		x.objects = grown
+	}
+	for key, o := range changes {
+		x.Put(key, o)
+	}
+}
+
 // Put stores the object under key, or removes what is there when it is nil.
 func (x *Index) Put(key object.Key, o *object.Object) {
 	before := x.objects[key]
@@ -82,14 +97,14 @@ func (x *Index) Put(key object.Key, o *object.Object) {
 	}
 	switch key.Role {
 	case object.MAPIMachine, object.CAPIMachine:
-		x.relink(key.Name)
+		x.unlinked = append(x.unlinked, key.Name)
 	case object.MAPISet, object.CAPISet:
 		x.sets.keep(key, o != nil)
 		x.putSet(key.Name, before, o)
 	case object.InfraMachine:
 		x.touch(x.machinesOfInfra[key])
 	case object.InfraTemplate:
-		for name := range x.setsOfTemplate[key] {
+		for _, name := range x.setsOfTemplate[key] {
 			x.changed.add(GroupID{OfSet, name})
 		}
 	case object.Node:
@@ -103,7 +118,7 @@ func (x *Index) Put(key object.Key, o *object.Object) {
 			x.touch(x.awaitingNode)
 		}
 	default:
-		x.config.keep(key.Role, key, o != nil)
+		x.config.keep(key, o != nil)
 		x.clusterChanged, x.allChanged = true, x.allChanged || affectsGroups(before, o)
 	}
 }
@@ -123,51 +138,53 @@ func (x *Index) putNode(name string, before, after *object.Object) {
 	for _, instance := range move(&x.nodesOfInstance, name, before, after, func(o *object.Object) string { return knownID(o.Node.ProviderID) }) {
 		x.touch(x.machinesOfInstance[instance])
 	}
-	if x.looseNodes.has(name) {
-		x.changed.add(GroupID{Kind: LooseNodes})
-	}
-	x.placeNode(name)
+	x.unplaced = append(x.unplaced, name)
 }
 
-// placeNode puts a Node among the loose ones while no machine claims it.
-func (x *Index) placeNode(name string) {
+// placeNode puts a Node among the loose ones while no machine claims it, and reports whether it is one.
+func (x *Index) placeNode(name string) bool {
 	o := x.get(object.Node, name)
-	loose := o != nil && len(x.machinesOfNode[name]) == 0
-	if loose {
-		for machine := range x.machinesOfInstance[knownID(o.Node.ProviderID)] {
-			loose = loose && x.links[machine].node != ""
-		}
-	}
-	if loose != x.looseNodes.has(name) {
-		x.looseNodes.keep(name, loose)
+	loose := o != nil && len(x.machinesOfNode[name]) == 0 &&
+		!slices.ContainsFunc(x.machinesOfInstance[knownID(o.Node.ProviderID)], func(machine string) bool { return x.links[machine].node == "" })
+	if x.looseNodes.keep(name, loose) {
 		x.changed.add(GroupID{Kind: LooseNodes})
 	}
+	return loose
 }
 
-// relink takes a machine out of the relations and enters it as it is now.
+// relink enters a machine in the relations as it is now.
 func (x *Index) relink(name string) {
+	m := Machine{Twins: x.twins(name, object.MAPIMachine, object.CAPIMachine)}
+	drained := len(x.controlPlaneLabelled) > 0
+	x.controlPlaneLabelled.keep(name, m.CAPI != nil && m.CAPI.HasLabel(object.CAPIControlPlaneLabel))
+	x.clusterChanged = x.clusterChanged || drained != (len(x.controlPlaneLabelled) > 0)
+
 	before, existed := x.links[name]
+	var after link
+	exists := m.Shown() != nil
+	if exists {
+		after = linkOf(&m)
+	}
+	if existed && exists && before == after {
+		x.touchMachine(name, after)
+		x.touch(x.machinesOfInstance[after.instance])
+		return
+	}
 	if existed {
 		x.enter(name, before, false)
 		delete(x.links, name)
 	}
-	m := Machine{Twins: x.twins(name, object.MAPIMachine, object.CAPIMachine)}
-	var after link
-	if m.Shown() != nil {
-		after = linkOf(&m)
+	if exists {
 		x.links[name] = after
 		x.enter(name, after, true)
 	}
 	for _, l := range []link{before, after} {
 		x.touch(x.machinesOfInstance[l.instance])
 		x.placeNode(l.node)
-		for node := range x.nodesOfInstance[l.instance] {
+		for _, node := range x.nodesOfInstance[l.instance] {
 			x.placeNode(node)
 		}
 	}
-	drained := len(x.controlPlaneLabelled) > 0
-	x.controlPlaneLabelled.keep(name, m.CAPI != nil && m.CAPI.HasLabel(object.CAPIControlPlaneLabel))
-	x.clusterChanged = x.clusterChanged || drained != (len(x.controlPlaneLabelled) > 0)
 }
 
 func linkOf(m *Machine) link {
@@ -196,8 +213,8 @@ func (x *Index) enter(name string, l link, present bool) {
 	x.touchMachine(name, l)
 }
 
-func (x *Index) touch(machines set[string]) {
-	for name := range machines {
+func (x *Index) touch(machines names) {
+	for _, name := range machines {
 		x.touchMachine(name, x.links[name])
 	}
 }
@@ -213,6 +230,15 @@ func (x *Index) touchMachine(name string, l link) {
 // Changed returns the groups to rebuild since it was last called, and whether that is because a
 // cluster-wide fact changed, which outdates every judgement.
 func (x *Index) Changed() (groups []GroupID, all bool) {
+	slices.Sort(x.unlinked)
+	for _, name := range slices.Compact(x.unlinked) {
+		x.relink(name)
+	}
+	for _, name := range x.unplaced {
+		if x.placeNode(name) {
+			x.changed.add(GroupID{Kind: LooseNodes})
+		}
+	}
 	x.Cluster()
 	if x.selectorsChanged {
 		x.findOverlaps()
@@ -229,7 +255,7 @@ func (x *Index) Changed() (groups []GroupID, all bool) {
 		x.changed.add(GroupID{Kind: LooseNodes})
 	}
 	groups = slices.Collect(maps.Keys(x.changed))
-	x.changed, x.allChanged, x.selectorsChanged = nil, false, false
+	x.changed, x.unlinked, x.unplaced, x.allChanged, x.selectorsChanged = nil, nil, nil, false, false
 	return groups, all
 }
 

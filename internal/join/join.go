@@ -104,6 +104,12 @@ func (m *Machine) Phase() string {
 	return m.Shown().Machine.Phase
 }
 
+// Failed reports a terminal failure. Cluster API v1beta2 has no phase for it, only a message.
+func (m *Machine) Failed() bool {
+	o := m.Shown()
+	return o.Machine.Phase == "Failed" || o.Role == object.CAPIMachine && o.Machine.Failure != ""
+}
+
 // ControlPlane reports whether either twin is marked as a control plane Machine.
 func (m *Machine) ControlPlane() bool {
 	for _, o := range m.Both() {
@@ -116,9 +122,9 @@ func (m *Machine) ControlPlane() bool {
 }
 
 func (m *Machine) first(field func(*object.MachineInfo) string) string {
-	for _, o := range m.Both() {
-		if value := field(o.Machine); value != "" {
-			return value
+	for _, o := range [...]*object.Object{m.Authoritative(), m.Mirror()} {
+		if o != nil && field(o.Machine) != "" {
+			return field(o.Machine)
 		}
 	}
 	return ""
@@ -194,7 +200,8 @@ func (t *Twins) Synchronized() object.Condition { return t.MAPI.Condition(object
 // InStep reports whether the mirror has the latest generation of the side in charge.
 func (t *Twins) InStep() bool {
 	o := t.Authoritative()
-	return o != nil && t.Synchronized().True() && t.Migration().SynchronizedGeneration == o.Generation
+	// A server never gives generation zero: someone trimmed the field from a dump.
+	return o != nil && t.Synchronized().True() && (o.Generation == 0 || t.Migration().SynchronizedGeneration == o.Generation)
 }
 
 // Settled reports whether a flip to side is finished. Having seen Migrating plays no part, since a
@@ -210,12 +217,17 @@ func (t *Twins) Declined() bool { return t.MAPI.Owner("ControlPlaneMachineSet") 
 // syncFinalizer marks the objects that the sync controller has paired.
 const syncFinalizer = "sync.machine.openshift.io/finalizer"
 
+// Paired reports whether the CAPI twin bears the mark of having a MAPI one, seen or not.
+func (t *Twins) Paired() bool {
+	return t.CAPI != nil && slices.Contains(t.CAPI.Finalizers, syncFinalizer)
+}
+
 func (t *Twins) sideInCharge() object.Side {
 	m := t.Migration()
 	switch {
 	case t.MAPI == nil && t.CAPI != nil:
 		// A paused, paired object is the mirror of a MAPI twin that is out of sight.
-		if t.CAPI.HasAnnotation(object.CAPIPaused) && slices.Contains(t.CAPI.Finalizers, syncFinalizer) {
+		if t.CAPI.HasAnnotation(object.CAPIPaused) && t.Paired() {
 			return object.MAPI
 		}
 		return object.CAPI

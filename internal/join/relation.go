@@ -1,17 +1,18 @@
 package join
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-// set and relation are usable as zero values.
+// set, names and relation are usable as zero values.
 type (
-	set[T comparable]         map[T]struct{}
-	relation[K, V comparable] map[K]set[V]
+	set[T comparable] map[T]struct{}
+	// names are in natural order. Most hold one name, for which a slice is far smaller than a map.
+	names                  []string
+	relation[K comparable] map[K]names
 )
 
 func (s *set[T]) add(item T) {
@@ -19,11 +20,6 @@ func (s *set[T]) add(item T) {
 		*s = set[T]{}
 	}
 	(*s)[item] = struct{}{}
-}
-
-func (s *set[T]) has(item T) bool {
-	_, ok := (*s)[item]
-	return ok
 }
 
 func (s *set[T]) keep(item T, present bool) {
@@ -34,21 +30,36 @@ func (s *set[T]) keep(item T, present bool) {
 	}
 }
 
-func (r *relation[K, V]) keep(key K, value V, present bool) {
+// keep adds or removes a name, and reports whether that changed anything.
+func (n *names) keep(name string, present bool) bool {
+	i, found := slices.BinarySearchFunc(*n, name, text.Natural)
+	switch {
+	case present == found:
+		return false
+	case present:
+		*n = slices.Insert(*n, i, name)
+	default:
+		*n = slices.Delete(*n, i, i+1)
+	}
+	return true
+}
+
+func (r *relation[K]) keep(key K, name string, present bool) {
 	values := (*r)[key]
-	if values.keep(value, present); len(values) == 0 {
+	switch {
+	case !values.keep(name, present):
+	case len(values) == 0:
 		delete(*r, key)
-		return
+	case *r == nil:
+		*r = relation[K]{key: values}
+	default:
+		(*r)[key] = values
 	}
-	if *r == nil {
-		*r = relation[K, V]{}
-	}
-	(*r)[key] = values
 }
 
 // move files name under the key of an object's new version in place of its old one, and returns
 // the keys involved. Either version can be nil, and a zero key files nothing.
-func move[K comparable](r *relation[K, string], name string, before, after *object.Object, keyOf func(*object.Object) K) []K {
+func move[K comparable](r *relation[K], name string, before, after *object.Object, keyOf func(*object.Object) K) []K {
 	var keys []K
 	var zero K
 	for _, o := range []*object.Object{before, after} {
@@ -59,5 +70,3 @@ func move[K comparable](r *relation[K, string], name string, before, after *obje
 	}
 	return keys
 }
-
-func sorted(names set[string]) []string { return slices.SortedFunc(maps.Keys(names), text.Natural) }

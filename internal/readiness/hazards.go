@@ -30,13 +30,13 @@ func (a *assessment) setHazards(s *join.Set) {
 }
 
 // staleKeys finds keys that only the mirror has. They do nothing until the mirror takes charge.
-func (a *assessment) staleKeys(matrix drift.Matrix, source drift.Level) {
+func (a *assessment) staleKeys(matrix drift.Matrix, source drift.Level, path string) {
 	for _, row := range matrix.Rows {
 		// A CAPI set keeps its template's keys on the mirrors of its MAPI machines; those are not stale.
 		fromTemplate := source == drift.AtMachine && row.Cells[drift.AtTemplate].Present
 		if !row.Controller && row.Cells[drift.AtMirror].Present && !row.Cells[source].Present && !fromTemplate {
-			a.add("stale-keys", "metadata."+row.Kind+"s["+row.Key+"]",
-				fmt.Sprintf("The mirror still has the %s %s=%s, which the side in charge lacks. It would come alive", row.Kind, row.Key, row.Cells[drift.AtMirror].Value),
+			a.add("stale-keys", path+"."+row.Kind+"s["+row.Key+"]",
+				fmt.Sprintf("The mirror still has the %s %s=%q, which the side in charge lacks. It would come alive", row.Kind, row.Key, row.Cells[drift.AtMirror].Value),
 				"Repair it first. A key in a locked mirror template can only be removed after the flip.")
 		}
 	}

@@ -47,62 +47,6 @@ type Report struct {
 	Items   []Item
 }
 
-// Codes that a flip's plan treats specially.
-const (
-	MasterLoadBalancers = "master-load-balancers"
-	NotSynchronized     = "not-synchronized"
-	SyncBehind          = "sync-behind"
-	NoMAPITwin          = "no-mapi-twin"
-	Migrating           = "migrating"
-)
-
-// code describes one Reason.Code. Its cause completes "3 sets blocked by".
-type code struct {
-	name    string
-	verdict Verdict
-	cause   string
-}
-
-// codes are in the order that reports list them.
-var codes = []code{
-	{"no-sync-controller", Blocked, "a platform without a sync controller"},
-	{NoMAPITwin, Blocked, "having no Machine API twin"},
-	{"control-plane-set", Blocked, "a ControlPlaneMachineSet"},
-	{"owner", Blocked, "an owner"},
-	{"taints", Blocked, "taints"},
-	{"dedicated-host", Blocked, "dedicated-host settings"},
-	{"load-balancers", Blocked, "load balancers"},
-	{"conversion-error", Blocked, "a field that does not convert"},
-	{"rejected", Blocked, "a result that the other API rejects"},
-	{"selector", Blocked, "a selector that misses its template"},
-	{"set-blocked", Blocked, "a set that has no mirror"},
-	{"provisioning", Blocked, "provisioning"},
-	{"failed", Blocked, "failure"},
-	{"deleting", Blocked, "deletion"},
-	{"mirror-terminating", Blocked, "a terminating twin"},
-	{Migrating, Blocked, "a flip under way"},
-	{NotSynchronized, Blocked, "a failing sync"},
-	{SyncBehind, Blocked, "a mirror that is behind"},
-	{MasterLoadBalancers, Risky, "load balancers that would be lost"},
-	{"loss", Risky, "values that would be lost"},
-	{"conversion-warning", Risky, "a conversion warning"},
-	{"autoscaling", Risky, "autoscaling that would stop"},
-	{"user-data", Risky, "user data that is not copied"},
-	{"node-labels", Risky, "Node roles that would change"},
-	{"stale-keys", Risky, "stale keys that would come alive"},
-	{"mirror-differs", Risky, "a mirror that differs"},
-	{"no-way-back", Risky, "a result that cannot be flipped back"},
-	{"flip-pending", Risky, "a pending flip the other way"},
-	{"unverified", Risky, "objects that cannot be seen"},
-}
-
-func (r Reason) rank() int {
-	return slices.IndexFunc(codes, func(c code) bool { return c.name == r.Code })
-}
-
-// Blocks reports whether the reason forbids the flip, as against making it risky.
-func (r Reason) Blocks() bool { return codes[r.rank()].verdict == Blocked }
-
 // Assess judges every set and machine for a flip to one side.
 func Assess(s *fleet.Snapshot, to object.Side) Report {
 	report := Report{To: to, Cluster: ClusterWide(s, to), Items: []Item{}}
@@ -139,14 +83,18 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 	if info.Paused {
 		reasons = append(reasons, Reason{Code: "cluster-paused", Field: "spec.paused", Message: "The CAPI Cluster is paused, so Cluster API runs nothing that is handed to it.", Remedy: "Clear spec.paused on the Cluster."})
 	}
+	needed := []object.Role{object.MAPISet, object.MAPIMachine, object.Node, object.Infrastructure, object.ClusterVersion}
+	if s.Totals.Twinned > 0 {
+		needed = append(needed, object.CAPISet, object.CAPIMachine, object.InfraTemplate, object.InfraMachine)
+	}
 	var unseen []string
 	for _, h := range s.Unseen() {
-		if role := h.Kind.Role; role == object.Node || role == object.Infrastructure || role == object.ClusterVersion || role == object.MAPISet || role == object.MAPIMachine {
+		if slices.Contains(needed, h.Kind.Role) {
 			unseen = append(unseen, h.Kind.String())
 		}
 	}
 	if len(unseen) > 0 {
-		reasons = append(reasons, Reason{Code: "unseen", Message: "The verdicts were reached without all of " + text.List(unseen) + ".", Remedy: "Collect these, or get permission to read them, for a complete answer."})
+		reasons = append(reasons, Reason{Code: "unseen", Message: "The verdicts were reached without a full list of " + text.List(unseen) + ".", Remedy: "Collect these, or get permission to read them, for a complete answer."})
 	}
 	return reasons
 }
@@ -208,9 +156,9 @@ func (r Report) Causes() []Cause {
 			causes = append(causes, cause)
 		}
 	}
-	for _, c := range codes {
-		add(c.verdict, map[Verdict]string{Blocked: "blocked by ", Risky: "at risk from "}[c.verdict]+c.cause, func(item Item) []Reason {
-			return slices.DeleteFunc(slices.Clone(item.Reasons), func(r Reason) bool { return r.Code != c.name })
+	for _, c := range Codes {
+		add(c.Verdict, map[Verdict]string{Blocked: "blocked by ", Risky: "at risk from "}[c.Verdict]+c.cause, func(item Item) []Reason {
+			return slices.DeleteFunc(slices.Clone(item.Reasons), func(r Reason) bool { return r.Code != c.Name })
 		})
 	}
 	plain := func(Item) []Reason { return []Reason{{}} }

@@ -2,8 +2,12 @@
 package fleettest
 
 import (
+	"encoding/json"
 	"slices"
+	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
@@ -34,4 +38,20 @@ func Store(objects []*object.Object, forbidden ...object.Role) *fleet.Store {
 	store := fleet.NewStore(fleet.Options{Recorded: true, Now: func() time.Time { return Now }})
 	store.Fill(slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return slices.Contains(forbidden, o.Role) }), Kinds(forbidden...))
 	return store
+}
+
+// Decode decodes a cluster that package sim has made.
+func Decode(tb testing.TB, items []*unstructured.Unstructured) []*object.Object {
+	tb.Helper()
+	objects := make([]*object.Object, len(items))
+	for i, u := range items {
+		data, err := json.Marshal(u.Object)
+		if err == nil {
+			objects[i], err = object.Decode(data)
+		}
+		if err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return objects
 }

@@ -1,0 +1,106 @@
+package drift_test
+
+import (
+	"fmt"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// editSpec changes a MAPI machine's providerSpec where the feature gate is off.
+func editSpec(path string, value any) edit {
+	return edits(gateOff, set(object.MAPIMachine, onMAPI, provider+path, value))
+}
+
+func editTemplate(path string, value any) edit {
+	return edits(gateOff, set(object.MAPISet, mapiSet, template+provider+path, value))
+}
+
+// elsewhere moves one set and its machine to another platform.
+func elsewhere(kind, fields, nodeZone string) edit {
+	value := raw(fmt.Sprintf(`{"kind":%q,%s}`, kind, fields))
+	return edits(editTemplate("", nil), editSpec("", nil), editTemplate("", value), editSpec("", value),
+		set(object.MAPIMachine, onMAPI, "spec providerID", "cloud://a"), set(object.Node, onMAPINode, "spec providerID", "cloud://a"),
+		set(object.Node, onMAPINode, "metadata labels "+object.NodeZoneLabel, nodeZone))
+}
+
+var (
+	noAWSCluster = []object.Role{object.InfraCluster}
+	volume       = raw(`[{"ebs":{"encrypted":true,"volumeSize":500,"volumeType":"gp3"}}]`)
+	onlyMaster0  = edits(remove(object.MAPIMachine, "master-1"), remove(object.MAPIMachine, "master-2"), remove(object.CAPIMachine, "master-1"), remove(object.CAPIMachine, "master-2"))
+	onlyMaster1  = edits(remove(object.MAPIMachine, "master-0"), remove(object.MAPIMachine, "master-2"), remove(object.CAPIMachine, "master-0"), remove(object.CAPIMachine, "master-2"))
+)
+
+var placementScenarios = []scenario{
+	{
+		rule: "placement-drift", name: "instance type", edit: editTemplate("instanceType", "m6i.2xlarge"),
+		says: []string{"spec.providerSpec.value.instanceType, want <m6i.2xlarge> got <m6i.xlarge>", "machine.openshift.io/delete-machine=true"},
+	},
+	{
+		rule: "placement-drift", name: "zone on Cluster API", edit: set(object.CAPISet, capiOnlySet, template+"spec failureDomain", "us-east-2a"),
+		says: []string{"spec.failureDomain, want <us-east-2a> got <us-east-2c>", "cluster.x-k8s.io/delete-machine=true"},
+	},
+	{rule: "placement-drift", name: "tenancy", edit: editTemplate("placement tenancy", "dedicated"), says: []string{"want <dedicated>"}},
+	{
+		rule: "placement-drift", name: "a host is one finding",
+		edit: edits(editTemplate("placement host", raw(`{"affinity":"DedicatedHost","dedicatedHost":{"id":"h-0123456789abcdef0"}}`))), says: []string{"h-0123456789abcdef0"},
+	},
+	{
+		rule: "placement-drift", name: "a platform without a converter",
+		edit: edits(elsewhere("AzureMachineProviderSpec", `"zone":"1","vmSize":"m6i.xlarge"`, "eastus2-1"), editTemplate("vmSize", "D8s")), says: []string{"vmSize is m6i.xlarge, not D8s"},
+	},
+	{rule: "placement-drift", name: "a zone left open", edit: set(object.CAPISet, capiOnlySet, template+"spec failureDomain", nil)},
+	{rule: "placement-drift", name: "a masked zone", edit: editTemplate("placement availabilityZone", "xxxxxxxxxx")},
+
+	{
+		rule: "placement-mismatch", name: "a patch that hides drift", edit: edits(editTemplate("placement availabilityZone", "us-east-2c"), editSpec("placement availabilityZone", "us-east-2c")),
+		says: []string{"want <us-east-2b> got <us-east-2c>", "its provider ID says"},
+	},
+	{rule: "placement-mismatch", name: "a patch of the machine alone", edit: editSpec("instanceType", "t3.nano"), says: []string{"its Node says m6i.xlarge"}},
+	{
+		rule: "placement-mismatch", name: "with Nodes out of sight", edit: editSpec("instanceType", "t3.nano"), forbidden: []object.Role{object.Node},
+		says: []string{"its label machine.openshift.io/instance-type says m6i.xlarge"},
+	},
+	{rule: "placement-mismatch", name: "another Azure zone", edit: elsewhere("AzureMachineProviderSpec", `"zone":"1"`, "eastus2-2"), says: []string{"want <eastus2-2> got <1>"}},
+	{rule: "placement-mismatch", name: "Azure's two spellings", edit: elsewhere("AzureMachineProviderSpec", `"zone":"1"`, "eastus2-1")},
+	{rule: "placement-mismatch", name: "a failure domain that is no zone", edit: elsewhere("NutanixMachineProviderConfig", `"failureDomain":{"name":"fd-1"}`, "rack-a")},
+
+	{rule: "spec-drift", name: "a volume", edit: editTemplate("blockDevices", volume), says: []string{"volumeSize is 120, not 500"}},
+	{rule: "spec-drift", name: "what a flip rewrites", edit: editTemplate("metadataServiceOptions", nil)},
+	{rule: "spec-drift", name: "what the provider's webhook fills in", edit: set(object.InfraMachine, capiOnly, "spec ignition version", "3.4")},
+
+	{rule: "image-drift", name: "a new image", edit: editTemplate("ami id", "ami-0123"), says: []string{"info", "want <ami-0123>"}},
+	{rule: "image-drift", name: "managed user data", edit: editTemplate("userDataSecret name", "worker-user-data-managed"), says: []string{"info"}},
+	{rule: "image-drift", name: "a master", edit: edits(gateOff, set(object.MAPIMachine, "master-1", provider+"ami id", "ami-0123"))},
+
+	{
+		rule: "dedicated-host", name: "affinity without a host", recording: "host-affinity", also: []string{"sync-failed"},
+		says: []string{"on AWSMachineTemplate", "spec.template.spec.hostAffinity", "It has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
+	},
+	{rule: "dedicated-host", name: "the default affinity"},
+
+	{
+		rule: "load-balancers", name: "flipped back", recording: "master-loadbalancers", edit: onlyMaster0,
+		says: []string{"on MAPI Machine", "also why Synchronized is False", `{"name":"demo-7xk2p-int","type":"network"}`},
+	},
+	{
+		rule: "load-balancers", name: "flipped", recording: "master-loadbalancers", edit: onlyMaster1,
+		says: []string{"on CAPI Machine", "oc label machines.cluster.x-k8s.io/demo-7xk2p-master-1"},
+	},
+	{
+		rule: "load-balancers", name: "flipped, with nothing to compare", recording: "master-loadbalancers", edit: onlyMaster1, forbidden: noAWSCluster,
+		says: []string{"dropped the cluster's load balancers"},
+	},
+	{
+		rule: "load-balancers", name: "by its siblings", recording: "master-loadbalancers", forbidden: noAWSCluster,
+		edit: edits(remove(object.MAPIMachine, "master-1"), remove(object.CAPIMachine, "master-1")), says: []string{"demo-7xk2p-int (network)"},
+	},
+	{
+		rule: "load-balancers", name: "the wrong type", says: []string{"lack demo-7xk2p-ext (network),"},
+		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers", raw(`[{"name":"demo-7xk2p-int","type":"network"},{"name":"demo-7xk2p-ext","type":"classic"}]`)),
+	},
+	{rule: "load-balancers", name: "flipped back, with nothing to compare", recording: "master-loadbalancers", edit: onlyMaster0, forbidden: noAWSCluster, also: []string{"sync-failed"}},
+	{
+		rule: "load-balancers", name: "another order",
+		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers", raw(`[{"name":"demo-7xk2p-ext","type":"network"},{"name":"demo-7xk2p-int","type":"network"}]`)),
+	},
+}

@@ -1,0 +1,36 @@
+package drift_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/machinetui/machinetui/internal/drift"
+)
+
+var scenarios = slices.Concat(syncScenarios, flipScenarios, metadataScenarios, placementScenarios,
+	ownershipScenarios, configScenarios, lifecycleScenarios, hazardScenarios)
+
+func TestRules(t *testing.T) {
+	for _, sc := range scenarios {
+		t.Run(sc.rule+"/"+sc.name, func(t *testing.T) {
+			t.Parallel()
+			sc.run(t)
+		})
+	}
+}
+
+func TestEveryRuleHasAHitAndANearMiss(t *testing.T) {
+	hit, missed := map[string]bool{}, map[string]bool{}
+	for _, sc := range scenarios {
+		if !slices.Contains(drift.RuleNames(), sc.rule) {
+			t.Errorf("scenario %q is of the unknown rule %s", sc.name, sc.rule)
+		}
+		hit[sc.rule] = hit[sc.rule] || sc.says != nil
+		missed[sc.rule] = missed[sc.rule] || sc.says == nil
+	}
+	for _, rule := range drift.Rules {
+		if !hit[rule.Name] || !missed[rule.Name] {
+			t.Errorf("%s: fired by a scenario: %t; nearly fired by one: %t", rule.Name, hit[rule.Name], missed[rule.Name])
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package readiness
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+const controlPlaneField = "metadata.labels[" + object.CAPIControlPlaneLabel + "]"
+
+var codeOfAspect = map[convert.Aspect]string{
+	convert.Taints: "taints", convert.Owner: "owner", convert.Host: "dedicated-host", convert.LoadBalancers: "load-balancers",
+}
+
+// conversion turns the converter's report into reasons.
+func (a *assessment) conversion() {
+	report := a.cluster.Converter.Assess(a.Source(a.Side))
+	for _, issue := range report.Errors {
+		if issue.Unknown {
+			a.explain("unverified", issue, rerun)
+		} else {
+			a.explain(cmp.Or(codeOfAspect[issue.Aspect], "conversion-error"), issue, "")
+		}
+	}
+	for _, issue := range report.Warnings {
+		switch {
+		case !issue.Rejected:
+			a.explain("conversion-warning", issue, "Remove the field, or accept that it has no effect after the flip.")
+		case issue.Field != "spec.selector":
+			a.explain(cmp.Or(codeOfAspect[issue.Aspect], "rejected"), issue, "")
+		case !a.has("selector"):
+			a.explain("selector", issue, selectorRemedy)
+		}
+	}
+	for _, issue := range report.Losses {
+		a.loss(issue)
+	}
+	for _, issue := range report.Return {
+		a.wayBack(issue)
+	}
+}
+
+func (a *assessment) has(code string) bool {
+	return slices.ContainsFunc(a.reasons, func(r Reason) bool { return r.Code == code })
+}
+
+// explain gives the issue as it is. An empty remedy is the usual one for a refusal.
+func (a *assessment) explain(code string, issue convert.Issue, remedy string) {
+	o, field := drift.Locate(a.Twins, a.Side, issue.Field)
+	a.add(code, field, drift.Sentence(clause(issue)), cmp.Or(remedy, drift.ObstacleRemedy(o, issue)))
+}
+
+// clause names the field briefly, since a reason carries its full path.
+func clause(issue convert.Issue) string {
+	return drift.Clause(strings.TrimPrefix(strings.TrimPrefix(issue.Field, "spec."), "providerSpec.value."), issue)
+}
+
+// labelledControlPlane reports whether the CAPI Machine has the label that keeps a master's load
+// balancers. Sync never removes it there, so it outlasts a flip back.
+func (a *assessment) labelledControlPlane() bool {
+	return a.CAPI != nil && a.CAPI.Machine != nil && a.CAPI.HasLabel(object.CAPIControlPlaneLabel)
+}
+
+func (a *assessment) loss(issue convert.Issue) {
+	switch {
+	case a.labelledControlPlane() && (issue.Aspect == convert.LoadBalancers || issue.Field == controlPlaneField):
+	case issue.Aspect == convert.LoadBalancers && a.to == object.CAPI && a.MAPI.Machine != nil && !a.has("load-balancers"):
+		_, field := drift.Locate(a.Twins, a.Side, issue.Field)
+		a.add(MasterLoadBalancers, field, "This master would lose its load balancers (loadBalancers), and would then fail to sync if flipped back",
+			"Label it "+object.CAPIControlPlaneLabel+" before the flip. machinetui flip and migrate do that for you.")
+	default:
+		a.explain("loss", issue, "Express it in a form that converts, or accept the loss.")
+	}
+}
+
+func (a *assessment) wayBack(issue convert.Issue) {
+	switch oneWay := issue.Field == "spec.authoritativeAPI"; {
+	case oneWay && a.to == object.MAPI:
+		a.add("no-reverse-sync", issue.Field, drift.Sentence(issue.Detail), "Keep it on Cluster API, or replace it with a new Machine API set.")
+	case oneWay:
+		a.add("no-way-back", issue.Field, "It could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
+	case issue.Aspect == convert.LoadBalancers && a.to == object.MAPI:
+		a.add("lost-load-balancers", controlPlaneField, "This master would return without its load balancers (loadBalancers), and would then fail to sync",
+			"Label the CAPI Machine "+object.CAPIControlPlaneLabel+" first. machinetui repair does that for you.")
+	case issue.Aspect == convert.LoadBalancers && (a.labelledControlPlane() || a.has(MasterLoadBalancers)):
+	default:
+		a.add("no-way-back", issue.Field, "It could not be flipped back, because once converted, "+clause(issue), "Change the field first, or accept that the flip is one way.")
+	}
+}

@@ -204,9 +204,13 @@ func (r *repairing) plan() func(*fleet.Snapshot) *actions.Plan {
 	return func(s *fleet.Snapshot) *actions.Plan { return actions.Repair(s, targets, options) }
 }
 
+func isHostChoice(c actions.Choice) bool {
+	return c.ID == actions.DropAffinity || c.ID == actions.HostTenancy || c.ID == actions.HostID
+}
+
 func (r *repairing) choose(m *model, c actions.Choice, replan func() tea.Cmd) tea.Cmd {
-	switch isHost := c.ID == actions.DropAffinity || c.ID == actions.HostTenancy || c.ID == actions.HostID; {
-	case !isHost:
+	switch {
+	case !isHostChoice(c):
 		selected, toggled := r.options.Toggled[c.ID]
 		r.options.Toggled[c.ID] = toggled && !selected || !toggled && !c.Selected
 	case c.Selected:

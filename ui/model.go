@@ -21,6 +21,8 @@ import (
 type model struct {
 	options Options
 	now     func() time.Time
+	// holdBack is typedAhead, except in tests.
+	holdBack time.Duration
 
 	source   *source.Source
 	snapshot *fleet.Snapshot
@@ -57,7 +59,7 @@ type overlay interface {
 }
 
 func newModel(options Options, profile termenv.Profile) *model {
-	m := &model{options: options, now: time.Now, glyphs: themes.GlyphsFor(options.ASCII), profile: profile}
+	m := &model{options: options, now: time.Now, holdBack: typedAhead, glyphs: themes.GlyphsFor(options.ASCII), profile: profile}
 	light, _ := lightByEnvironment()
 	m.setTheme(options.Theme, light)
 	m.show(options.Source)

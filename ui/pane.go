@@ -13,9 +13,10 @@ import (
 // detail is what a pane's content is made from.
 type detail struct {
 	tree.Formatter
-	row   tree.Row
-	store *fleet.Store
-	focus string
+	row    tree.Row
+	store  *fleet.Store
+	focus  string
+	loaded bool
 }
 
 var tabs = []struct {
@@ -60,7 +61,7 @@ func (p *pane) content(m *model, width int) []canvas.Line {
 		p.offset = 0
 	}
 	if key != p.key {
-		p.key, p.lines = key, tabs[p.tab].content(detail{m.formatter(width), row, m.source.Store, m.tree.focus})
+		p.key, p.lines = key, tabs[p.tab].content(detail{m.formatter(width), row, m.source.Store, m.tree.focus, m.snapshot.Loaded})
 	}
 	return p.lines
 }

@@ -36,7 +36,10 @@ func (d detail) findings() []canvas.Line {
 	if more > 0 {
 		lines = append(lines, canvas.Faint(fmt.Sprintf("And %d more, on the rows below this one.", more)), nil)
 	}
-	if len(findings) == 0 {
+	switch {
+	case !d.loaded:
+		lines = append(lines, canvas.Faint("Findings wait until every kind has loaded."))
+	case len(findings) == 0:
 		lines = append(lines, canvas.Of(themes.OK, d.OK+" No findings"))
 	}
 	return append(lines, d.facts()...)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/drift"
-	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -94,7 +93,7 @@ func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[str
 		}
 		switch {
 		case cell.Wrong:
-			cells = append(cells, canvas.Of(themes.Drift, value+" "+d.Warning).Bold())
+			cells = append(cells, canvas.Of(themes.Drift, d.Warning+" "+value).Bold())
 		case cell.Present:
 			cells = append(cells, canvas.Of(role, value))
 		default:
@@ -102,14 +101,18 @@ func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[str
 		}
 	}
 	if n := drifted[bareKey(row)]; n > 0 {
-		cells = append(cells, canvas.Of(themes.Drift, fmt.Sprintf("%s of %d drifted %s", text.Count(n, "machine"), len(d.row.In.Machines), d.Warning)))
+		cells = append(cells, canvas.Of(themes.Drift, fmt.Sprintf("%s %d of %d", d.Warning, min(n, len(d.row.In.Machines)), len(d.row.In.Machines))))
 	} else if d.row.Machine == nil && !row.Controller && len(d.row.In.Machines) > 0 {
 		cells = append(cells, canvas.Of(themes.OK, d.OK))
 	} else if d.row.Machine == nil {
 		cells = append(cells, nil)
 	}
-	if wrong {
-		return append(cells, canvas.Of(themes.Drift, string(row.Verdict)))
+	verdict := string(row.Verdict)
+	if d.Width < 100 {
+		verdict = map[drift.Verdict]string{drift.NeverHeal: "never", drift.WillHeal: "heals", drift.ByDesign: "design"}[row.Verdict]
 	}
-	return append(cells, canvas.Faint(string(row.Verdict)))
+	if wrong {
+		return append(cells, canvas.Of(themes.Drift, verdict))
+	}
+	return append(cells, canvas.Faint(verdict))
 }

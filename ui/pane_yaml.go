@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
@@ -19,11 +17,11 @@ var (
 )
 
 func toYAML(o *object.Object) string {
-	data, err := yaml.JSONToYAML([]byte(text.JSON(string(o.JSON()))))
+	document, err := text.YAML(o.JSON())
 	if err != nil {
 		return string(o.JSON()) + "\n"
 	}
-	return string(data)
+	return document
 }
 
 func (d detail) yaml() []canvas.Line {

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -49,10 +49,9 @@ type planDialog struct {
 	// choice is the cursor among the choices, which first go to the one with the ID startAt.
 	choice  int
 	startAt string
-	// The long lower part of the body is kept, by width.
-	lower      []canvas.Line
-	lowerWidth int
-	choiceLine int
+	// What stands above and below the choices can be long, so it is laid out once for a width.
+	upper, lower      []canvas.Line
+	width, choiceLine int
 }
 
 func (m *model) openPlan(d *planDialog) tea.Cmd {
@@ -62,9 +61,8 @@ func (m *model) openPlan(d *planDialog) tea.Cmd {
 
 func (d *planDialog) replan(m *model) tea.Cmd {
 	d.requested, d.accepted = d.requested+1, false
-	request, src, makePlan := d.requested, m.source, d.planner.plan()
+	request, src, makePlan, readable := d.requested, m.source, d.planner.plan(), time.After(m.holdBack)
 	return func() tea.Msg {
-		readable := time.After(typedAhead)
 		s := src.Store.Snapshot()
 		plan := makePlan(s)
 		var warnings []string
@@ -77,7 +75,7 @@ func (d *planDialog) replan(m *model) tea.Cmd {
 		<-readable
 		return change(func(*model) tea.Cmd {
 			if request == d.requested {
-				d.arrived, d.plan, d.warnings, d.lowerWidth = request, plan, warnings, 0
+				d.arrived, d.plan, d.warnings, d.width = request, plan, warnings, 0
 				d.choice = max(min(d.choice, len(plan.Choices)-1), slices.IndexFunc(plan.Choices, func(c actions.Choice) bool { return c.ID == d.startAt }), 0)
 				d.startAt = ""
 			}
@@ -128,7 +126,6 @@ func (d *planDialog) bindings(m *model) []binding {
 		}
 		return ""
 	}
-	repair, isRepair := d.planner.(*repairing)
 	move, isMove := d.planner.(*moving)
 	return append([]binding{
 		{keys: keys("y"), hint: "confirm", help: "Confirm, and write", confirms: true, refusal: mayConfirm, run: func() tea.Cmd { return m.startRun(d) },
@@ -141,10 +138,8 @@ func (d *planDialog) bindings(m *model) []binding {
 		{keys: keys(" "), hint: "choose", help: "Select or unselect a change, a machine to remove, or a host setting", refusal: mayChoose, run: func() tea.Cmd {
 			return d.planner.(chooser).choose(m, d.plan.Choices[d.choice], func() tea.Cmd { return d.replan(m) })
 		}},
-		{keys: keys("o"), hint: "only this", help: "Repair only the finding under the cursor", refusal: func() string {
-			return cmp.Or(unless(isRepair, "Only a repair has findings to pick from."), mayChoose())
-		}, run: func() tea.Cmd {
-			repair.only(d.plan.Choices, d.choice)
+		{keys: keys("o"), hint: "only this", help: "Repair only the finding under the cursor", refusal: d.onlyRefusal, run: func() tea.Cmd {
+			d.planner.(*repairing).only(d.plan.Choices, d.choice)
 			return d.replan(m)
 		}},
 		{keys: keys("tab"), hint: "other direction", help: "Flip or migrate to the other API", refusal: func() string { return unless(isMove, "This plan has no direction.") }, run: func() tea.Cmd {
@@ -156,6 +151,11 @@ func (d *planDialog) bindings(m *model) []binding {
 		}},
 		{keys: keys("esc", "n", "q"), hint: "cancel", help: "Cancel; nothing is written", run: do(func() { m.close(d) })},
 	}, movementKeys(d.move, d.pageSize)...)
+}
+
+func (d *planDialog) onlyRefusal() string {
+	_, isRepair := d.planner.(*repairing)
+	return unless(isRepair && d.plan != nil && len(d.plan.Choices) > 1 && !isHostChoice(d.plan.Choices[d.choice]), "There are no other findings to leave out.")
 }
 
 func unless(ok bool, refusal string) string {
@@ -194,7 +194,10 @@ func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 	if b.title = d.plan.Title; d.preface != "" {
 		b.body = append(look.Paragraph(canvas.Of(themes.Drift, look.Warning+" "), themes.Drift, d.preface), nil)
 	}
-	b.body = append(b.body, look.Preflight(d.plan, d.warnings)...)
+	if d.width != look.Width {
+		d.layOut(look)
+	}
+	b.body = append(b.body, d.upper...)
 	if len(d.plan.Choices) > 0 {
 		b.body = append(b.body, canvas.Of(themes.Accent, "Choices").Bold())
 		d.choiceLine = len(b.body)
@@ -208,14 +211,21 @@ func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 		}
 		b.body = append(b.body, nil)
 	}
-	if d.lowerWidth != look.Width {
-		d.lower, d.lowerWidth = append(look.Writes(d.plan), look.Consequences(d.plan)...), look.Width
-	}
 	if b.body = append(b.body, d.lower...); len(b.body) > 0 {
 		b.body = b.body[:len(b.body)-1]
 	}
 	b.role, b.foot = d.verdict(m)
 	return m.drawBox(b, &d.scroller, below)
+}
+
+func (d *planDialog) layOut(look present.Look) {
+	d.width, d.upper = look.Width, look.Preflight(d.plan, d.warnings)
+	// Which machines go matters more than the patch that says how many, and must not need scrolling.
+	if _, isScale := d.planner.(*scaling); isScale {
+		d.upper, d.lower = append(d.upper, look.Notes(d.plan)...), append(look.Writes(d.plan), look.Commands(d.plan)...)
+	} else {
+		d.lower = append(look.Writes(d.plan), look.Consequences(d.plan)...)
+	}
 }
 
 // verdict is the line that stays in sight under the plan, however far it is scrolled.

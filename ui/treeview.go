@@ -2,6 +2,7 @@ package ui
 
 import (
 	"slices"
+	"time"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
@@ -33,9 +34,11 @@ type treeView struct {
 	// focus is the finding that n or N went to.
 	focus string
 
-	layout  tree.Layout
-	visible []tree.Row
-	shown   map[tree.ID]*shownRow
+	layout, needed       tree.Layout
+	neededSince          time.Time
+	visible              []tree.Row
+	moreAbove, moreBelow bool
+	shown                map[tree.ID]*shownRow
 }
 
 type folds struct {
@@ -184,12 +187,13 @@ func (t *treeView) window(height int) []tree.Row {
 		}
 		return rows
 	}
-	above, below := walk(-1, height-1), walk(1, height-1)
+	above, below := walk(-1, height), walk(1, height)
 	// One row of context stays on either side, and no space is left empty while rows are hidden.
 	t.line = min(max(t.line, 1), height-2)
 	t.line = max(min(max(t.line, height-1-len(below)), len(above)), 0)
 	slices.Reverse(above)
 	t.visible = append(append(append(t.visible, above[len(above)-t.line:]...), t.rows(t.at.group)[t.at.row]), below...)
+	t.moreAbove, t.moreBelow = len(above) > t.line, len(t.visible) > height
 	t.visible = t.visible[:min(len(t.visible), height)]
 	return t.visible
 }

@@ -17,6 +17,8 @@ const (
 	// From this width the pane sits beside the tree.
 	besideWidth = 190
 	flashTime   = time.Second
+	// relaxTime is how long the rows in sight must hold still before their columns may narrow.
+	relaxTime = 5 * time.Second
 )
 
 // areas divides the body, between header and footer, into the tree and the pane.
@@ -58,7 +60,7 @@ func (m *model) draw() []canvas.Line {
 	if p, ok := m.top().(*prompt); ok && p.title == "" {
 		footer = p.line(m, m.width)
 	}
-	return append(append(m.header(), body...), footer)
+	return append(append(m.header(), body...), footer.Fit(m.width, m.glyphs.Ellipsis).Selected())
 }
 
 func (m *model) drawBody() []canvas.Line {
@@ -117,6 +119,7 @@ func (m *model) drawTree(width, height int) []canvas.Line {
 		return append([]canvas.Line{nil}, canvas.Wrap(canvas.Space(gutter), canvas.Faint(message), width)...)
 	}
 	shown := make(map[tree.ID]*shownRow, len(rows))
+	var needed tree.Layout
 	for _, row := range rows {
 		current := &shownRow{cells: format.Cells(row)}
 		if before := t.shown[row.ID]; before != nil && m.snapshot.Loaded {
@@ -129,11 +132,22 @@ func (m *model) drawTree(width, height int) []canvas.Line {
 		}
 		shown[row.ID] = current
 		t.layout.Include(current.cells)
+		needed.Include(current.cells)
 	}
-	t.shown = shown
+	if t.shown = shown; needed != t.needed {
+		t.needed, t.neededSince = needed, now
+	} else if now.Sub(t.neededSince) > relaxTime {
+		t.layout.Relax(needed)
+	}
 
 	layout := t.layout.Within(width - gutter - 1)
-	lines := []canvas.Line{canvas.Cat(canvas.Space(gutter), layout.Header(m.glyphs.Ellipsis))}
+	hidden := ""
+	if t.moreBelow {
+		hidden = m.glyphs.Down
+	} else if t.moreAbove {
+		hidden = m.glyphs.Up
+	}
+	lines := []canvas.Line{canvas.Cat(canvas.Space(gutter), layout.Header(m.glyphs.Ellipsis).TrimRight().Fit(width-gutter-2, m.glyphs.Ellipsis), canvas.Faint(hidden))}
 	for i, row := range rows {
 		cells := shown[row.ID].cells
 		for column, changed := range shown[row.ID].changed {

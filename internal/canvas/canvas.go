@@ -149,10 +149,10 @@ func (l Line) Cut(w int, ellipsis string) Line {
 // CutMiddle is Cut for names, whose ends tell them apart.
 func (l Line) CutMiddle(w int, ellipsis string) Line {
 	total := l.Width()
-	if total <= w || w < 8 {
+	if total <= w || w < 12 {
 		return l.Cut(w, ellipsis)
 	}
-	tail := w / 2
+	tail := w * 2 / 3
 	return Cat(l.Slice(0, w-tail-1), Faint(ellipsis), l.Slice(total-tail, total))
 }
 
@@ -174,9 +174,10 @@ func Wrap(lead, body Line, w int) []Line {
 	room := max(w-lead.Width(), 8)
 	var lines []Line
 	for body.Width() > room {
-		end, skip := room, 0
-		if head := body.Slice(0, room+1).String(); strings.LastIndexByte(head, ' ') > len(head)/3 {
-			end, skip = width(head[:strings.LastIndexByte(head, ' ')]), 1
+		head := ansi.Truncate(body.Slice(0, room+3).String(), room+1, "")
+		end, skip := max(width(ansi.Truncate(head, room, "")), 1), 0
+		if space := strings.LastIndexByte(head, ' '); space > len(head)/3 {
+			end, skip = width(head[:space]), 1
 		}
 		lines = append(lines, Cat(lead, body.Slice(0, end)))
 		lead, body = Space(lead.Width()), body.Slice(end+skip, body.Width())
@@ -207,37 +208,6 @@ func (l Line) Paint(b *strings.Builder, p *themes.Painter) {
 	for _, s := range l {
 		p.Paint(b, s.text, s.style, s.selected)
 	}
-}
-
-// Table aligns rows of cells in columns. If they are wider than w, the widest columns are cut.
-func Table(rows [][]Line, w int, ellipsis string) []Line {
-	const gap = 2
-	var widths []int
-	for _, row := range rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], min(cell.Width(), w))
-		}
-	}
-	total := gap * (len(widths) - 1)
-	for _, column := range widths {
-		total += column
-	}
-	for ; total > w && len(widths) > 0 && slices.Max(widths) > 4; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
-	}
-	lines := make([]Line, len(rows))
-	for r, row := range rows {
-		for i, cell := range row {
-			if cell = cell.CutMiddle(widths[i], ellipsis); i < len(row)-1 {
-				cell = cell.Fit(widths[i]+gap, ellipsis)
-			}
-			lines[r] = append(lines[r], cell...)
-		}
-	}
-	return lines
 }
 
 // TrimRight drops the blanks at the end.

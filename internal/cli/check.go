@@ -110,7 +110,7 @@ func (a *app) checkText(src *source.Source, s *fleet.Snapshot, findings []*drift
 func (a *app) markdownHeading(b *strings.Builder, title string, src *source.Source, s *fleet.Snapshot) {
 	fmt.Fprintf(b, "# %s\n\n- Cluster: %s\n- Taken: %s, by machinetui %s\n", title, text.Markdown(a.heading(src, s).String()), text.Stamp(src.Store.Now()), text.Markdown(buildVersion()))
 	if unseen := present.Unseen(s); unseen != "" {
-		fmt.Fprintf(b, "- Not seen, so not judged. %s\n", text.Markdown(unseen))
+		fmt.Fprintf(b, "- Unknown, so not judged (%s)\n", text.Markdown(unseen))
 	}
 	for _, p := range src.Problems {
 		fmt.Fprintf(b, "- Not read: %s\n", text.Markdown(p.String()))

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/dump"
@@ -148,11 +147,11 @@ func (a *app) convertAll(objects []*object.Object, release, only string) (conver
 func (a *app) printConverted(d convertJSON) error {
 	var documents []string
 	for _, o := range d.Objects {
-		data, err := yaml.JSONToYAML([]byte(text.JSON(string(o))))
+		document, err := text.YAML(o)
 		if err != nil {
 			return err
 		}
-		documents = append(documents, string(data))
+		documents = append(documents, document)
 	}
 	if _, err := io.WriteString(a.stdout, strings.Join(documents, "---\n")); err != nil {
 		return err

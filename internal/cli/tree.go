@@ -75,5 +75,5 @@ func (a *app) unseenLines(s *fleet.Snapshot) []canvas.Line {
 	if unseen == "" {
 		return nil
 	}
-	return append([]canvas.Line{nil}, canvas.Wrap(nil, canvas.Faint("Not seen, so not judged. "+unseen), a.look().Width)...)
+	return append([]canvas.Line{nil}, canvas.Wrap(nil, canvas.Faint("Unknown, so not judged ("+unseen+")."), a.look().Width)...)
 }

@@ -51,14 +51,23 @@ func (l Look) Writes(plan *actions.Plan) []canvas.Line {
 
 // Consequences is a plan's notes, and the oc commands that do the same.
 func (l Look) Consequences(plan *actions.Plan) []canvas.Line {
+	return append(l.Notes(plan), l.Commands(plan)...)
+}
+
+// Notes says what else a plan changes, or leaves alone.
+func (l Look) Notes(plan *actions.Plan) []canvas.Line {
 	if len(plan.Refusals) > 0 {
 		return nil
 	}
-	lines := l.Section("Good to know", themes.Faint, l.Waiting, plan.Notes)
-	if len(plan.Steps) == 0 {
-		return lines
+	return l.Section("What to expect", themes.Accent, l.Waiting, plan.Notes)
+}
+
+// Commands is the oc commands that make a plan's writes.
+func (l Look) Commands(plan *actions.Plan) []canvas.Line {
+	if len(plan.Steps) == 0 || len(plan.Refusals) > 0 {
+		return nil
 	}
-	lines = append(lines, canvas.Faint("With oc, less the checks and preconditions").Bold())
+	lines := []canvas.Line{canvas.Faint("The same with oc, without the checks and preconditions").Bold()}
 	for _, step := range plan.Steps {
 		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, step.Command())...)
 	}

@@ -51,10 +51,14 @@ func (l Look) Counts(bySeverity [drift.Error + 1]int) canvas.Line {
 // Verdict sums up the fleet's findings.
 func (l Look) Verdict(s *fleet.Snapshot) canvas.Line {
 	verdict := l.Counts(s.Totals.BySeverity)
-	if _, stale := s.Stale(); len(verdict) == 0 && s.Totals.Unsettled == 0 && !stale {
-		verdict = canvas.Of(themes.OK, l.OK+" no problems")
-	} else if len(verdict) == 0 && !stale {
+	switch _, stale := s.Stale(); {
+	case len(verdict) > 0 || stale:
+	case len(s.Groups) == 0:
+		verdict = canvas.Faint("nothing to judge")
+	case s.Totals.Unsettled > 0:
 		verdict = canvas.Faint("settling")
+	default:
+		verdict = canvas.Of(themes.OK, l.OK+" no problems")
 	}
 	if s.Totals.Ignored > 0 {
 		verdict = canvas.Join(canvas.Space(2), verdict, canvas.Faint(fmt.Sprintf("%d ignored by config", s.Totals.Ignored)))
@@ -79,6 +83,8 @@ func (l Look) Totals(s *fleet.Snapshot) string {
 func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 	t := s.Totals
 	switch onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI; {
+	case t.Sets+t.Machines == 0 && len(s.Groups) > 0 && s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent:
+		return canvas.Faint("No Machine API or Cluster API here, only Nodes")
 	case t.Sets+t.Machines == 0:
 		return nil
 	case t.Twinned == 0 && onCAPI == t.Sets+t.Machines && s.State(object.MAPISet) != object.Forbidden:

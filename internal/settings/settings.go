@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -42,18 +43,24 @@ func Read(path string, schema Schema) error {
 	if err != nil {
 		return err
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(string(data), "\u00a0", " ")), &document); err != nil {
-		return fmt.Errorf("%s: %s; mend the YAML there", path, strings.TrimPrefix(err.Error(), "yaml: "))
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(string(data), "\u00a0", " ")))
+	for read := false; ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("%s: %s; mend the YAML there", path, strings.TrimPrefix(err.Error(), "yaml: "))
+		case document.Content[0].Tag == "!!null":
+			continue
+		case read:
+			return fmt.Errorf("%s: line %d: a second document begins here; remove the --- line", path, document.Line)
+		}
+		read, err = true, Map(schema)(document.Content[0])
+		if located, ok := errors.AsType[lineError](err); ok {
+			return fmt.Errorf("%s: line %d: %w", path, located.line, err)
+		}
 	}
-	if len(document.Content) == 0 {
-		return nil
-	}
-	err = Map(schema)(document.Content[0])
-	if located, ok := errors.AsType[lineError](err); ok {
-		return fmt.Errorf("%s: line %d: %w", path, located.line, err)
-	}
-	return err
 }
 
 // Map reads a map of known keys.

@@ -63,14 +63,21 @@ func Fenced(language, code string) string {
 // JSON escapes the characters that an encoder leaves raw in strings and that could drive a terminal.
 // The document means the same afterwards.
 func JSON(document string) string {
+	return respell(document, func(r rune) (escaped string) {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	})
+}
+
+func respell(document string, escape func(rune) string) string {
 	var b strings.Builder
 	for _, r := range document {
 		if r == '\n' || !unsafe(r) {
 			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
+		} else {
+			b.WriteString(escape(r))
 		}
 	}
 	return b.String()

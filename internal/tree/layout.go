@@ -26,6 +26,13 @@ func (l *Layout) Include(cells Cells) {
 	}
 }
 
+// Relax gives back the room that passing states took, such as a flip's arrow, if needed has no use for it.
+func (l *Layout) Relax(needed Layout) {
+	for _, column := range []Column{API, Sync, State} {
+		l.widths[column] = min(l.widths[column], max(needed.widths[column], titles[column].Width()))
+	}
+}
+
 // Within narrows the layout to a width. Columns give way in order of priority.
 func (l Layout) Within(width int) Layout {
 	w := &l.widths
@@ -40,7 +47,7 @@ func (l Layout) Within(width int) Layout {
 	}
 	w[Zone], w[Type], w[State], w[Config] = min(w[Zone], 24), min(w[Type], 22), min(w[State], 14), min(w[Config], 26)
 	// The config is a luxury, which must not cost a finding its words.
-	if spare() < min(w[Findings], 32)-leastFindings {
+	if spare() < max(min(w[Findings], 24)-leastFindings, 0) {
 		w[Config] = 0
 	}
 	w[Name] = min(w[Name], max(width*2/5, leastName))

@@ -1,0 +1,45 @@
+package canvas
+
+import "slices"
+
+// Table aligns rows of cells under their first row, the heading. If they are wider than w, the widest
+// columns are cut: the first, which names the rows, half as readily as the others, and one without
+// a heading never.
+func Table(rows [][]Line, w int, ellipsis string) []Line {
+	const gap = 2
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], min(cell.Width(), w))
+		}
+	}
+	total := gap * (len(widths) - 1)
+	for _, column := range widths {
+		total += column
+	}
+	for ; total > w && len(rows[0]) > 0; total-- {
+		slack := make([]int, len(rows[0]))
+		for i, title := range rows[0] {
+			if widths[i] > title.Width() {
+				slack[i] = widths[i]
+			}
+		}
+		if slack[0] /= 2; slices.Max(slack) == 0 {
+			break
+		}
+		widths[slices.Index(slack, slices.Max(slack))]--
+	}
+	lines := make([]Line, len(rows))
+	for r, row := range rows {
+		for i, cell := range row {
+			if cell = cell.CutMiddle(widths[i], ellipsis); i < len(row)-1 {
+				cell = cell.Fit(widths[i]+gap, ellipsis)
+			}
+			lines[r] = append(lines[r], cell...)
+		}
+	}
+	return lines
+}

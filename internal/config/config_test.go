@@ -1,0 +1,78 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+)
+
+var themeNames = []string{"auto", "dark", "light"}
+
+func write(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestFormat1OpensHoweverItWasSaved(t *testing.T) {
+	data, err := os.ReadFile("testdata/format-1.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Config{Theme: "light", Mouse: true, readOnlyContexts: []string{"prod-*"}, Findings: fleet.Options{
+		Settle: 20 * time.Second, Flip: 2 * time.Minute, Patience: drift.Patience{Provisioning: 30 * time.Minute, Joining: 45 * time.Minute, Deletion: time.Hour},
+		IgnoreKeys: []string{"cost-center", "example.com/*"}, IgnoreRules: []string{"image-drift"},
+	}}
+	clean := string(data)
+	for name, content := range map[string]string{
+		"clean": clean, "windows": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "browser": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
+		"titled": "# My settings\n---\n" + clean, "utf-16": "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+	} {
+		if got, err := Load(write(t, content), themeNames); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+	if !want.ReadOnly("prod-east/api:6443/admin") || want.ReadOnly("preprod-east") {
+		t.Error("prod-* matches the wrong contexts")
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for content, want := range map[string]string{
+		"mouse: true\nthem: dark":               `line 2: unknown key "them"; did you mean "theme"?`,
+		"theme: drak":                           `line 1: theme: unknown value "drak"; did you mean "dark"?`,
+		"mouse: ture":                           `did you mean "true"?`,
+		"grace:\n  setle: 5s":                   `line 2: grace: unknown key "setle"; did you mean "settle"?`,
+		"grace:\n  flip: 5":                     `line 2: grace: flip: "5" is no length of time`,
+		"grace: 5s":                             "line 1: grace: want lines of key: value",
+		"ignore:\n  rules:\n  - metadata-drfit": `line 3: ignore: rules: unknown value "metadata-drfit"; did you mean "metadata-drift"?`,
+		"readonlyContexts: [a]":                 `did you mean "readOnlyContexts"?`,
+		"mouse: true\nmouse: false":             "line 2: mouse is already set on line 1",
+		"mouse: true\n---\nreadOnlyContexts: a": "line 2: a second document",
+		"version: 2":                            "upgrade machinetui",
+		"theme: [dark":                          "line 1",
+	} {
+		if _, err := Load(write(t, content), themeNames); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: error = %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestOnlyANamedFileMustExist(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	if _, err := Load("", themeNames); err != nil {
+		t.Error(err)
+	}
+	if _, err := Load(filepath.Join(t.TempDir(), "absent.yaml"), themeNames); err == nil {
+		t.Error("a file that was asked for and is absent gave no error")
+	}
+}

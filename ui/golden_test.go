@@ -1,0 +1,132 @@
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/fleet/fleettest"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/source"
+)
+
+// progressing gives the run on the screen a status, as if it had been going for a while.
+func (s *screen) progressing(err error, states ...actions.TaskState) *screen {
+	status := &s.top().(*runDialog).status
+	status.Started = s.clock.Add(-3 * time.Second)
+	for i, state := range states {
+		task := &status.Tasks[i]
+		task.State, task.Started, task.Detail = state, status.Started, "waiting for the MAPI Machine to report Paused=True"
+		status.Written, status.Unwritten = append(status.Written, status.Unwritten[0]), status.Unwritten[1:]
+	}
+	if err != nil {
+		status.Finished, status.Ended, status.Err = true, s.clock, err
+	}
+	return s.refresh()
+}
+
+func withKinds(change func(*object.Health)) []object.Health {
+	kinds := fleettest.Kinds()
+	for i := range kinds {
+		change(&kinds[i])
+	}
+	return kinds
+}
+
+func live(o *Options) {
+	o.Source.Kind, o.Source.Context, o.Source.Server = source.Live, "admin", "api.example.com:6443"
+	o.Contexts = func() []string { return []string{"admin", "staging"} }
+}
+
+func TestGoldenFrames(t *testing.T) {
+	keys := func(keys string) func(*testing.T, int, int) *screen {
+		return func(t *testing.T, w, h int) *screen { return demoScreen(t).resize(w, h).press(keys) }
+	}
+	on := func(items []*unstructured.Unstructured, kinds []object.Health, keys string) func(*testing.T, int, int) *screen {
+		return func(t *testing.T, w, h int) *screen { return newScreen(t, items, kinds, live).resize(w, h).press(keys) }
+	}
+	const drifted = "/ search-2b-js enter j enter"
+	migration := func(t *testing.T, w, h int) *screen { return keys("/ worker-2a enter m y")(t, w, h) }
+	gateOff := slices.DeleteFunc(fixture.Recording(t, "healthy-mapi").Items, func(u *unstructured.Unstructured) bool {
+		unstructured.RemoveNestedField(u.Object, "status", "authoritativeAPI")
+		if role := fixture.RoleOf(u); role.Side() == object.MAPI {
+			unstructured.RemoveNestedField(u.Object, "status", "conditions")
+		}
+		return fixture.RoleOf(u).Side() == object.CAPI || fixture.RoleOf(u) == object.FeatureGate
+	})
+	for name, open := range map[string]func(*testing.T, int, int) *screen{
+		"tree":            keys(""),
+		"problems":        keys("! space space"),
+		"filter":          keys("/ api:capi"),
+		"nothing-matches": keys("/ zone:mars enter"),
+		"pane-findings":   keys(drifted),
+		"pane-metadata":   keys(drifted + " tab"),
+		"pane-set-keys":   keys("/ search enter tab"),
+		"pane-spec":       keys(drifted + " tab tab"),
+		"pane-conditions": keys("j tab tab tab"),
+		"pane-timeline":   keys("/ infra-2c enter shift+tab shift+tab"),
+		"zoom-yaml":       keys(drifted + " shift+tab z / instanceType enter"),
+		"help":            keys("?"),
+		"readiness":       keys("R"),
+		"timeline":        keys("T"),
+		"copy":            keys("j c"),
+		"refused-key":     keys("s"),
+		"flip":            keys("j j f"),
+		"flip-refused":    keys("j f"),
+		"flip-withdraw":   keys("/ infra-2c enter f"),
+		"migrate":         keys("/ worker-2a enter m"),
+		"scale-prompt":    keys("/ spot enter s -1 enter"),
+		"scale":           keys("/ spot enter s 1 enter space"),
+		"repair":          keys("/ search enter r j space"),
+		"repair-host":     keys("/ oracle enter r space"),
+		"repair-host-id":  keys("/ oracle enter r j space"),
+		"contexts":        on(demo(), fleettest.Kinds(), "x"),
+		"gate-off":        on(gateOff, fleettest.Kinds(), "j f"),
+		"no-machine-api":  on(nil, withKinds(func(h *object.Health) { *h = object.Health{Kind: h.Kind, State: object.Absent} }), ""),
+		"kinds":           on(demo(), fleettest.Kinds(object.CSR, object.Event), "w"),
+		"forbidden":       on(demo(), fleettest.Kinds(object.CSR, object.Event), ""),
+		"loading": on(demo(), withKinds(func(h *object.Health) {
+			if h.Kind.Role == object.Node {
+				*h = object.Health{Kind: h.Kind}
+			}
+		}), ""),
+		"stale": on(demo(), withKinds(func(h *object.Health) {
+			h.State, h.Since, h.Reason = object.Stale, fleettest.Now.Add(-42*time.Second), "the server does not answer"
+		}), "j f"),
+		"ascii": func(t *testing.T, w, h int) *screen {
+			return demoScreen(t, func(o *Options) { o.ASCII = true }).resize(w, h).press("j enter tab")
+		},
+		"progress": func(t *testing.T, w, h int) *screen {
+			return migration(t, w, h).progressing(nil, actions.Done, actions.Running)
+		},
+		"progress-failed": func(t *testing.T, w, h int) *screen {
+			return migration(t, w, h).progressing(errors.New("timed out"), actions.Done, actions.Failed)
+		},
+		"quit": func(t *testing.T, w, h int) *screen {
+			return migration(t, w, h).progressing(nil, actions.Running).press("esc q")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var frames string
+			for _, size := range [][2]int{{80, 24}, {160, 48}} {
+				s := open(t, size[0], size[1])
+				s.fits()
+				frames += fmt.Sprintf("== %dx%d\n%s", size[0], size[1], s.text())
+			}
+			fixture.Golden(t, filepath.Join("testdata", name+".txt"), frames)
+		})
+	}
+}
+
+func TestGoldenOddSizes(t *testing.T) {
+	s := demoScreen(t).resize(240, 40).press("n n n tab")
+	frames := s.text() + s.resize(50, 10).text()
+	fixture.Golden(t, filepath.Join("testdata", "wide-and-small.txt"), frames)
+}

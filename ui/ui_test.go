@@ -1,0 +1,234 @@
+package ui
+
+import (
+	"encoding/base64"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/fleet/fleettest"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/tree"
+)
+
+func TestCursorStaysOnItsObject(t *testing.T) {
+	s := demoScreen(t).press("j j j j j j").at("batch-2a-zlkz8")
+	store := s.source.Store
+	remove := func(name string) {
+		for _, role := range []object.Role{object.MAPIMachine, object.CAPIMachine} {
+			store.Delete(object.Key{Role: role, Kind: "Machine", Name: name})
+		}
+	}
+	remove("master-1")
+	remove("batch-2a-hqr8c")
+	s.refresh().at("batch-2a-zlkz8").lacks("master-1")
+	remove("batch-2a-zlkz8")
+	s.refresh().at("batch-2a")
+}
+
+func TestNextWalksEveryProblemAndUnfolds(t *testing.T) {
+	s := demoScreen(t).press("-")
+	var forwards []string
+	for range s.snapshot.Totals.Problems() {
+		row, _ := s.press("n").tree.row()
+		if !slices.ContainsFunc(s.tree.visible, func(r tree.Row) bool { return r.ID == row.ID }) || slices.Contains(forwards, s.tree.focus) {
+			t.Fatalf("%s is out of sight, or came twice:\n%s", s.tree.focus, s.text())
+		}
+		forwards = append(forwards, s.tree.focus)
+	}
+	if s.press("n").tree.focus != forwards[0] {
+		t.Errorf("after the last finding came %s", s.tree.focus)
+	}
+	for _, want := range slices.Backward(forwards) {
+		if got := s.press("N").tree.focus; got != want {
+			t.Fatalf("N went to %s, want %s", got, want)
+		}
+	}
+}
+
+func TestFilterDrivesMarking(t *testing.T) {
+	for query, want := range map[string]int{
+		"worker-2a": 4, "api:capi": 15, "sync:false": 6, "rule:metadata-drift": 3, "severity:error zone:us-east-2a": 3,
+		"api:migrating": 1, "type:g5": 3, "team=ranking": 1, "team in (ranking, search)": 3, "pool:master": 3,
+	} {
+		s := demoScreen(t).press("/")
+		s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(query), Paste: true})
+		if got := len(s.press("enter *").marks); got != want {
+			t.Errorf("%s marks %d rows, want %d: %v", query, got, want, s.marks)
+		}
+	}
+	demoScreen(t).press("/ zon:a enter").sees(`unknown term "zon"; did you mean "zone"?`)
+}
+
+func TestMastersMarkedInBulkDoNotMove(t *testing.T) {
+	s := demoScreen(t).press("/ zone:us-east-2b enter * m")
+	targets := s.top().(*planDialog).planner.(*moving).targets
+	if slices.Contains(targets, actions.Target{Machine: true, Name: "master-1"}) || !slices.Contains(targets, actions.Target{Name: "cache-2b"}) {
+		t.Errorf("targets = %v", targets)
+	}
+}
+
+func TestLargeFleetStartsFolded(t *testing.T) {
+	newScreen(t, sim.Fleet(fleettest.Now, 12, 10), fleettest.Kinds()).sees("123 machines", "▸ pool-000", "no problems").lacks("├─")
+	newScreen(t, sim.Fleet(fleettest.Now, 2, 2), fleettest.Kinds()).sees("▾ pool-000")
+}
+
+func TestOnlyADeliberateYConfirms(t *testing.T) {
+	confirmed := func(s *screen) bool { return len(s.runs) > 0 }
+	ready := func() *screen { return demoScreen(t).press("/ cache enter") }
+
+	if s := ready().press("fy"); confirmed(s.sees("Flip machineset/cache-2b")) {
+		t.Error("the burst that opened the plan confirmed it")
+	}
+	if confirmed(ready().press("f yy")) {
+		t.Error("a burst confirmed")
+	}
+	s := ready().press("f")
+	if s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y"), Paste: true}); confirmed(s) {
+		t.Error("a paste confirmed")
+	}
+	if s.resize(40, 10).press("y"); confirmed(s) {
+		t.Error("a plan that could not be seen was confirmed")
+	}
+
+	// A y that is held down from before the plan arrives.
+	s = ready()
+	_, planning := s.Update(keyMsg("f"))
+	s.send(keyMsg("y"))
+	s.send(planning())
+	for range 20 {
+		s.clock = s.clock.Add(30 * time.Millisecond)
+		s.send(keyMsg("y"))
+	}
+	if confirmed(s) {
+		t.Error("a held key confirmed")
+	}
+	if !confirmed(s.press("y")) {
+		t.Errorf("a deliberate y did not confirm:\n%s", s.text())
+	}
+}
+
+func TestRisksNeedTheirOwnKey(t *testing.T) {
+	s := demoScreen(t).press("/ cache enter s 0 enter").sees("scaling to zero").press("y y")
+	if len(s.runs) > 0 {
+		t.Fatal("y alone passed a risk")
+	}
+	// A changed plan must be accepted again.
+	if s.press("a space y"); len(s.runs) > 0 {
+		t.Fatal("the acceptance outlived its plan")
+	}
+	if s.press("a y"); len(s.runs) != 1 {
+		t.Fatalf("a, then y, did not confirm:\n%s", s.text())
+	}
+}
+
+// TestSweep presses random keys, but never y on its own, at random sizes.
+func TestSweep(t *testing.T) {
+	var pool []string
+	for _, table := range demoScreen(t).keyTables() {
+		for _, b := range table.bindings {
+			pool = append(pool, b.names()...)
+		}
+	}
+	pool = slices.DeleteFunc(pool, func(k string) bool { return k == "y" })
+	pool = append(pool, "fy", "ry", "may", "ayy", "1", "0", "2b", "api:capi", "世界", "backspace", "esc", "esc", "enter", "j", "j")
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		s := demoScreen(t, func(o *Options) { o.ASCII = seed == 0 })
+		for range 1200 {
+			switch random.IntN(25) {
+			case 0:
+				s.resize(70+random.IntN(190), 20+random.IntN(50))
+			case 1:
+				s.resize(random.IntN(90), random.IntN(30)).fits()
+				s.press("j").resize(80, 24)
+			case 2:
+				s.send(tea.MouseMsg{X: random.IntN(s.width), Y: random.IntN(s.height), Button: tea.MouseButton(1 + random.IntN(5))})
+			default:
+				s.press(pool[random.IntN(len(pool))])
+			}
+			s.fits()
+			if seed == 0 && strings.ContainsFunc(strings.NewReplacer("世", "", "界", "").Replace(s.View()), func(r rune) bool { return r > unicode.MaxASCII }) {
+				t.Fatalf("--ascii drew more than ASCII:\n%s", s.text())
+			}
+		}
+		if len(s.writes)+len(s.runs) > 0 {
+			t.Fatalf("seed %d wrote without a confirmation: %v", seed, s.writes)
+		}
+	}
+}
+
+func TestHostileTextIsShownNotObeyed(t *testing.T) {
+	const hostile = `\u001b]0;owned\u0007\u001b[2J\r\u202e\u009b`
+	c := fixture.Recording(t, "mapi-template-edit").
+		Patch(object.MAPISet, "2a", `{"spec":{"template":{"metadata":{"annotations":{"note":"`+hostile+`"}}}}}`).
+		Patch(object.MAPIMachine, "8nfmr", `{"status":{"phase":"`+hostile+`","conditions":[{"type":"Synchronized","status":"False","message":"`+hostile+`"}]}}`).
+		Patch(object.Infrastructure, "cluster", `{"status":{"infrastructureName":"`+hostile+`"}}`)
+	s := newScreen(t, c.Items, fleettest.Kinds()).resize(160, 48).press("/ 8nfmr enter j").sees(`\x1b]0;owned\a`)
+	for _, key := range strings.Fields("tab tab tab tab tab tab r esc f esc R esc T esc c j enter") {
+		drawn := styledRun.ReplaceAllString(s.press(key).View(), "$2")
+		if i := strings.IndexFunc(drawn, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }); i >= 0 {
+			t.Fatalf("after %s the frame has %q", key, drawn[i:min(i+20, len(drawn))])
+		}
+	}
+}
+
+func TestCopy(t *testing.T) {
+	s := demoScreen(t).press("j c enter").sees("Copied the name")
+	if want := "\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("master-0")) + "\a"; s.output.String() != want {
+		t.Errorf("wrote %q, want %q", s.output.String(), want)
+	}
+}
+
+func TestChangedCellFlashes(t *testing.T) {
+	c := fixture.Recording(t, "healthy-mapi")
+	s := newScreen(t, c.Items, fleettest.Kinds(), live)
+	flashing := func() bool { return strings.Contains(s.View(), "\x1b[7;") }
+	before := flashing()
+	s.source.Store.Apply(decode(t, c.Patch(object.MAPISet, "2a", `{"spec":{"replicas":7}}`).Find(object.MAPISet, "2a"))[0])
+	during := s.refresh().sees("2/7") != nil && flashing()
+	s.clock = s.clock.Add(flashTime)
+	if s.refresh(); before || !during || flashing() {
+		t.Errorf("flashing before, during and after the change: %v, %v, %v", before, during, flashing())
+	}
+}
+
+func TestMouse(t *testing.T) {
+	s := demoScreen(t)
+	click := func(x, y int) *screen {
+		s.send(tea.MouseMsg{X: x, Y: y, Button: tea.MouseButtonLeft})
+		return s
+	}
+	click(10, headerHeight+5).at("batch-2a").sees("batch-2a-zlkz8")
+	click(10, headerHeight+5).lacks("batch-2a-zlkz8")
+	click(14, headerHeight+s.areas().paneTop).sees("[Metadata]")
+	s.send(tea.MouseMsg{X: 10, Y: 5, Button: tea.MouseButtonWheelUp})
+	s.at("master-0")
+}
+
+func TestBackgroundReplyIsNoInput(t *testing.T) {
+	for reply, wantLight := range map[string]bool{ansi.SetBackgroundColor("rgb:ffff/ffff/f0f0"): true, "\x1b]11;rgb:1c/1c/1c\x1b\\": false} {
+		r, w, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = io.WriteString(w, "j"+reply+"k")
+		_ = w.Close()
+		var heard []bool
+		keys, _ := io.ReadAll(struct{ io.Reader }{&backgroundListener{r, func(light bool) { heard = append(heard, light) }}})
+		if _ = r.Close(); string(keys) != "jk" || !slices.Equal(heard, []bool{wantLight}) {
+			t.Errorf("%q left the keys %q, and light = %v", reply, keys, heard)
+		}
+	}
+}

@@ -16,7 +16,7 @@ import (
 var (
 	machineFailed = &Rule{
 		Name: "machine-failed", Family: "Lifecycle", Severity: Error,
-		Fires: "A machine's phase is Failed. The finding quotes the controller.",
+		Fires: "A machine's phase is Failed, or Cluster API has recorded a failure message. The finding quotes the controller.",
 		Quiet: "A failed machine that is already being deleted.",
 	}
 	provisioningStuck = &Rule{

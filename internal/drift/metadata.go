@@ -17,7 +17,7 @@ import (
 
 var metadataDrift = &Rule{
 	Name: "metadata-drift", Family: "Metadata", Severity: Warning, Grace: SettleGrace,
-	Fires: "A label, annotation or taint is missing, different or left over on its way from the template to the Machine, mirror, infra machine and Node. There is one finding for each key, with a verdict: will heal, or never heals.",
+	Fires: "A label, annotation or taint is missing, different or left over on its way from the template to the Machine, mirror, infra machine and Node. There is one finding for each key, with a verdict: will heal, or never heals. A hook or delete mark that only the CAPI mirror still has counts too.",
 	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
 }
 
@@ -152,7 +152,7 @@ func (c *chain) finding(key string, faults []fault) Finding {
 	case !top.want.present:
 		f.Message = fmt.Sprintf("%s is left over as %s on %s; %s does not have it.", subject, top.got, places, source)
 	case !top.got.present:
-		f.Message = fmt.Sprintf("%s is missing from %s; %s has %s.", subject, places, source, top.want)
+		f.Message = fmt.Sprintf("%s is missing from %s; %s has it as %s.", subject, places, source, top.want)
 	default:
 		f.Message = fmt.Sprintf("%s is %s on %s; %s has %s.", subject, top.got, places, source, top.want)
 	}

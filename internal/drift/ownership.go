@@ -30,7 +30,7 @@ var (
 	surplusMachines = &Rule{
 		Name: "surplus-machines", Family: "Ownership", Severity: Warning, Grace: FlipGrace,
 		Fires: "A set owns more machines than it has replicas.",
-		Quiet: "Machines that are being deleted.",
+		Quiet: "Machines that are being deleted, and those that the selector misses.",
 	}
 	setGrowing = &Rule{
 		Name: "set-growing", Family: "Ownership", Severity: Error, Grace: FlipGrace,
@@ -58,7 +58,7 @@ var (
 type Miss struct{ Key, Selector, Label string }
 
 func (m Miss) String() string {
-	return fmt.Sprintf("%s (the selector wants %s, the label is %s)", m.Key, m.Selector, cmp.Or(m.Label, "absent"))
+	return fmt.Sprintf("%s (the selector wants %s, and the label is %s)", m.Key, m.Selector, cmp.Or(m.Label, "absent"))
 }
 
 // SelectorMisses lists where a set's selector does not match its own template.

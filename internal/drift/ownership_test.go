@@ -28,7 +28,7 @@ var ownershipScenarios = []scenario{
 		says: []string{"want <demo-7xk2p> got <demo-7xk2p-1>", "It has 4 machines for 1 replica", "l4jpk", "also why Synchronized is False"},
 	},
 	{
-		rule: "selector-mismatch", name: "an expression", says: []string{"spec.selector.matchExpressions", "team (the selector wants In a,b, the label is absent)"},
+		rule: "selector-mismatch", name: "an expression", says: []string{"spec.selector.matchExpressions", "team (the selector wants In a,b, and the label is absent)"},
 		edit: set(object.CAPISet, capiOnlySet, "spec selector matchExpressions", raw(`[{"key":"team","operator":"In","values":["a","b"]}]`)),
 	},
 	{

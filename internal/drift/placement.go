@@ -21,7 +21,7 @@ var (
 	placementMismatch = &Rule{
 		Name: "placement-mismatch", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
 		Fires: "A Machine's spec gives a zone or instance type that its provider ID or its Node contradicts.",
-		Quiet: "Azure's two spellings of a zone, and empty or masked values.",
+		Quiet: "Azure's two spellings of a zone, platforms whose failure domains are not zones, and empty or masked values.",
 	}
 	specDrift = &Rule{
 		Name: "spec-drift", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,

@@ -18,12 +18,12 @@ var (
 	syncFailed = &Rule{
 		Name: "sync-failed", Family: "Sync", Severity: Error, Grace: SettleGrace,
 		Fires: "`Synchronized` is False. The cause is traced to a field on the side in charge, or else the controller is quoted. Machines that fail because of their set are related to the set's finding.",
-		Quiet: "Masters that a ControlPlaneMachineSet owns, which are never mirrored.",
+		Quiet: "Masters that a ControlPlaneMachineSet owns, which are never mirrored; for a minute, a write conflict.",
 	}
 	syncStale = &Rule{
 		Name: "sync-stale", Family: "Sync", Severity: Warning, Grace: SettleGrace,
 		Fires: "`synchronizedGeneration` is not the generation of the side in charge, or `Synchronized` stays Unknown.",
-		Quiet: "The mirror's own generation, which is unrelated.",
+		Quiet: "The mirror's own generation, which is unrelated; for 10 seconds, Unknown.",
 	}
 	mirrorDrift = &Rule{
 		Name: "mirror-drift", Family: "Sync", Severity: Warning, Grace: SettleGrace,
@@ -213,7 +213,7 @@ func (r *report) missingTwin(t *join.Twins, remedy string) {
 	o := t.Shown()
 	lacking := o.Role.Side().Other()
 	f := mirrorMissing.on(o, "no mirror")
-	f.Field, f.Want, f.Since = "metadata.name", "a "+lacking.Title()+" twin of this name", lastWrite(o)
+	f.Field, f.Want, f.Got, f.Since = "metadata.name", "a "+lacking.Title()+" twin of this name", "none", lastWrite(o)
 	f.Message = fmt.Sprintf("Its %s mirror is missing, so it cannot be flipped.", lacking.Title())
 	f.Remedy, f.Commands = remedy, []string{operatorPods(t.CAPI)}
 	if lacking == t.Side {

@@ -14,6 +14,8 @@ var verbs = []string{"is", "has", "lists", "lacks", "names", "looks", "points", 
 func Clause(field string, issue convert.Issue) string {
 	detail := strings.TrimSuffix(issue.Detail, ".")
 	switch first, _, _ := strings.Cut(detail, " "); {
+	case issue.Aspect == convert.Owner:
+		return "it " + detail
 	case slices.Contains(verbs, first):
 		return "the field " + field + " " + detail
 	case first == "hostAffinity" && strings.Contains(detail, ": "):

@@ -244,7 +244,7 @@ func (b *builder) grace(g drift.Grace) time.Duration {
 	if b.Recorded {
 		return 0
 	}
-	return [...]time.Duration{drift.BriefGrace: min(briefGrace, b.Settle), drift.SettleGrace: b.Settle, drift.FlipGrace: b.Flip}[g]
+	return [...]time.Duration{drift.BriefGrace: min(DefaultBrief, b.Settle), drift.SettleGrace: b.Settle, drift.FlipGrace: b.Flip}[g]
 }
 
 func (b *builder) wakeAt(id join.GroupID, at time.Time) {

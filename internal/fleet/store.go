@@ -33,7 +33,7 @@ type Options struct {
 const (
 	DefaultSettle = 10 * time.Second
 	DefaultFlip   = 30 * time.Second
-	briefGrace    = 2 * time.Second
+	DefaultBrief  = 2 * time.Second
 )
 
 // Store holds the latest version of every object. It is safe for concurrent use.

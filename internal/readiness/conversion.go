@@ -87,7 +87,7 @@ func (a *assessment) wayBack(issue convert.Issue) {
 		a.add("lost-load-balancers", controlPlaneField, "This master would return without its load balancers (loadBalancers), and would then fail to sync",
 			"Label the CAPI Machine "+object.CAPIControlPlaneLabel+" first. machinetui repair does that for you.")
 	case issue.Aspect == convert.LoadBalancers && (a.labelledControlPlane() || a.has(MasterLoadBalancers)):
-	default:
-		a.add("no-way-back", issue.Field, "It could not be flipped back, because once converted, "+clause(issue), "Change the field first, or accept that the flip is one way.")
+	case !slices.ContainsFunc(a.reasons, Reason.Blocks): // What blocks the way there would only be said twice.
+		a.add("no-way-back", issue.Field, "The result could not be flipped back. "+drift.Sentence(clause(issue)), "Change the field first, or accept that the flip is one way.")
 	}
 }

@@ -1,0 +1,87 @@
+package drift_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/readiness"
+)
+
+// rulesIntro has apostrophes for backquotes, which a raw string cannot hold.
+const rulesIntro = `<!-- Generated from internal/drift and internal/readiness. Run make generate after changing them. -->
+
+# Rules
+
+'machinetui check' and the dashboard run the same rules. Rule names and [readiness codes](#readiness-codes) are stable.
+A kind that is forbidden, not collected or still loading is unknown and raises nothing, as does a masked value.
+
+## Severities
+
+| Severity | Meaning | Exit code of 'check' |
+|---|---|---|
+| 'error' | Broken now | 1 |
+| 'warning' | Drifted or stuck | 1 |
+| 'info' | By design, or a hazard that has not struck | 0 |
+
+## Grace periods
+
+On a live cluster a state must outlast the grace period of its rule, so a normal flip or scale raises nothing.
+At start-up the period runs from the time that the objects record, if they do.
+A dump has no grace periods. Limits such as "10 minutes after it was created" count from the time of the dump.
+
+| Grace | Default | Covers |
+|---|---|---|
+| brief | %s | Watches that arrive out of order |
+| settle | %s | The reaction of a controller to a write |
+| flip | %s | A whole flip or scale-down |
+
+## Where a key came from
+
+A label or annotation that its source lacks is drift only if it was passed down. 'managedFields' says who wrote it:
+
+| Written by | Verdict |
+|---|---|
+| 'machineset-controller', 'capi-machineset*', 'machine-api-migration', 'nodelink-controller', 'machinetui' | Drift |
+| 'manager', which is Cluster API core | Drift, except on a Node that Cluster API has never run, and for keys in a platform domain |
+| Anyone else | No drift: a person or another controller set it |
+| Nobody, on a Machine or infra machine | Drift, unless the key is in a platform domain such as 'kubernetes.io'. A repair removes it only with '--include-unknown' |
+| Nobody, on a Node | Drift if 'cluster.x-k8s.io/*-from-machine' lists it, or if its Machine has the same leftover |
+`
+
+func rulesDoc() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, strings.ReplaceAll(rulesIntro, "'", "`"), fleet.DefaultBrief, fleet.DefaultSettle, fleet.DefaultFlip)
+	graces := [...]string{drift.NoGrace: "none", drift.BriefGrace: "brief", drift.SettleGrace: "settle", drift.FlipGrace: "flip"}
+	for i, rule := range drift.Rules {
+		if i == 0 || rule.Family != drift.Rules[i-1].Family {
+			fmt.Fprintf(&b, "\n## %s\n\n| Rule | Severity | Grace | Fires when | Quiet on |\n|---|---|---|---|---|\n", rule.Family)
+		}
+		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s |\n", rule.Name, rule.Severity, graces[rule.Grace], rule.Fires, rule.Quiet)
+	}
+	b.WriteString("\n## Readiness codes\n\n`machinetui readiness` gives each set and machine the verdict of its gravest reason.\n" +
+		"Without a reason it is `ready`, or `done` if it is already on the side asked for.\n")
+	titles := map[readiness.Verdict]string{readiness.Blocked: "Blocked", readiness.Risky: "Risky", "": "The whole cluster"}
+	for i, code := range readiness.Codes {
+		if i == 0 || code.Verdict != readiness.Codes[i-1].Verdict {
+			fmt.Fprintf(&b, "\n### %s\n\n| Code | Given when |\n|---|---|\n", titles[code.Verdict])
+		}
+		fmt.Fprintf(&b, "| `%s` | %s |\n", code.Name, code.When)
+	}
+	return b.String()
+}
+
+func TestGeneratedRulesDoc(t *testing.T) {
+	const path = "../../docs/rules.md"
+	if os.Getenv("UPDATE") == "1" {
+		if err := os.WriteFile(path, []byte(rulesDoc()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); err != nil || string(got) != rulesDoc() {
+		t.Errorf("docs/rules.md is stale or unreadable (%v); run make generate", err)
+	}
+}

@@ -1,0 +1,150 @@
+package readiness_test
+
+import (
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/readiness"
+)
+
+// The objects of the recording healthy-mixed, by the ends of their names.
+const (
+	stockSet, stockMachine = "worker-us-east-2c", "wrzls" // never flipped
+	mapiSet, mapiMachine   = "worker-us-east-2b", "m7z6z" // the set was flipped there and back
+	capiSet, capiMachine   = "worker-us-east-2a", "tkpcx"
+)
+
+const (
+	ready, risky, blocked, done = readiness.Ready, readiness.Risky, readiness.Blocked, readiness.Done
+
+	taints      = `{"taints":[{"key":"dedicated","value":"db","effect":"NoSchedule"}]}`
+	terminating = `{"metadata":{"deletionTimestamp":"2026-12-25T02:59:00Z"}}`
+)
+
+func inTemplate(spec string) []patch {
+	return []patch{{object.MAPISet, stockSet, `{"spec":{"template":{"spec":` + spec + `}}}`}}
+}
+
+func inProvider(value string) []patch { return inTemplate(`{"providerSpec":{"value":` + value + `}}`) }
+
+func onMachine(json string) []patch { return []patch{{object.MAPIMachine, mapiMachine, json}} }
+
+func release(version string) patch {
+	return patch{object.ClusterVersion, "", `{"status":{"desired":{"version":"` + version + `"}}}`}
+}
+
+// onPlatform replaces the stock set's providerSpec.
+func onPlatform(value string) []patch { return append(inProvider("null"), inProvider(value)...) }
+
+const openStack = `{"kind":"OpenstackProviderSpec","apiVersion":"machine.openshift.io/v1alpha1","flavor":"m1.large","image":"rhcos","userDataSecret":{"name":"worker-user-data"}}`
+
+// capiOnOpenStack turns the flipped set into one of OpenStack.
+var capiOnOpenStack = []patch{
+	{object.InfraTemplate, "260e35de", `{"spec":null}`},
+	{object.InfraTemplate, "260e35de", `{"kind":"OpenStackMachineTemplate","spec":{"template":{"spec":{"flavor":"m1.large","image":{"filter":{"name":"rhcos"}}}}}}`},
+	{object.CAPISet, capiSet, `{"spec":{"template":{"spec":{"infrastructureRef":{"kind":"OpenStackMachineTemplate"}}}}}`},
+}
+
+// flippedBack is the labelled master after a flip back, which leaves the label only on its mirror.
+var flippedBack = []patch{{object.MAPIMachine, "master-0", `{"spec":{"authoritativeAPI":"MachineAPI"},"status":{"authoritativeAPI":"MachineAPI","synchronizedGeneration":4}}`}}
+
+var items = []struct {
+	name, of, recording string
+	gate                gate
+	back                bool // to Machine API
+	patches             []patch
+	forbidden           []object.Role
+	verdict             readiness.Verdict
+	codes, says         string
+}{
+	{name: "a stock set", of: stockSet, gate: either, verdict: ready},
+	{name: "a stock machine", of: stockMachine, gate: either, verdict: ready},
+	{name: "a stock set with machines", of: capiSet, recording: "healthy-mapi", gate: either, verdict: ready},
+	{name: "a set that has been there and back", of: mapiSet, gate: either, verdict: ready},
+	{name: "a set going back", of: capiSet, back: true, verdict: ready},
+	{name: "a machine going back", of: capiMachine, back: true, verdict: ready},
+	{name: "a machine born in Cluster API going back", of: "zhddk", back: true, verdict: ready},
+	{name: "a labelled master going back", of: "master-0", back: true, verdict: ready},
+	{name: "a master that has been there and back", of: "master-0", patches: flippedBack, verdict: ready},
+	{
+		name: "a master labelled beforehand", of: "master-1", gate: either, verdict: ready,
+		patches: []patch{{object.MAPIMachine, "master-1", `{"metadata":{"labels":{"cluster.x-k8s.io/control-plane":""}}}`}},
+	},
+	{name: "a release before the migration", of: stockSet, gate: off, patches: []patch{release("4.16.3")}, verdict: ready},
+	{name: "no Node yet", of: mapiMachine, gate: either, patches: onMachine(`{"status":{"phase":"Provisioned"}}`), verdict: ready},
+	{name: "already there", of: capiSet, verdict: done},
+	{name: "never left", of: stockSet, gate: either, back: true, verdict: done},
+
+	{of: stockSet, gate: either, patches: onPlatform(`{"kind":"AzureMachineProviderSpec"}`), verdict: blocked, codes: "no-sync-controller", says: "no converter for Azure"},
+	{name: "4.19", of: stockSet, gate: off, patches: append(onPlatform(openStack), release("4.19.2")), verdict: blocked, codes: "no-sync-controller"},
+	{of: capiSet, back: true, patches: capiOnOpenStack, verdict: blocked, codes: "no-reverse-sync", says: "From OpenShift 4.22 on"},
+	{of: "capi-only-us-east-2c", back: true, verdict: blocked, codes: "no-mapi-twin"},
+	{of: "master-0", recording: "masters-cpms", gate: either, verdict: blocked, codes: "control-plane-set"},
+	{
+		of: stockSet, gate: either, verdict: blocked, codes: "owner", says: "It is owned by MachinePool p",
+		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"ownerReferences":[{"apiVersion":"hive.openshift.io/v1","kind":"MachinePool","name":"p"}]}}`}},
+	},
+	{
+		of: stockSet, gate: either, patches: inTemplate(taints), verdict: blocked, codes: "taints",
+		says: "spec.template.spec.taints: The field taints has dedicated=db:NoSchedule, and taints do not convert.",
+	},
+	{of: "host-pinned", recording: "host-affinity", back: true, verdict: blocked, codes: "dedicated-host", says: "It has hostAffinity host, hostID unset"},
+	{of: stockSet, gate: either, patches: inProvider(`{"loadBalancers":[{"name":"web","type":"network"}]}`), verdict: blocked, codes: "load-balancers"},
+	{name: "a master without any", of: "master-0", recording: "master-loadbalancers", gate: either, verdict: blocked, codes: "load-balancers"},
+	{
+		of: stockSet, gate: either, patches: inProvider(`{"credentialsSecret":{"name":"other"}}`), verdict: blocked, codes: "conversion-error",
+		says: `spec.template.spec.providerSpec.value.credentialsSecret: The field credentialsSecret is "other"`,
+	},
+	{of: stockSet, gate: either, patches: inProvider(`{"blockDevices":[{"ebs":{"volumeSize":4}}]}`), verdict: blocked, codes: "rejected", says: "at least 8"},
+	{of: capiSet, recording: "selector-mismatch", gate: either, verdict: blocked, codes: "selector", says: "demo-7xk2p-1"},
+	{
+		name: "once converted", of: stockSet, gate: either, verdict: blocked, codes: "selector", says: "once converted",
+		patches: []patch{{object.MAPISet, stockSet, `{"spec":{"selector":{"matchExpressions":[{"key":"machine.openshift.io/cluster-api-machine-role","operator":"Exists"}]}}}`}},
+	},
+	{of: "mx45m", recording: "flip-blocked", gate: either, verdict: blocked, codes: "taints set-blocked"},
+	{of: mapiMachine, gate: either, patches: onMachine(`{"status":{"phase":"Provisioning"}}`), verdict: blocked, codes: "provisioning"},
+	{of: mapiMachine, gate: either, patches: onMachine(`{"status":{"phase":"Failed"}}`), verdict: blocked, codes: "failed"},
+	{of: mapiMachine, gate: either, patches: onMachine(terminating), verdict: blocked, codes: "deleting"},
+	{name: "a set", of: stockSet, gate: either, patches: []patch{{object.MAPISet, stockSet, terminating}}, verdict: blocked, codes: "deleting"},
+	{of: mapiMachine, patches: []patch{{object.InfraMachine, mapiMachine, terminating}}, verdict: blocked, codes: "mirror-terminating", says: "destroy the instance"},
+	{name: "the CAPI Machine", of: mapiMachine, patches: []patch{{object.CAPIMachine, mapiMachine, terminating}}, verdict: blocked, codes: "mirror-terminating"},
+	{name: "a set's", of: stockSet, patches: []patch{{object.CAPISet, stockSet, terminating}}, verdict: blocked, codes: "mirror-terminating"},
+	{of: "4wsgw", recording: "flip-blocked", verdict: blocked, codes: "migrating"},
+	{of: "host-any", recording: "host-affinity", back: true, verdict: blocked, codes: "not-synchronized", says: "tenancy"},
+	{of: mapiMachine, patches: onMachine(`{"metadata":{"generation":9}}`), verdict: blocked, codes: "sync-behind"},
+
+	{of: "master-1", gate: either, verdict: risky, codes: "master-load-balancers"},
+	{of: "master-1", recording: "master-loadbalancers", back: true, verdict: risky, codes: "lost-load-balancers"},
+	{of: stockSet, gate: either, patches: inProvider(`{"novelty":"x"}`), verdict: risky, codes: "loss", says: "In the field novelty, x is dropped."},
+	{
+		of: stockSet, gate: off, verdict: risky, codes: "loss conversion-warning", says: "the device is skipped",
+		patches: inProvider(`{"blockDevices":[{"ebs":{"volumeSize":120}},{"deviceName":"/dev/sdb"}]}`),
+	},
+	{
+		of: stockSet, gate: either, verdict: risky, codes: "autoscaling", says: "will probably stop",
+		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"annotations":{"` + object.MAPIAutoscalerMin + `":"0","` + object.MAPIAutoscalerMax + `":"4"}}}`}},
+	},
+	{of: stockSet, gate: off, patches: inProvider(`{"userDataSecret":{"name":"worker-user-data-managed"}}`), verdict: risky, codes: "user-data", says: "probably not boot"},
+	{
+		of: mapiMachine, gate: off, verdict: risky, codes: "node-labels", says: "its Node would probably gain node-role.kubernetes.io/infra",
+		patches: onMachine(`{"metadata":{"labels":{"` + object.MAPIRoleLabel + `":"infra","` + object.MAPITypeLabel + `":"infra"}}}`),
+	},
+	{
+		name: "a set's new Nodes change pool", of: stockSet, gate: off, verdict: risky, codes: "node-labels", says: "move from config pool worker to master",
+		patches: []patch{
+			{object.MAPISet, stockSet, `{"spec":{"template":{"metadata":{"labels":{"size":"big"}}}}}`},
+			{object.ConfigPool, "master", `{"spec":{"nodeSelector":{"matchLabels":{"node-role.kubernetes.io/master":null,"size":"big"}}}}`},
+		},
+	},
+	{of: mapiMachine, patches: []patch{{object.CAPIMachine, mapiMachine, `{"metadata":{"labels":{"tier":"gold"}}}`}}, verdict: risky, codes: "stale-keys", says: `tier="gold"`},
+	{name: "a template", of: "migrated-us-east-2c", recording: "stale-infra-metadata", back: true, verdict: risky, codes: "stale-keys", says: "spec.template.metadata.labels[tier]"},
+	{
+		name: "a hook", of: mapiMachine, verdict: risky, codes: "stale-keys", says: "would obey it",
+		patches: []patch{{object.CAPIMachine, mapiMachine, `{"metadata":{"annotations":{"` + object.PreDrainHookPrefix + `backup":"ops"}}}`}},
+	},
+	{of: stockSet, patches: []patch{{object.CAPISet, stockSet, `{"spec":{"replicas":7}}`}}, verdict: risky, codes: "mirror-differs", says: "is 7, not 0"},
+	{of: stockSet, gate: off, patches: onPlatform(openStack), verdict: risky, codes: "no-way-back", says: "could not be flipped back"},
+	{name: "OpenStack before 4.22", of: stockSet, gate: off, patches: append(onPlatform(openStack), release("4.21.0")), verdict: ready},
+	{of: mapiMachine, back: true, patches: onMachine(`{"spec":{"authoritativeAPI":"ClusterAPI"}}`), verdict: risky, codes: "flip-pending"},
+	{name: "the infra machine", of: mapiMachine, forbidden: []object.Role{object.InfraMachine}, verdict: risky, codes: "unverified"},
+	{name: "the MAPI twin", of: capiSet, back: true, forbidden: []object.Role{object.MAPISet}, verdict: risky, codes: "unverified"},
+	{name: "a malformed set", of: stockSet, gate: either, patches: []patch{{object.MAPISet, stockSet, `{"spec":{"replicas":"two"}}`}}, verdict: risky, codes: "unverified"},
+}

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,9 @@ type passingError struct{ error }
 
 func (e passingError) Unwrap() error { return e.error }
 
+// errInPlace ends a step whose change a controller, or another client, has made first.
+var errInPlace = errors.New("already in place")
+
 func conflict(step Step) error {
 	return passingError{fmt.Errorf("%s keeps changing (a conflict on its resourceVersion)", step.Object())}
 }
@@ -30,7 +34,15 @@ func conflict(step Step) error {
 // runPart sends a part's steps and follows its stages. Each gets the task that taskOf returns.
 func (r *Run) runPart(ctx context.Context, pt *part, taskOf func(int) *Task) error {
 	for i := range pt.steps {
-		if err := r.track(taskOf(i), func(note func(string)) error { return r.runStep(ctx, pt, i, note) }); err != nil {
+		task := taskOf(i)
+		err := r.track(task, func(note func(string)) error {
+			if err := r.runStep(ctx, pt, i, note); !errors.Is(err, errInPlace) {
+				return err
+			}
+			r.unneeded(pt.steps[i], task)
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -77,7 +89,7 @@ func (r *Run) attempt(ctx context.Context, pt *part, i int, note func(string)) e
 	if i == 0 || step.recheck {
 		fresh, err := r.verify(ctx, pt, pt.steps[i:], note)
 		if err != nil || len(fresh) == 0 || !sameFields(fresh[0], step) {
-			return err
+			return cmp.Or(err, errInPlace)
 		}
 		verified, step.guard = fresh[0].object, fresh[0].guard
 	}
@@ -100,7 +112,7 @@ func (r *Run) attempt(ctx context.Context, pt *part, i int, note func(string)) e
 		return conflict(step)
 	}
 	if changes, err := step.outstanding(live); err != nil || len(changes) == 0 {
-		return err
+		return cmp.Or(err, errInPlace)
 	}
 	if err := r.checkGuard(ctx, step, live); err != nil {
 		return err
@@ -154,7 +166,7 @@ func (r *Run) send(ctx context.Context, step Step, body []byte) error {
 	r.warn(step, warnings)
 	switch {
 	case step.create != nil && apierrors.IsAlreadyExists(err):
-		return nil // It is named for its content.
+		return errInPlace // It is named for its content.
 	case apierrors.IsConflict(err):
 		return conflict(step)
 	case apierrors.IsTooManyRequests(err), apierrors.IsNotFound(err) && step.create == nil:

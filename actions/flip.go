@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
@@ -73,14 +74,18 @@ func planFlip(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	}
 }
 
-// justFlipped is the reason of Synchronized between the handover and the first sync after it.
-const justFlipped = "AuthoritativeAPIChanged"
+const (
+	// justFlipped is the reason of Synchronized between the handover and the first sync after it.
+	justFlipped = "AuthoritativeAPIChanged"
+	// lostLoadBalancers is readiness's code for a master whose mirror would take charge without them.
+	lostLoadBalancers = "lost-load-balancers"
+)
 
 func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	losesLoadBalancers := false
 	for _, r := range assess(s, sub, to).Reasons {
 		switch {
-		case r.Code == readiness.MasterLoadBalancers:
+		case r.Code == readiness.MasterLoadBalancers, r.Code == lostLoadBalancers:
 			losesLoadBalancers = true
 		case r.Blocks():
 			pt.refuse("%s", spellReason(r))
@@ -97,14 +102,13 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	pt.stages = flipStages(sub, to)
 	request := patchStep(sub.MAPI, "request the flip", to, "spec", "authoritativeAPI")
 	request.undo = sub.command("flip", "--to", to.Other().Flag())
-	if losesLoadBalancers && !sub.MAPI.HasLabel(object.CAPIControlPlaneLabel) {
-		pt.steps = append(pt.steps, patchStep(sub.MAPI, "keep its load balancers", "", "metadata", "labels", object.CAPIControlPlaneLabel))
-		pt.note("%s gets the label %s first; without it the flip drops its load balancers. The label also makes Cluster API drain Nodes.", sub.Target, object.CAPIControlPlaneLabel)
-		// The flip cannot overtake the label: it begins only once the request's generation is mirrored.
+	if losesLoadBalancers && !sub.Authoritative().HasLabel(object.CAPIControlPlaneLabel) {
+		pt.steps = append(pt.steps, patchStep(sub.Authoritative(), "keep its load balancers", "", "metadata", "labels", object.CAPIControlPlaneLabel))
+		pt.note("%s gets the label %s first; without it the flip loses its load balancers. The label also makes Cluster API drain Nodes.", sub.Target, object.CAPIControlPlaneLabel)
 		request.recheck = true
-		request.after = briefly(awaiting(sub.Target, "the label to reach the CAPI Machine", func(now subject) bool {
-			return now.CAPI != nil && now.CAPI.HasLabel(object.CAPIControlPlaneLabel)
-		}))
+		request.after = awaiting(sub.Target, "the label to take effect on the mirror", func(now subject) bool {
+			return now.CAPI.Whole() && now.CAPI.HasLabel(object.CAPIControlPlaneLabel) && now.MAPI.Whole() && len(convert.ListedLoadBalancers(now.MAPI)) > 0
+		})
 	}
 	if sub.Pending() {
 		pt.note("The flip of %s is requested already, and is only followed.", sub.Target)

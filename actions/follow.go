@@ -52,9 +52,11 @@ func (r *Run) runStages(ctx context.Context, stages []stage, taskOf func(int) *T
 
 // follow waits for a stage, until the timeout has passed since a moment, and then for it to hold.
 func (r *Run) follow(ctx context.Context, st stage, since time.Time, note func(string)) error {
-	patience := r.timeout
+	patience, lenient := r.timeout, st.lenient || r.noWait && !st.vital
 	switch {
-	case st.lenient:
+	case lenient && r.unattended:
+		return nil
+	case lenient:
 		since, patience = time.Now(), min(patience, blink)
 	case r.noWait:
 		patience = min(patience, catchUp)
@@ -83,7 +85,10 @@ func (r *Run) follow(ctx context.Context, st stage, since time.Time, note func(s
 		switch {
 		case failure != nil:
 			return failure
-		case err != nil && (st.lenient || ctx.Err() != nil):
+		case err != nil && (lenient || ctx.Err() != nil):
+			if r.noWait {
+				r.unattended = true
+			}
 			return context.Cause(ctx)
 		case err != nil:
 			return fmt.Errorf("timed out after %s, still waiting for %s", patience, strings.TrimSuffix(waiting, "."))

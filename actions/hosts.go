@@ -96,20 +96,24 @@ func planHost(s *fleet.Snapshot, sub subject, choice string, pt *part) {
 }
 
 func (p *Plan) explainHost(s *fleet.Snapshot, sub subject, chosen string) {
-	if !slices.ContainsFunc(p.Choices, func(c Choice) bool { return c.ID == HostID }) {
-		for _, c := range []Choice{
-			{ID: DropAffinity, Label: "drop the host affinity", Why: "new machines run on any host"},
-			{ID: HostTenancy, Label: "set host tenancy", Why: "new machines need a Dedicated Host"},
-		} {
-			if _, _, obstacle := hostTemplate(s, sub, c.ID); obstacle == "" || c.ID == chosen {
-				c.Selected = c.ID == chosen
-				p.Choices = append(p.Choices, c)
+	var flags []string
+	for _, c := range []Choice{
+		{ID: DropAffinity, Label: "drop the host affinity", Why: "new machines run on any host", Selected: chosen == DropAffinity},
+		{ID: HostTenancy, Label: "set host tenancy", Why: "new machines need a Dedicated Host", Selected: chosen == HostTenancy},
+		{ID: HostID, Label: "give a host ID", Why: "new machines are pinned to it", Selected: strings.HasPrefix(chosen, "h-")},
+	} {
+		if c.ID != HostID {
+			if _, _, obstacle := hostTemplate(s, sub, c.ID); obstacle != "" && !c.Selected {
+				continue
 			}
+			flags = append(flags, "--host "+c.ID+", or ")
 		}
-		p.Choices = append(p.Choices, Choice{ID: HostID, Label: "give a host ID", Why: "new machines are pinned to it", Selected: strings.HasPrefix(chosen, "h-")})
+		if !slices.Contains(p.Choices, c) {
+			p.Choices = append(p.Choices, c)
+		}
 	}
 	if chosen == "" {
-		p.note("The host settings of %s need a choice: --host %s, --host %s, or --host with a host's ID.", sub.Target, DropAffinity, HostTenancy)
+		p.note("The host settings of %s need a choice: %s--host with a host's ID.", sub.Target, strings.Join(flags, ""))
 		return
 	}
 	p.note("Infra templates are immutable, so %s stays, unused.", sub.Infra.Ref)

@@ -73,7 +73,8 @@ func (r *Run) runJob(ctx context.Context) error {
 
 // leftBehind fails if objects have turned up that the plan did not know of, such as a new machine.
 func (j *job) leftBehind() error {
-	now := j.plan.replan(j.store.Snapshot())
+	s := j.store.Snapshot()
+	now := j.plan.replan(s)
 	var left []string
 	for _, pt := range now.parts {
 		if len(pt.steps) > 0 {
@@ -81,7 +82,7 @@ func (j *job) leftBehind() error {
 		}
 	}
 	for _, t := range now.blocked {
-		if !slices.Contains(j.plan.blocked, t) && !j.leaving(t) {
+		if !slices.Contains(j.plan.blocked, t) && !t.leaving(s) {
 			left = append(left, t.String())
 		}
 	}
@@ -89,12 +90,6 @@ func (j *job) leftBehind() error {
 		return changedError{"still to move, besides what was planned: " + text.List(left)}
 	}
 	return nil
-}
-
-// leaving reports whether a machine is gone or going, as an autoscaler may see to at any time.
-func (j *job) leaving(t Target) bool {
-	sub, found := t.find(j.store.Snapshot())
-	return t.Machine && (!found || sub.Shown().Deleting())
 }
 
 // admit waits for a free slot and for any pause to end, and reports whether the job goes on.
@@ -129,7 +124,7 @@ func (j *job) runOne(ctx context.Context, pt *part, task *Task, canary bool) {
 			healthy.hold = lasting // The new side's controllers first act a second or so after the flip.
 		}
 		err = j.runStages(ctx, []stage{healthy}, taskOf)
-	case errors.As(err, new(changedError)) && j.leaving(pt.target):
+	case errors.As(err, new(changedError)) && pt.target.leaving(j.store.Snapshot()):
 		err = nil // It was refused before its flip was requested, and needs none now.
 		j.update(func(*Status) { task.Name += " (deleted meanwhile)" })
 	}

@@ -23,10 +23,17 @@ func (m mending) is(f *drift.Finding) bool {
 	return f.Rule == m.rule && f.Summary == m.summary && f.Key == m.key
 }
 
-// gone is done when no mended finding is left, in or out of its grace period, and fails when a
-// field that was written has its old value again.
-func gone(mended []mending, steps []Step) func(*fleet.Snapshot) (bool, string, error) {
+// gone is done when no mended finding is left, in or out of its grace period. It fails when a field
+// that was written has its old value again, since a key that someone has put back may be no finding.
+func gone(mended []mending, parts []*part) func(*fleet.Snapshot) (bool, string, error) {
 	return func(s *fleet.Snapshot) (bool, string, error) {
+		for _, pt := range parts {
+			if sub, found := pt.target.find(s); found {
+				if err := undone(sub, pt.steps); err != nil {
+					return false, "", err
+				}
+			}
+		}
 		for _, m := range mended {
 			sub, found := m.target.find(s)
 			if !found {
@@ -34,7 +41,7 @@ func gone(mended []mending, steps []Step) func(*fleet.Snapshot) (bool, string, e
 			}
 			for _, f := range sub.own(sub.group.Raw) {
 				if m.is(f) && (!m.partial || len(f.Fix.Edits) > 0) {
-					return false, "the controllers: " + f.Message, undone(sub, steps)
+					return false, "the controllers: " + f.Message, nil
 				}
 			}
 		}

@@ -73,9 +73,18 @@ func migrationOrder(s *fleet.Snapshot, targets []Target) []Target {
 	return unique(slices.Concat(workers, sets, masters))
 }
 
+// stuckFlip is the finding on an object that has been Migrating for too long, or nil.
+func stuckFlip(sub subject) *drift.Finding {
+	for _, f := range sub.own(sub.group.Findings) {
+		if f.Got == string(object.Migrating) {
+			return f
+		}
+	}
+	return nil
+}
+
 func planMigration(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
-	stuck := slices.ContainsFunc(sub.own(sub.group.Findings), func(f *drift.Finding) bool { return f.Got == string(object.Migrating) })
-	if sub.Migrating() && sub.Migration().Requested == to && !stuck {
+	if sub.Migrating() && sub.Migration().Requested == to && stuckFlip(sub) == nil {
 		pt.stages = flipStages(sub, to) // An earlier run asked for this flip.
 	} else {
 		planFlip(s, sub, to, pt)

@@ -50,6 +50,12 @@ func (t Target) find(s *fleet.Snapshot) (subject, bool) {
 	return subject{}, false
 }
 
+// leaving reports whether a machine is gone or going, as an autoscaler may see to at any time.
+func (t Target) leaving(s *fleet.Snapshot) bool {
+	sub, found := t.find(s)
+	return t.Machine && (!found || sub.Shown().Deleting())
+}
+
 // own narrows findings of the subject's group to those that its row carries.
 func (sub subject) own(findings []*drift.Finding) []*drift.Finding {
 	row := ""
@@ -159,7 +165,7 @@ func (p *part) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
 
-const migratingRefusal = "it is Migrating, and a write now can wedge the flip. Wait for the flip to finish."
+const migratingRefusal = "it is Migrating, and a write now can wedge the flip. Wait for the flip to finish; if it does not, machinetui check says why."
 
 // add makes a part one of the plan's.
 func (p *Plan) add(pt *part) {
@@ -184,7 +190,8 @@ type stage struct {
 	// hold is how long it must then stay so.
 	hold time.Duration
 	// lenient marks a courtesy to a controller: it is waited for briefly, and never fails by timing out.
-	lenient bool
+	// In a run that does not wait, all are taken so but the vital ones, which guard against destruction.
+	lenient, vital bool
 }
 
 func describeTargets(targets []Target) string {

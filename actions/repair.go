@@ -2,6 +2,7 @@ package actions
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -61,8 +62,8 @@ func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 	var mended []mending
 	for _, t := range unique(rows) {
 		sub, found := t.find(s)
-		if found && sub.Migrating() && !slices.Equal(targets, []Target{t}) {
-			plan.note("%s is left alone: %s", t, migratingRefusal)
+		if found && sub.Migrating() {
+			plan.leaveMigrating(sub, slices.Equal(targets, []Target{t}))
 			continue
 		}
 		var chosen []mending
@@ -74,7 +75,7 @@ func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 		mended = append(mended, chosen...)
 	}
 	if !plan.Empty() {
-		plan.stages = []stage{{text: "the findings are gone and stay gone", hold: lasting, check: gone(mended, plan.Steps)}}
+		plan.stages = []stage{{text: "the findings are gone and stay gone", hold: lasting, check: gone(mended, plan.parts)}}
 	} else if len(plan.Refusals) == 0 {
 		verdict := "Nothing to repair."
 		if len(plan.Notes)+len(plan.Choices) > 0 {
@@ -83,6 +84,20 @@ func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 		plan.Notes = append([]string{verdict}, plan.Notes...)
 	}
 	return plan
+}
+
+// leaveMigrating passes over an object in mid-flip, with the way out if it is stuck. If it is all
+// that was asked for, that is a refusal.
+func (p *Plan) leaveMigrating(sub subject, only bool) {
+	why := migratingRefusal
+	if f := stuckFlip(sub); f != nil {
+		why = fmt.Sprintf("it is Migrating, and no patch mends that. %s %s Run: %s", f.Message, f.Remedy, strings.Join(f.Commands, "; "))
+	}
+	if only {
+		p.Refusals = append(p.Refusals, sub.String()+": "+why)
+	} else {
+		p.note("%s is left alone: %s", sub.Target, why)
+	}
 }
 
 // planRepair mends the chosen findings and no others. It finds them in or out of their grace
@@ -232,6 +247,7 @@ const releasesFlip = "a flip to %s is armed, and this repair releases it. Withdr
 // chooseRepairs lists the choices and the findings that no patch mends, and returns those selected.
 func (p *Plan) chooseRepairs(s *fleet.Snapshot, sub subject, options RepairOptions) []mending {
 	var chosen []mending
+	var beyondRepair []*drift.Finding
 	for _, f := range sub.own(sub.group.Findings) {
 		selected := false
 		switch {
@@ -240,7 +256,7 @@ func (p *Plan) chooseRepairs(s *fleet.Snapshot, sub subject, options RepairOptio
 			p.explainHost(s, sub, options.Host)
 			selected = options.Host != ""
 		case len(f.Fix.Edits) == 0:
-			p.note("No patch mends %s (%s): %s %s", sub.Target, f.Rule, f.Message, f.Remedy)
+			beyondRepair = append(beyondRepair, f)
 		default:
 			selected = options.selects(f)
 			p.Choices = append(p.Choices, Choice{ID: f.ID(), Label: sub.Target.Name + ": " + describeFix(f), Why: f.Fix.OptIn, Flag: optInFlag(f.Fix), Selected: selected})
@@ -251,6 +267,13 @@ func (p *Plan) chooseRepairs(s *fleet.Snapshot, sub subject, options RepairOptio
 		if selected {
 			chosen = append(chosen, mending{sub.Target, f.Rule, f.Summary, f.Key, f.Fix.Partial})
 		}
+	}
+	for i, f := range beyondRepair {
+		remedy := f.Remedy
+		if i > 0 && beyondRepair[i-1].Remedy == remedy {
+			remedy = "The remedy is the same."
+		}
+		p.note("No patch mends %s (%s): %s %s", sub.Target, f.Rule, f.Message, remedy)
 	}
 	return chosen
 }

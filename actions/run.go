@@ -73,6 +73,8 @@ type Run struct {
 	noWait     bool
 	timeout    time.Duration
 	updates    chan struct{}
+	// unattended is set once a run that does not wait has found that no controller reacts.
+	unattended bool
 
 	mu      sync.Mutex
 	resumed *sync.Cond
@@ -227,10 +229,23 @@ func (r *Run) end(task *Task, err error) {
 func (r *Run) sent(step Step, list *[]string) {
 	r.update(func(s *Status) {
 		*list = append(*list, step.String())
-		if i := slices.Index(s.Unwritten, step.String()); i >= 0 {
-			s.Unwritten = slices.Delete(s.Unwritten, i, i+1)
+		s.strike(step)
+	})
+}
+
+// unneeded records a step that was not sent because its change was there already.
+func (r *Run) unneeded(step Step, task *Task) {
+	r.update(func(s *Status) {
+		if s.strike(step); !s.Job {
+			task.Name += " (already in place)"
 		}
 	})
+}
+
+func (s *Status) strike(step Step) {
+	if i := slices.Index(s.Unwritten, step.String()); i >= 0 {
+		s.Unwritten = slices.Delete(s.Unwritten, i, i+1)
+	}
 }
 
 func (r *Run) warn(step Step, warnings []string) {

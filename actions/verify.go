@@ -49,7 +49,7 @@ func (r *Run) verify(ctx context.Context, pt *part, left []Step, note func(strin
 		if difference = r.compare(pt, fresh, left); difference != nil {
 			note("waiting to see whether a change passes")
 		}
-		return difference == nil
+		return difference == nil || pt.target.leaving(s)
 	})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

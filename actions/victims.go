@@ -106,7 +106,7 @@ func (sc *scaling) mark(living, certain []*join.Machine, request *Step) {
 				return m == nil || !marked(m.On(now.Side))
 			})
 		})
-		request.after.hold = cacheLag
+		request.after.hold, request.after.vital = cacheLag, true
 	}
 }
 

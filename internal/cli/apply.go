@@ -204,7 +204,7 @@ func (a *app) ask(ctx context.Context, question string) string {
 func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 	stop := func() {
 		if s := run.Status(); s.Job && !s.Stopping {
-			a.say("stopping once the flips under way are done; Ctrl+C again stops waiting for them")
+			a.say("\nstopping once the flips under way are done; Ctrl+C again stops waiting for them")
 		}
 		run.Stop()
 	}
@@ -213,15 +213,15 @@ func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not cut a plan short.
 	go run.Execute(src.Life)
 
-	const slow = 2 * time.Second
-	tick := time.NewTicker(slow)
+	const slow = 4 * time.Second
+	tick := time.NewTicker(slow / 2)
 	defer tick.Stop()
 	look, printed, ended := a.look(), map[int]actions.Task{}, 0
-	for {
+	for ticked := false; ; {
 		status, now := run.Status(), time.Now()
 		for i, task := range status.Tasks {
 			over := task.State == actions.Done || task.State == actions.Failed
-			if task == printed[i] || !over && (task.State == actions.Waiting || now.Sub(task.Started) < slow) {
+			if task == printed[i] || !over && (!ticked || task.State == actions.Waiting || now.Sub(task.Started) < slow) {
 				continue
 			}
 			printed[i] = task
@@ -236,7 +236,9 @@ func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 		}
 		select {
 		case <-run.Updates():
+			ticked = false
 		case <-tick.C:
+			ticked = true
 		}
 	}
 }

@@ -1,0 +1,138 @@
+package actions_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+)
+
+// everything is three machines, three sets and two masters of healthy-mapi, with 4gg8d as the canary.
+var everything = migrate(object.CAPI, machine("master-0"), machine("master-1"), set("worker-2a"), set("worker-2b"), set("worker-2c"))
+
+// stuck holds the flips of machines in Migrating while it is set.
+type stuck struct{ atomic.Bool }
+
+func (s *stuck) options() sim.Options {
+	s.Store(true)
+	return sim.Options{Ignore: func(kind, _ string) bool { return kind == "Machine" && s.Load() }}
+}
+
+func TestAJobKeepsItsOrderAndItsBound(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+	run := r.start(r.plan(everything))
+	tasks := r.ended(r.until(run, "the end", finished), "").Tasks
+	for i, task := range tasks {
+		beside := slices.DeleteFunc(slices.Clone(tasks), func(other actions.Task) bool {
+			return other.Started.After(task.Started) || !other.Ended.After(task.Started)
+		})
+		kind, _, _ := strings.Cut(task.Name, "/")
+		mixed := slices.ContainsFunc(beside, func(other actions.Task) bool {
+			return other != task && (other == tasks[0] || strings.Contains(other.Name+task.Name, "master") || !strings.HasPrefix(other.Name, kind+"/"))
+		})
+		if task.State != actions.Done || len(beside) > 2 || mixed {
+			t.Errorf("task %d, %+v, ran beside %+v", i, task, beside)
+		}
+	}
+	if left := everything(r.store.Snapshot()); !left.Empty() {
+		t.Errorf("still to do: %q", stepsOf(left))
+	}
+}
+
+func TestPauseAndStop(t *testing.T) {
+	var hold stuck
+	r := newRig(t, edited(t, "healthy-mapi")).control(hold.options())
+	run := r.start(r.plan(everything))
+	r.until(run, "the canary", says("Migrating"))
+	run.Pause(true)
+	hold.Store(false)
+	r.until(run, "the canary's end", func(s actions.Status) bool { return s.Count(actions.Done) == 1 })
+
+	// A whole other run fits into the pause.
+	r.run(r.plan(scale("worker-2c", 1)), followed, "")
+	r.wrote(toCAPI, `{"spec":{"replicas":1}}`)
+
+	hold.Store(true)
+	run.Pause(false)
+	r.until(run, "two more flips", func(s actions.Status) bool { return len(s.Written) == 3 })
+	run.Stop()
+	hold.Store(false)
+	status := r.ended(r.until(run, "the end", finished), "stopped on request")
+	if status.Count(actions.Done) != 3 || status.Count(actions.Waiting) != 5 || len(status.Written) != 3 {
+		t.Errorf("the flips under way were not seen through, or more began: %+v", status)
+	}
+}
+
+func TestASecondStopDoesNotWaitAndAnotherRunResumes(t *testing.T) {
+	var hold stuck
+	r := newRig(t, edited(t, "healthy-mapi")).control(hold.options())
+	job := migrate(object.CAPI, set("worker-2b"))
+	run := r.start(r.plan(job))
+	r.until(run, "the canary", says("Migrating"))
+	run.Stop()
+	run.Stop()
+	r.ended(r.until(run, "the end", finished), "stopped on request")
+
+	run = r.start(r.plan(job))
+	r.until(run, "the same flip", says("Migrating"))
+	hold.Store(false)
+	r.ended(r.until(run, "the end", finished), "")
+	r.wrote(toCAPI, templateToCAPI, toCAPI)
+}
+
+func TestAJobStopsAtTheFirstFailure(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+	r.on(func(req request) error {
+		if req.writes() && req.name == "worker-2a-pzcg6" {
+			return apierrors.NewForbidden(schema.GroupResource{}, req.name, errors.New("a webhook says no"))
+		}
+		return nil
+	})
+	status := r.run(r.plan(everything), followed, "a webhook says no")
+	if status.Count(actions.Failed) != 1 || slices.ContainsFunc(status.Written, func(step string) bool { return !strings.Contains(step, "Machine "+prefix+"worker") }) {
+		t.Errorf("the job went on: %+v", status)
+	}
+}
+
+func TestAJobStopsAtANewErrorAndNotAtAnOldOne(t *testing.T) {
+	r := newRig(t, edited(t, "master-loadbalancers")).control(sim.Options{})
+	r.run(r.plan(migrate(object.CAPI, set("worker-2c"))), followed, "")
+
+	r.beforeWrite("worker-2b", func() {
+		r.patch(object.MAPISet, "2a", template(taints(`{"key":"a","effect":"NoSchedule"}`)))
+		_, _ = r.store.Until(t.Context(), func(s *fleet.Snapshot) bool { return s.Set(long("worker-2a")).Set.Synchronized().False() })
+		r.endGrace()
+	})
+	status := r.run(r.plan(migrate(object.CAPI, set("worker-2b"), machine("master-2"))), followed, "a new error appeared on MAPI MachineSet worker-2a")
+	eachSays(t, "unwritten", status.Unwritten, []string{"master-2", "master-2"})
+}
+
+func TestAJobNoticesMachinesThatComeAndGo(t *testing.T) {
+	t.Parallel()
+	job := migrate(object.CAPI, set("worker-2a"))
+	t.Run("come", func(t *testing.T) {
+		r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+		plan := r.plan(job)
+		r.run(r.plan(scale("worker-2a", 3)), followed, "")
+		if status := r.run(plan, followed, "still to move, besides what was planned: machine/worker-2a-"); len(status.Replanned.Steps) != 1 {
+			t.Errorf("the plan is now %q", stepsOf(status.Replanned))
+		}
+	})
+	t.Run("go", func(t *testing.T) {
+		r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+		plan := r.plan(job)
+		r.run(r.plan(scale("worker-2a", 1, "pzcg6")), followed, "")
+		if task := r.run(plan, followed, "").Tasks[1]; !strings.Contains(task.Name, "deleted meanwhile") {
+			t.Errorf("got %+v", task)
+		}
+	})
+}

@@ -1,0 +1,180 @@
+package actions_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/fleet/fleettest"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// prefix begins every name in the recordings. The tables leave it out, and "us-east-" too.
+const prefix = "demo-7xk2p-"
+
+var (
+	shorten = strings.NewReplacer(prefix, "", "worker-us-east-", "worker-", ".us-east-2.compute.internal", "").Replace
+	long    = func(name string) string { return prefix + strings.Replace(name, "worker-", "worker-us-east-", 1) }
+)
+
+func set(name string) actions.Target     { return actions.Target{Name: long(name)} }
+func machine(name string) actions.Target { return actions.Target{Machine: true, Name: long(name)} }
+
+type planner func(*fleet.Snapshot) *actions.Plan
+
+// edit is a merge patch to the object of a role whose name ends in suffix. An empty one removes it.
+type edit struct {
+	role          object.Role
+	suffix, patch string
+}
+
+func edited(t *testing.T, recording string, edits ...edit) *fixture.Cluster {
+	t.Helper()
+	c := fixture.Recording(t, recording)
+	for _, e := range edits {
+		if e.patch == "" {
+			c.Remove(e.role, e.suffix)
+		} else {
+			c.Patch(e.role, e.suffix, e.patch)
+		}
+	}
+	return c
+}
+
+// planCase is a plan made from an edited recording, and all that it must say.
+type planCase struct {
+	name string
+	// recording is healthy-mapi unless set.
+	recording string
+	edits     []edit
+	forbidden []object.Role
+	plan      planner
+
+	// steps are exact, each an object and its patch.
+	steps []string
+	// These have a phrase for each entry, in order. A refused plan's risks and steps are not compared.
+	refusals, risks, skipped []string
+	// notes must each be found; choices are compared if set, each as "[x] label" or "[ ] label".
+	notes, choices []string
+}
+
+func testPlans(t *testing.T, cases []planCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			objects := edited(t, cmp.Or(c.recording, "healthy-mapi"), c.edits...).Objects()
+			plan := c.plan(fleettest.Store(objects, c.forbidden...).Snapshot())
+			eachSays(t, "refusals", plan.Refusals, c.refusals)
+			eachSays(t, "skipped", plan.Skipped, c.skipped)
+			if len(plan.Refusals) > 0 {
+				return
+			}
+			eachSays(t, "risks", plan.Risks, c.risks)
+			equal(t, "steps", stepsOf(plan), c.steps)
+			for _, phrase := range c.notes {
+				if notes := shorten(strings.Join(plan.Notes, "\n")); !strings.Contains(notes, phrase) {
+					t.Errorf("no note says %q:\n%s", phrase, notes)
+				}
+			}
+			if c.choices != nil {
+				var choices []string
+				for _, choice := range plan.Choices {
+					choices = append(choices, shorten(map[bool]string{true: "[x] ", false: "[ ] "}[choice.Selected]+choice.Label))
+				}
+				equal(t, "choices", choices, c.choices)
+			}
+		})
+	}
+}
+
+func stepsOf(plan *actions.Plan) (steps []string) {
+	for _, step := range plan.Steps {
+		steps = append(steps, shorten(step.Object()+" "+step.Patch()))
+	}
+	return steps
+}
+
+func equal(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("%s:\n%s\nwant:\n%s", what, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func eachSays(t *testing.T, what string, got, phrases []string) {
+	t.Helper()
+	if !slices.EqualFunc(got, phrases, func(entry, phrase string) bool { return strings.Contains(shorten(entry), phrase) }) {
+		t.Errorf("%s:\n%s\nwant one each to say %q", what, shorten(strings.Join(got, "\n")), phrases)
+	}
+}
+
+// No target of any recording may make a planner panic, or plan a write to something in mid-flip.
+func TestNothingMigratingIsEverPlannedFor(t *testing.T) {
+	for _, name := range fixture.Names(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := fixture.Recording(t, name)
+			var targets []actions.Target
+			for _, o := range c.Objects() {
+				if o.Role == object.MAPISet || o.Role == object.MAPIMachine {
+					c.Patch(o.Role, o.Name, `{"status":{"authoritativeAPI":"Migrating"}}`)
+					targets = append(targets, actions.Target{Machine: o.Role.IsMachine(), Name: o.Name})
+				}
+			}
+			s := fleettest.Store(c.Objects()).Snapshot()
+			for _, target := range targets {
+				one := []actions.Target{target}
+				for _, plan := range []*actions.Plan{
+					actions.Flip(s, one, object.CAPI), actions.Flip(s, one, object.MAPI), actions.Scale(s, target.Name, 7, nil),
+					actions.Migrate(s, one, object.CAPI, 0), actions.Migrate(s, one, object.MAPI, 0),
+					actions.Repair(s, one, actions.RepairOptions{Unknown: true, Taints: true, Host: actions.DropAffinity}),
+				} {
+					if len(plan.Steps) > 0 || len(plan.Refusals) == 0 {
+						t.Errorf("%s: steps %q, refusals %q", plan.Title, stepsOf(plan), plan.Refusals)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestPlansSurviveAnyKindBeingForbidden(t *testing.T) {
+	for _, role := range []object.Role{object.MAPISet, object.MAPIMachine, object.CAPISet, object.CAPIMachine, object.InfraMachine, object.InfraTemplate, object.Node} {
+		t.Run(fmt.Sprint(role), func(t *testing.T) {
+			t.Parallel()
+			for _, name := range []string{"healthy-mixed", "host-affinity", "stale-infra-metadata", "master-loadbalancers"} {
+				objects := fixture.Recording(t, name).Objects()
+				s := fleettest.Store(objects, role).Snapshot()
+				for _, o := range objects {
+					if !o.Role.IsSet() && !o.Role.IsMachine() {
+						continue
+					}
+					one := []actions.Target{{Machine: o.Role.IsMachine(), Name: o.Name}}
+					for _, plan := range []*actions.Plan{
+						actions.Migrate(s, one, object.CAPI, 0), actions.Migrate(s, one, object.MAPI, 0), actions.Scale(s, o.Name, 1, nil),
+						actions.Repair(s, one, actions.RepairOptions{Host: actions.DropAffinity}),
+					} {
+						for _, step := range plan.Steps {
+							if slices.ContainsFunc(objects, func(o *object.Object) bool { return o.Role == role && o.Ref.String() == step.Object() }) {
+								t.Errorf("%s: %s writes to what cannot be read", name, step)
+							}
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestCommandIsTheSameWrite(t *testing.T) {
+	plan := flip(object.CAPI, set("worker-2a"))(fleettest.Store(fixture.Recording(t, "healthy-mapi").Objects()).Snapshot())
+	want := `oc patch machinesets.machine.openshift.io/worker-2a -n openshift-machine-api --type=merge -p '` + toCAPI + `'`
+	if got := shorten(plan.Steps[0].Command()); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -1,0 +1,156 @@
+package actions_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/fleet/fleettest"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+const (
+	bothLoadBalancers = `{"spec":{"providerSpec":{"value":{"loadBalancers":[{"name":"int","type":"network"},{"name":"ext","type":"network"}]}}}}`
+	dropDisk          = `{"metadata":{"labels":{"disk":null}}}`
+	dropTier          = `{"metadata":{"labels":{"tier":null}}}`
+)
+
+func repair(options actions.RepairOptions, targets ...actions.Target) planner {
+	return func(s *fleet.Snapshot) *actions.Plan { return actions.Repair(s, targets, options) }
+}
+
+func keys(keys ...string) actions.RepairOptions { return actions.RepairOptions{Keys: keys} }
+
+func taints(list string) string   { return `{"spec":{"taints":[` + list + `]}}` }
+func template(body string) string { return `{"spec":{"template":` + body + `}}` }
+
+func TestRepairPlans(t *testing.T) {
+	stale, worker := machine("worker-2a-8nfmr"), machine("worker-2b-6xqnp")
+	const (
+		stream  = `{"effect":"NoSchedule","key":"dedicated","value":"stream"}`
+		evict   = `{"effect":"NoExecute","key":"evict"}`
+		foreign = `{"effect":"NoSchedule","key":"node.kubernetes.io/unschedulable"}`
+		stray   = `{"metadata":{"labels":{"stray":"x"},"managedFields":null}}`
+	)
+	testPlans(t, []planCase{{
+		name: "healthy", recording: "healthy-mixed", plan: repair(actions.RepairOptions{Unknown: true, Taints: true}, set("worker-2a"), set("worker-2b"), machine("master-0")),
+		notes: []string{"Nothing to repair."},
+	}, {
+		name: "a removal goes to every level, from the top down", recording: "mapi-template-edit", plan: repair(keys("disk"), stale),
+		steps: []string{
+			`MAPI Machine worker-2a-8nfmr {"spec":` + dropDisk + `}`, "CAPI Machine worker-2a-8nfmr " + dropDisk,
+			"AWSMachine worker-2a-8nfmr " + dropDisk, "Node ip-10-0-25-207 " + dropDisk,
+		},
+		choices: []string{"[x] worker-2a-8nfmr: remove label disk"},
+	}, {
+		name: "a change goes to the top alone, for each machine of a set", recording: "mapi-template-edit", plan: repair(keys("team", "workload"), set("worker-2a")),
+		steps: []string{
+			`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}},"spec":{"metadata":{"labels":{"workload":"stream"}}}}`,
+			`MAPI Machine worker-2a-rqksv {"metadata":{"labels":{"team":"ranking"}},"spec":{"metadata":{"labels":{"workload":"stream"}}}}`,
+		},
+	}, {
+		name: "a skipped key", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{Keys: []string{"team", "tier"}, SkipKeys: []string{"tier"}}, stale),
+		steps:   []string{`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}}}`},
+		choices: []string{"[x] worker-2a-8nfmr: set label team=ranking", "[ ] worker-2a-8nfmr: remove label tier"},
+	}, {
+		name: "a toggled choice", recording: "mapi-template-edit",
+		plan: func(s *fleet.Snapshot) *actions.Plan {
+			options := keys("team", "tier")
+			options.Toggled = map[string]bool{repair(options, stale)(s).Choices[1].ID: false}
+			return repair(options, stale)(s)
+		},
+		steps: []string{`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}}}`},
+	}, {
+		name: "under Cluster API the locked mirror is left to follow", recording: "stale-infra-metadata", plan: repair(keys("tier"), set("migrated-us-east-2c")),
+		steps: []string{"CAPI Machine migrated-us-east-2c-vj9c4 " + dropTier, "AWSMachine migrated-us-east-2c-vj9c4 " + dropTier, "Node ip-10-0-95-58 " + dropTier},
+		notes: []string{"No patch mends machineset/migrated-us-east-2c", "template is locked"},
+	}, {
+		name: "only the infra machine is stale", recording: "stale-infra-metadata", plan: repair(keys("label1", "anno3"), machine("capi-batch-svjr9")),
+		steps: []string{`AWSMachine capi-batch-svjr9 {"metadata":{"annotations":{"anno3":null},"labels":{"label1":null}}}`},
+	}, {
+		name: "a key of unknown origin stays", edits: []edit{{object.MAPIMachine, "6xqnp", stray}, {object.CAPIMachine, "6xqnp", stray}, {object.InfraMachine, "6xqnp", stray}},
+		plan: repair(keys("stray"), worker), choices: []string{"[ ] worker-2b-6xqnp: remove label stray"},
+	}, {
+		name: "unless it is asked for", edits: []edit{{object.MAPIMachine, "6xqnp", stray}, {object.CAPIMachine, "6xqnp", stray}, {object.InfraMachine, "6xqnp", stray}},
+		plan: repair(actions.RepairOptions{Keys: []string{"stray"}, Unknown: true}, worker),
+		steps: []string{
+			`MAPI Machine worker-2b-6xqnp {"metadata":{"labels":{"stray":null}}}`, `CAPI Machine worker-2b-6xqnp {"metadata":{"labels":{"stray":null}}}`,
+			`AWSMachine worker-2b-6xqnp {"metadata":{"labels":{"stray":null}}}`,
+		},
+	}, {
+		name: "a taint that stops sync is left out", recording: "mapi-template-edit", plan: repair(keys("dedicated"), stale),
+		choices: []string{"[ ] worker-2a-8nfmr: set taint dedicated=stream:NoSchedule"},
+	}, {
+		name: "and is a risk when asked for", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{Keys: []string{"dedicated"}, Taints: true}, stale),
+		steps: []string{"MAPI Machine worker-2a-8nfmr " + taints(stream)}, risks: []string{"stops this machine's sync"},
+	}, {
+		name: "NoExecute", edits: []edit{{object.MAPISet, "2b", template(taints(evict))}}, plan: repair(actions.RepairOptions{Taints: true}, worker),
+		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(evict)}, risks: []string{"stops this machine's sync", "evicts every pod on ip-10-0-41-8"},
+	}, {
+		name: "one taint for another keeps the Node's own", plan: repair(actions.RepairOptions{Taints: true, Unknown: true}, worker),
+		edits: []edit{
+			{object.MAPISet, "2b", template(taints(stream))}, {object.MAPIMachine, "6xqnp", taints(evict)},
+			{object.MAPIMachine, "6xqnp", `{"metadata":{"managedFields":null}}`}, {object.Node, "ip-10-0-41-8.us-east-2.compute.internal", taints(foreign + "," + evict)},
+		},
+		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(stream), "Node ip-10-0-41-8 " + taints(foreign+","+stream)}, risks: []string{"stops this machine's sync"},
+	}, {
+		name: "a label that moves the Node to another pool", plan: repair(actions.RepairOptions{}, worker),
+		edits: []edit{
+			{object.MAPISet, "2b", template(`{"spec":{"metadata":{"labels":{"pool":"other"}}}}`)},
+			{object.ConfigPool, "master", `{"metadata":{"name":"other"},"spec":{"nodeSelector":{"matchLabels":{"pool":"other","node-role.kubernetes.io/master":null}}}}`},
+		},
+		steps: []string{`MAPI Machine worker-2b-6xqnp {"spec":{"metadata":{"labels":{"pool":"other"}}}}`}, risks: []string{"move from config pool worker to other"},
+	}, {
+		name: "load balancers on either side", recording: "master-loadbalancers", plan: repair(actions.RepairOptions{}, machine("master-0"), machine("master-1"), machine("master-2")),
+		steps: []string{"MAPI Machine master-0 " + bothLoadBalancers, "CAPI Machine master-1 " + controlPlaneLabel},
+	}, {
+		name: "a repair that releases a flip", recording: "master-loadbalancers", edits: []edit{{object.MAPIMachine, "master-0", toCAPI}}, plan: repair(actions.RepairOptions{}, machine("master-0")),
+		steps: []string{"MAPI Machine master-0 " + bothLoadBalancers}, risks: []string{"this repair releases it"},
+	}, {
+		name: "placement is never patched", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{}, set("worker-2b")),
+		notes: []string{"No patch mends machine/worker-2b-qmfhk", "instanceType", "availabilityZone", "Replace the machine"},
+	}, {
+		name: "nor a selector", recording: "selector-mismatch", plan: repair(actions.RepairOptions{}, set("worker-2a")), notes: []string{"No patch mends machineset/worker-2a (selector-mismatch)"},
+	}, {
+		name: "nor a stuck flip", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, set("worker-2b")), notes: []string{"machine/worker-2b-4wsgw is left alone", "Paused=True"},
+	}, {
+		name: "which is refused by name", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, machine("worker-2b-4wsgw")), refusals: []string{"it is Migrating"},
+	}, {
+		name: "only the host choices that help are offered", recording: "host-affinity", plan: repair(actions.RepairOptions{}, set("host-pinned")),
+		choices: []string{"[ ] drop the host affinity", "[ ] give a host ID"}, notes: []string{"need a choice: --host drop-affinity, or --host with"},
+	}, {
+		name: "a host choice that does not help", recording: "host-affinity", plan: repair(actions.RepairOptions{Host: actions.HostTenancy}, set("host-pinned")),
+		refusals: []string{"host-tenancy does not mend it"},
+	}})
+}
+
+func TestHostChoicesMakeANewTemplate(t *testing.T) {
+	const id = "h-0123456789abcdef0"
+	for _, c := range []struct{ set, choice, want string }{
+		{"host-pinned", actions.DropAffinity, "default host "},
+		{"host-pinned", id, "host host " + id},
+		{"host-any", actions.HostTenancy, "default host "},
+	} {
+		s := fleettest.Store(fixture.Recording(t, "host-affinity").Objects()).Snapshot()
+		plan := repair(actions.RepairOptions{Host: c.choice}, set(c.set))(s)
+		if len(plan.Steps) != 2 {
+			t.Fatalf("%s: steps %q, refusals %q", c.choice, stepsOf(plan), plan.Refusals)
+		}
+		var created unstructured.Unstructured
+		must(t, json.Unmarshal([]byte(plan.Steps[0].Patch()), &created))
+		var settings []string
+		for _, field := range []string{"hostAffinity", "tenancy", "hostID"} {
+			value, _, _ := unstructured.NestedString(created.Object, "spec", "template", "spec", field)
+			settings = append(settings, value)
+		}
+		if got := strings.Join(settings, " "); got != c.want || created.GetName() == long(c.set) || strings.Contains(plan.Steps[0].Patch(), "blockOwnerDeletion") {
+			t.Errorf("%s: got %q in %s, want %q under a new name", c.choice, got, plan.Steps[0].Patch(), c.want)
+		}
+		equal(t, "the second step", stepsOf(plan)[1:], []string{shorten("CAPI MachineSet " + c.set + " " + template(`{"spec":{"infrastructureRef":{"name":"`+created.GetName()+`"}}}`))})
+	}
+}

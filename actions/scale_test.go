@@ -1,0 +1,133 @@
+package actions_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+const (
+	mapiMark = `{"metadata":{"annotations":{"machine.openshift.io/delete-machine":"true"}}}`
+	capiMark = `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"true"}}}`
+	older    = `{"metadata":{"creationTimestamp":"2026-01-01T00:00:00Z"}}`
+	noNode   = `{"status":{"nodeRef":null}}`
+)
+
+func scale(name string, replicas int32, chosen ...string) planner {
+	var names []string
+	for _, suffix := range chosen {
+		names = append(names, long(name+"-"+suffix))
+	}
+	return func(s *fleet.Snapshot) *actions.Plan { return actions.Scale(s, long(name), replicas, names) }
+}
+
+func replicas(side, name, count string) string {
+	return side + " MachineSet " + name + ` {"spec":{"replicas":` + count + `}}`
+}
+
+func TestScalePlans(t *testing.T) {
+	up := []string{replicas("MAPI", "worker-2a", "3")}
+	testPlans(t, []planCase{
+		{name: "Machine API in charge", plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Machine API"}},
+		{name: "Cluster API in charge", recording: "healthy-mixed", plan: scale("worker-2a", 4), steps: []string{replicas("CAPI", "worker-2a", "4")}, notes: []string{"run by Cluster API"}},
+		{name: "the template decides", edits: []edit{{object.MAPISet, "2a", templateToCAPI}}, plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Cluster API"}},
+		{name: "no change", plan: scale("worker-2c", 0), notes: []string{"already asks for 0 replicas"}},
+		{name: "zero", plan: scale("worker-2a", 0), steps: []string{replicas("MAPI", "worker-2a", "0")}, risks: []string{"to zero"}, notes: []string{"removes worker-2a-4gg8d and worker-2a-pzcg6"}},
+		{name: "a slipped digit", plan: scale("worker-2a", 30), steps: []string{replicas("MAPI", "worker-2a", "30")}, risks: []string{"adds 28 machines"}},
+		{name: "an autoscaler", edits: []edit{{object.MAPISet, "2a", autoscaled}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"autoscaler manages it (1 to 6"}},
+		{name: "Hive", edits: []edit{{object.MAPISet, "2a", `{"metadata":{"labels":{"hive.openshift.io/machine-pool":"w"}}}`}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"Hive"}},
+		{name: "an armed flip", edits: []edit{{object.MAPISet, "2a", toCAPI}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"flip is armed"}},
+		{name: "a rollout under way", recording: "config-rollout", plan: scale("worker-2a", 3), steps: up, notes: []string{"will boot the new config, rendered-worker-9e7a"}},
+		{
+			name: "a rollout just begun", recording: "config-rollout", edits: []edit{{object.ConfigPool, "worker", `{"status":{"updatedMachineCount":0}}`}},
+			plan: scale("worker-2a", 3), steps: up, notes: []string{"will boot the old config, rendered-worker-056b"},
+		},
+		{name: "machines out of sight", forbidden: []object.Role{object.MAPIMachine}, plan: scale("worker-2a", 1), steps: []string{replicas("MAPI", "worker-2a", "1")}, risks: []string{"cannot be seen"}},
+
+		{name: "negative", plan: scale("worker-2a", -1), refusals: []string{"0 or more"}},
+		{name: "a broken selector", recording: "selector-mismatch", plan: scale("worker-2a", 2), refusals: []string{"machine.openshift.io/cluster-api-cluster"}},
+		{name: "Migrating", edits: []edit{{object.MAPISet, "2a", migrating}}, plan: scale("worker-2a", 3), refusals: []string{"is Migrating"}},
+		{name: "a victim is Migrating", edits: []edit{{object.MAPIMachine, "4gg8d", toCAPI}, {object.MAPIMachine, "4gg8d", migrating}}, plan: scale("worker-2a", 1), refusals: []string{"4gg8d, which is Migrating"}},
+		{name: "too many chosen", plan: scale("worker-2a", 1, "4gg8d", "pzcg6"), refusals: []string{"2 machines chosen"}},
+		{name: "a stranger chosen", plan: scale("worker-2a", 1, "zzzzz"), refusals: []string{"not one of its machines"}},
+		{name: "another is marked", edits: []edit{{object.MAPIMachine, "4gg8d", mapiMark}}, plan: scale("worker-2a", 1, "pzcg6"), refusals: []string{"could go in its place"}},
+	})
+}
+
+func TestMachineAPIVictims(t *testing.T) {
+	down := []string{replicas("MAPI", "worker-2a", "1")}
+	policy := func(name string) edit { return edit{object.MAPISet, "2a", `{"spec":{"deletePolicy":"` + name + `"}}`} }
+	removes := func(name, victim string, edits ...edit) planCase {
+		return planCase{name: name, edits: edits, plan: scale("worker-2a", 1), steps: down, notes: []string{"This removes worker-2a-" + victim + "."}}
+	}
+	testPlans(t, []planCase{
+		{
+			name: "Random is a tie", plan: scale("worker-2a", 1), steps: down, notes: []string{"any 1 of worker-2a-4gg8d and worker-2a-pzcg6"},
+			choices: []string{"[ ] remove worker-2a-4gg8d", "[ ] remove worker-2a-pzcg6"},
+		},
+		{
+			name: "chosen", plan: scale("worker-2a", 1, "pzcg6"), steps: []string{"MAPI Machine worker-2a-pzcg6 " + mapiMark, down[0]},
+			notes: []string{"This removes worker-2a-pzcg6."}, choices: []string{"[ ] remove worker-2a-4gg8d", "[x] remove worker-2a-pzcg6"},
+		},
+		removes("Oldest", "pzcg6", policy("Oldest"), edit{object.MAPIMachine, "pzcg6", older}),
+		removes("Newest", "4gg8d", policy("Newest"), edit{object.MAPIMachine, "pzcg6", older}),
+		removes("a mark beats age", "pzcg6", policy("Newest"), edit{object.MAPIMachine, "pzcg6", older}, edit{object.MAPIMachine, "pzcg6", mapiMark}),
+		removes("an error", "pzcg6", edit{object.MAPIMachine, "pzcg6", `{"status":{"errorMessage":"no capacity"}}`}),
+		removes("no Node, under Random", "pzcg6", edit{object.MAPIMachine, "pzcg6", noNode}),
+		removes("age beats no Node", "4gg8d", policy("Oldest"), edit{object.MAPIMachine, "4gg8d", older}, edit{object.MAPIMachine, "pzcg6", noNode}),
+		{
+			name: "an empty mark is none", edits: []edit{{object.MAPIMachine, "pzcg6", strings.Replace(mapiMark, "true", "", 1)}},
+			plan: scale("worker-2a", 1), steps: down, notes: []string{"It is a tie"},
+		},
+		{
+			name: "a drain that is skipped", edits: []edit{{object.MAPIMachine, "pzcg6", `{"metadata":{"annotations":{"` + object.MAPISkipDrain + `":""}}}`}},
+			plan: scale("worker-2a", 1), steps: down, risks: []string{"Nodes of worker-2a-pzcg6 will not be drained"},
+		},
+	})
+}
+
+// In healthy-mixed, worker-2a is Cluster API's, as are tkpcx and zhddk; wrzls is Machine API's.
+func TestClusterAPIVictims(t *testing.T) {
+	down := []string{replicas("CAPI", "worker-2a", "2")}
+	order := func(name string) edit {
+		return edit{object.CAPISet, "2a", `{"spec":{"deletion":{"order":"` + name + `"}}}`}
+	}
+	removes := func(name, victim string, edits ...edit) planCase {
+		return planCase{name: name, recording: "healthy-mixed", edits: edits, plan: scale("worker-2a", 2), steps: down, notes: []string{"This removes worker-2a-" + victim + "."}}
+	}
+	unlabelled := removes("no drain without a control plane Machine", "tkpcx", edit{object.CAPIMachine, "master-0", strings.Replace(controlPlaneLabel, `""`, "null", 1)})
+	unlabelled.risks = []string{"Nodes of worker-2a-tkpcx will not be drained"}
+	testPlans(t, []planCase{
+		removes("Random goes by name", "tkpcx"),
+		removes("Newest", "zhddk", order("Newest")),
+		removes("Oldest", "wrzls", order("Oldest"), edit{object.CAPIMachine, "wrzls", older}),
+		removes("no Node beats age", "zhddk", order("Oldest"), edit{object.CAPIMachine, "zhddk", noNode}),
+		removes("unhealthy", "zhddk", edit{object.CAPIMachine, "zhddk", `{"status":{"conditions":[{"type":"NodeHealthy","status":"False"}]}}`}),
+		removes("any mark beats no Node", "zhddk", edit{object.CAPIMachine, "tkpcx", noNode}, edit{object.CAPIMachine, "zhddk", strings.Replace(capiMark, "true", "", 1)}),
+		unlabelled,
+		{
+			name: "each is marked on its own side", recording: "healthy-mixed", plan: scale("worker-2a", 1, "wrzls", "zhddk"),
+			steps: []string{"MAPI Machine worker-2a-wrzls " + mapiMark, "CAPI Machine worker-2a-zhddk " + capiMark, replicas("CAPI", "worker-2a", "1")},
+		},
+		{
+			name: "a mark that would not arrive", recording: "healthy-mixed", plan: scale("worker-2a", 2, "wrzls"),
+			edits: []edit{{object.MAPIMachine, "wrzls", `{"status":{"conditions":[{"type":"Synchronized","status":"False"}]}}`}}, refusals: []string{"would not reach"},
+		},
+	})
+}
+
+func TestParseReplicas(t *testing.T) {
+	if n, err := actions.ParseReplicas(" 12 "); n != 12 || err != nil {
+		t.Errorf("got %d, %v", n, err)
+	}
+	for typed, want := range map[string]string{
+		"": "give the number", " ": "give the number", "-1": "0 or more", "+1": "whole number", "1.5": "whole number", "0x10": "whole number", "2147483648": "too many",
+	} {
+		if _, err := actions.ParseReplicas(typed); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", typed, err, want)
+		}
+	}
+}

@@ -2,8 +2,6 @@ package ui
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/machinetui/machinetui/internal/canvas"
@@ -102,20 +100,30 @@ func (m *model) gaps() canvas.Line {
 	if n := len(m.source.Problems); n > 0 {
 		clauses = append(clauses, text.Count(n, "problem")+" reading the input")
 	}
-	byState := map[string][]string{}
+	var forbidden, polled []string
+	uncollected := 0
 	for _, h := range m.snapshot.Kinds {
 		inTree := h.Kind.Role <= object.InfraTemplate || h.Kind.Role == object.Node
-		if h.Polled {
-			byState["polled"] = append(byState["polled"], h.Kind.String())
-		} else if h.State == object.Forbidden || inTree && h.State >= object.Uncollected && (h.Kind.Role.Side() != object.CAPI || m.snapshot.Totals.Twinned > 0) {
-			byState[h.State.String()] = append(byState[h.State.String()], h.Kind.String())
+		switch {
+		case h.State == object.Forbidden:
+			forbidden = append(forbidden, h.Kind.String())
+		case h.Polled:
+			polled = append(polled, h.Kind.String())
+		case inTree && h.State >= object.Uncollected && (h.Kind.Role.Side() != object.CAPI || m.snapshot.Totals.Twinned > 0):
+			uncollected++
 		}
 	}
-	for _, state := range slices.Sorted(maps.Keys(byState)) {
-		clauses = append(clauses, state+": "+strings.Join(byState[state], ", "))
+	if forbidden != nil {
+		clauses = append(clauses, "forbidden: "+strings.Join(forbidden, ", "))
+	}
+	if polled != nil {
+		clauses = append(clauses, "polled: "+strings.Join(polled, ", "))
+	}
+	if uncollected > 0 {
+		clauses = append(clauses, text.Count(uncollected, "kind")+" not collected, or only in part")
 	}
 	if len(clauses) == 0 {
 		return nil
 	}
-	return canvas.Cat(canvas.Of(themes.Accent, "w ").Bold(), canvas.Of(themes.Drift, strings.Join(clauses, "; ")))
+	return canvas.Cat(canvas.Of(themes.Accent, "[w] ").Bold(), canvas.Of(themes.Drift, strings.Join(clauses, "; ")))
 }

@@ -182,6 +182,9 @@ func (a *app) setUp(cmd *cobra.Command, flags config.Config) error {
 	if name := cmd.Name(); name == "version" || name == "help" || name == cobra.ShellCompRequestCmd || cmd.HasParent() && cmd.Parent().Name() == "completion" {
 		return a.openLog()
 	}
+	if err := a.connection.check(); err != nil {
+		return err
+	}
 	var broken map[string]error
 	a.themes, broken = themes.Load(config.ThemeDir())
 	names := slices.AppendSeq(append(themeNames(a.themes), "color-blind"), maps.Keys(broken))

@@ -178,6 +178,7 @@ func TestWhatCannotRunExitsTwo(t *testing.T) {
 		"chek":                             "check",
 		"check --demo -o xml":              "want text, json, markdown",
 		"check --demo --from x":            "two sources",
+		"check --demo -n default":          "--capi-namespace",
 		"check --from /absent":             "/absent",
 		"tree --demo --theme drak":         `did you mean "dark"?`,
 		"tree --demo --filter zon:a":       `did you mean "zone"?`,

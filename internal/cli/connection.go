@@ -30,9 +30,18 @@ func (c *connectionFlags) register(flags *pflag.FlagSet) {
 	c.set.StringVar(&c.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	names.ContextOverrideFlags.Namespace.LongName = "" // There are two namespaces, each with its own flag.
+	names.ContextOverrideFlags.Namespace.Description = "Accepted out of habit, if it is one of the two namespaces that are always read"
+	c.set.String("cache-dir", "", "Accepted and not used: nothing is cached")
 	clientcmd.BindOverrideFlags(&c.overrides, c.set, names)
 	flags.AddFlagSet(c.set)
+}
+
+// check keeps -n from seeming to choose what is read.
+func (c connectionFlags) check() error {
+	if n := c.overrides.Context.Namespace; n != "" && n != c.mapiNamespace && n != c.capiNamespace {
+		return fmt.Errorf("-n %s: each API has its own namespace; pass --mapi-namespace or --capi-namespace", n)
+	}
+	return nil
 }
 
 // switchedTo is the flags for another context of the same kubeconfig. Those that name a server or

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -114,15 +113,17 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 	return src, s, nil
 }
 
-// usable refuses to report on a cluster that is out of reach or wholly hidden, as that would
-// look like a clean bill of health.
+// usable refuses to report on a cluster whose machines are out of reach or wholly hidden, as that
+// would look like a clean bill of health. Other kinds that cannot be read are named in the report.
 func usable(src *source.Source, s *fleet.Snapshot) error {
-	if stale, isStale := s.Stale(); isStale {
-		return fmt.Errorf("cannot read %s: %s", stale.Kind, stale.Reason)
+	seen := false
+	for _, h := range s.Kinds {
+		machines := h.Kind.Role.IsSet() || h.Kind.Role.IsMachine()
+		if h.State == object.Stale && (machines || h.Listed) {
+			return fmt.Errorf("cannot read %s: %s", h.Kind, h.Reason)
+		}
+		seen = seen || h.Listed && (machines || h.Kind.Role == object.Node)
 	}
-	seen := slices.ContainsFunc(s.Kinds, func(h object.Health) bool {
-		return h.Listed && (h.Kind.Role.IsSet() || h.Kind.Role.IsMachine() || h.Kind.Role == object.Node)
-	})
 	if !seen && src.Kind != source.Dump {
 		return fmt.Errorf("no MachineSet, Machine or Node can be read (%s); ask for the read role in docs/permissions.md", present.Unseen(s))
 	}

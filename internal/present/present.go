@@ -92,9 +92,13 @@ func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 	case t.Twinned == 0 && onCAPI == 0 && s.State(object.MAPISet) != object.Forbidden:
 		return canvas.Faint("Machine API only: the migration gate is off")
 	}
-	return canvas.Cat(
-		canvas.Faint("On Cluster API  sets "), l.Bar(t.SetsOnCAPI, t.Sets, barWidth, themes.CAPI),
-		canvas.Faint("  machines "), l.Bar(t.MachinesOnCAPI, t.Machines, barWidth, themes.CAPI))
+	bar := func(noun string, onCAPI, all int) canvas.Line {
+		if all == 0 {
+			return nil
+		}
+		return canvas.Cat(canvas.Faint("  "+noun+" "), l.Bar(onCAPI, all, barWidth, themes.CAPI))
+	}
+	return canvas.Cat(canvas.Faint("On Cluster API"), bar("sets", t.SetsOnCAPI, t.Sets), bar("machines", t.MachinesOnCAPI, t.Machines))
 }
 
 // Bar is a progress bar with its figures. It is full or empty only when the figures are.

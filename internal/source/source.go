@@ -110,6 +110,9 @@ func Read(ctx context.Context, paths []string, how dump.Options, options Options
 	options.ReadOnly = "--from opens files, not a cluster"
 	s := newSource(ctx, Dump, options)
 	s.Origin, s.Problems = strings.Join(paths, ", "), d.Problems
+	if s.Origin == "-" {
+		s.Origin = "standard input"
+	}
 	s.Store.Fill(d.Objects, d.Kinds)
 	s.Writer, err = actions.NewWriter(actions.WriterOptions{Store: s.Store, ReadOnly: options.ReadOnly})
 	return s, err
@@ -144,7 +147,7 @@ func (s *Source) Close() { s.end(nil) }
 
 // Name is the cluster's own name, or else what the operator opened.
 func (s *Source) Name(snapshot *fleet.Snapshot) string {
-	return cmp.Or(snapshot.Cluster.Info().Name, s.Context, s.Server, s.Origin)
+	return cmp.Or(snapshot.ClusterName(), s.Context, s.Server, s.Origin)
 }
 
 // Describe names the cluster fully, for wherever a write is confirmed or a report is headed.

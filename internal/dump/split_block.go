@@ -27,6 +27,8 @@ type span struct {
 	elided bool
 	// opaque is set if the header cannot be read line by line.
 	opaque bool
+	// afterHeader is set after apiVersion or kind, below which nothing can nest.
+	afterHeader bool
 }
 
 func (p *span) take(l line) {
@@ -36,10 +38,13 @@ func (p *span) take(l line) {
 	if p.indent < 0 {
 		p.indent, p.opaque = l.indent, bytes.ContainsAny(l.body[:1], "{*&")
 	}
-	if l.indent != p.indent {
+	// A key that a stray tab has shifted still counts, so that the parser gets to name the line.
+	if l.indent > p.indent && !p.afterHeader {
 		return
 	}
-	switch key, value := l.field(); string(key) {
+	key, value := l.field()
+	p.afterHeader = len(value) > 0 && (string(key) == "apiVersion" || string(key) == "kind")
+	switch string(key) {
 	case "apiVersion":
 		p.apiVersion = word(value)
 		p.opaque = p.opaque || len(value) > 0 && bytes.ContainsAny(value[:1], "*&!")
@@ -146,6 +151,8 @@ func (b *block) take(l line) {
 		if n := len(b.items); n > 0 {
 			b.items[n-1].take(content)
 		}
+	} else if b.afterHeader {
+		b.span.take(l)
 	}
 	b.extend(l)
 	if _, value := content.field(); isElision(value) {

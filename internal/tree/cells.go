@@ -155,21 +155,24 @@ func (f Formatter) group(r Row, c *Cells) {
 		c[State] = ratio(int(t.Shown().Set.Ready), int(t.Shown().Set.Desired()))
 		if t.Shown().Deleting() {
 			c[State] = canvas.Of(themes.Drift, "Deleting")
+		} else if t.Shown().Status == nil {
+			c[State] = canvas.Faint(fmt.Sprintf("?/%d", t.Shown().Set.Desired()))
 		}
 		return
 	}
+	reported := false
 	for _, n := range g.Nodes {
-		if n.Condition("Ready").True() {
+		if reported = reported || n.Status != nil; n.Condition("Ready").True() {
 			ready++
 		}
 	}
 	for _, m := range g.Machines {
-		if m.Phase() == "Running" {
+		if reported = reported || m.Phase() != ""; m.Phase() == "Running" {
 			ready++
 		}
 	}
-	if members := len(g.Machines) + len(g.Nodes); members > 0 {
-		c[State] = ratio(ready, members)
+	if reported {
+		c[State] = ratio(ready, len(g.Machines)+len(g.Nodes))
 	}
 	switch onCAPI := g.Tally.MachinesOnCAPI; {
 	case len(g.Machines) == 0:

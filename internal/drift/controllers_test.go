@@ -102,14 +102,14 @@ func (l *live) rests(what string, arrived func(*join.Twins, *join.Machine) bool,
 	}
 }
 
-func (l *live) flipSet(to object.Side, want ...string) {
+func (l *live) flipSet(to object.Side) {
 	l.Helper()
 	s, _ := l.now()
 	l.write(s.MAPI, "spec authoritativeAPI", to)
 	l.rests("flipping the set", func(s *join.Twins, _ *join.Machine) bool {
 		_, extended := s.CAPI.Set.Selector.MatchLabels[object.CAPIClusterLabel]
 		return s.Settled(to) && extended == (to == object.CAPI)
-	}, want...)
+	})
 }
 
 func (l *live) flipMachine(to object.Side, want ...string) {

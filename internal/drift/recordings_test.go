@@ -188,7 +188,7 @@ func TestPartsOfAHealthyClusterAreSilent(t *testing.T) {
 		cut.CutShort = true
 		others := slices.Delete(slices.Clone(objects), i, i+1)
 		for name, part := range map[string][]*object.Object{"only": {o}, "without": others, "cutting": append(slices.Clone(others), cut)} {
-			t.Run(name+" "+o.Ref.String(), func(t *testing.T) { expectSilence(t, recorded(part, partial, fleettest.Now)) })
+			t.Run(name+" "+o.String(), func(t *testing.T) { expectSilence(t, recorded(part, partial, fleettest.Now)) })
 		}
 	}
 }

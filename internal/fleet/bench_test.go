@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +16,9 @@ import (
 func eachSize(b *testing.B, run func(*testing.B, []*object.Object)) {
 	for _, machines := range []int{200, 2000, 20000} {
 		b.Run(fmt.Sprint(machines), func(b *testing.B) {
-			run(b, fleettest.Decode(b, sim.Fleet(fleettest.Now, machines/10, 10)))
+			objects := fleettest.Decode(b, sim.Fleet(fleettest.Now, machines/10, 10))
+			runtime.GC() // Making the fleet leaves far more garbage than using it.
+			run(b, objects)
 		})
 	}
 }

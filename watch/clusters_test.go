@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -174,6 +175,7 @@ func TestOtherProviders(t *testing.T) {
 			kinds := reference{object.InfraMachine, provider.group, provider.kind}.kinds()
 			r.awaitNames(kinds[0], "a")
 			r.awaitState(object.Absent, kinds[1])
+			r.await("the plural", func() bool { return cmp.Or(r.health[kinds[0]].Plural, kinds[0].Resource) == provider.plural })
 
 			uninstall()
 			r.awaitState(object.Absent, kinds[0])

@@ -236,11 +236,8 @@ func TestAnUndoneWriteIsReported(t *testing.T) {
 	t.Parallel()
 	t.Run("repair", func(t *testing.T) {
 		r := newRig(t, edited(t, "stale-infra-metadata"))
-		plan := r.plan(repair(keys("label5"), machine("capi-batch-svjr9")))
-		run := r.start(plan)
-		r.until(run, "the hold", says("that it lasts"))
-		r.patch(object.InfraMachine, "svjr9", `{"metadata":{"labels":{"label5":"label5"}}}`)
-		r.ended(r.until(run, "the end", finished), `a controller undid the write: metadata.labels.label5 on AWSMachine capi-batch-svjr9 is back to "label5"`)
+		r.beforeWrite("capi-batch-tlc6b", func() { r.patch(object.InfraMachine, "svjr9", `{"metadata":{"labels":{"label5":"label5"}}}`) })
+		r.run(r.plan(repair(keys("label5"), set("capi-batch"))), followed, `a controller undid the write: metadata.labels.label5 on AWSMachine capi-batch-svjr9 is back to "label5"`)
 	})
 	t.Run("flip", func(t *testing.T) {
 		r := newRig(t, edited(t, "healthy-mapi"))

@@ -49,6 +49,9 @@ func read(path string) (Theme, error) {
 	schema := settings.Schema{"version": settings.Version(1), "base": settings.OneOf(&base, names...)}
 	for _, key := range append(roleNames[:], "background", "selection") {
 		schema[key] = settings.Scalar(func(value string) error {
+			if value == "" {
+				return errors.New(`no colour is given; a # begins a comment, so write "#rrggbb" in quotes`)
+			}
 			if !colourSyntax.MatchString(value) {
 				return fmt.Errorf(`%q is no colour: write "#rrggbb", in quotes, or a number from 0 to 255`, value)
 			}

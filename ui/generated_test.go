@@ -39,7 +39,7 @@ func TestGeneratedKeyTables(t *testing.T) {
 
 // TestGeneratedPicture keeps the README's picture equal to what the demo draws.
 func TestGeneratedPicture(t *testing.T) {
-	s := demoScreen(t).resize(124, 38).press("/ search-2b-js enter j esc enter tab")
+	s := demoScreen(t).resize(124, 38).press("/ search-2b-js enter esc enter tab")
 	fixture.Golden(t, "../docs/demo.svg", svg(s.View(), s.width, s.height))
 }
 

@@ -52,7 +52,7 @@ func TestGoldenFrames(t *testing.T) {
 	on := func(items []*unstructured.Unstructured, kinds []object.Health, keys string) func(*testing.T, int, int) *screen {
 		return func(t *testing.T, w, h int) *screen { return newScreen(t, items, kinds, live).resize(w, h).press(keys) }
 	}
-	const drifted = "/ search-2b-js enter j enter"
+	const drifted = "/ search-2b-js enter enter"
 	migration := func(t *testing.T, w, h int) *screen { return keys("/ worker-2a enter m y")(t, w, h) }
 	gateOff := slices.DeleteFunc(fixture.Recording(t, "healthy-mapi").Items, func(u *unstructured.Unstructured) bool {
 		unstructured.RemoveNestedField(u.Object, "status", "authoritativeAPI")

@@ -16,10 +16,11 @@ func (m *model) header() []canvas.Line {
 	spread := func(left, right canvas.Line) canvas.Line {
 		return canvas.Cat(canvas.Space(1), canvas.Spread(left, right, m.width-2, m.glyphs.Ellipsis))
 	}
-	facts := []canvas.Line{canvas.Plain(m.source.Name(s)).Bold(), canvas.Faint(info.Platform), canvas.Faint(info.Version)}
+	facts := []canvas.Line{canvas.Plain(m.source.Name(s)).Bold()}
 	if context := m.source.Context; context != m.source.Name(s) {
-		facts = append(facts, canvas.Faint(context))
+		facts = append(facts, canvas.Plain(context).CutMiddle(max(m.width/5, 16), m.glyphs.Ellipsis))
 	}
+	facts = append(facts, canvas.Faint(info.Platform), canvas.Faint(info.Version))
 	title := canvas.Join(canvas.Space(2), canvas.Of(themes.Accent, "machinetui").Bold(), m.mode(), canvas.Join(canvas.Faint(" "+m.glyphs.Dot+" "), facts...))
 	if !s.Loaded {
 		return []canvas.Line{spread(title, nil), spread(m.loading(), nil), m.banner()}
@@ -70,7 +71,7 @@ func (m *model) banner() canvas.Line {
 		if !h.Since.IsZero() {
 			age = text.Age(h.Since, m.now()) + " old"
 		}
-		return canvas.Of(themes.Error, fmt.Sprintf(" stale, %s, writes off: %s", age, h.Reason)).Fit(m.width, m.glyphs.Ellipsis).As(themes.Error).Bold().Reverse()
+		return canvas.Spread(canvas.Plain(fmt.Sprintf(" stale, %s, writes off: %s", age, h.Reason)), canvas.Plain("[w] "), m.width, m.glyphs.Ellipsis).As(themes.Error).Bold().Reverse()
 	}
 	var parts []canvas.Line
 	for _, run := range m.runs {
@@ -88,7 +89,7 @@ func (m *model) banner() canvas.Line {
 		parts = append(parts, canvas.Of(themes.Accent, fmt.Sprintf("%s %d marked", m.glyphs.Marked, len(m.marks))))
 	}
 	if m.source.Kind == source.Dump {
-		parts = append(parts, canvas.Faint("as of "+text.Stamp(m.source.Store.Now())))
+		parts = append(parts, canvas.Faint(m.source.AsOf()))
 	}
 	line := canvas.Join(canvas.Space(3), append(parts, m.gaps())...)
 	return canvas.Cat(canvas.Space(1), line)

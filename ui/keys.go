@@ -56,6 +56,8 @@ func (m *model) actionKeys() []binding {
 	flip := "flip"
 	if row, ok := m.tree.row(); ok && len(m.marks) == 0 && row.Twins() != nil && row.Twins().Pending() {
 		flip = "withdraw"
+	} else if len(m.marks) > 0 {
+		flip = "flip marked"
 	}
 	return []binding{
 		{keys: keys("f"), hint: flip, help: "Flip the row, or the marked rows; withdraw a pending flip", refusal: m.flipRefusal, run: m.flip},
@@ -89,6 +91,10 @@ func (m *model) viewKeys() []binding {
 		{keys: keys("z"), hint: "zoom", help: "Zoom the pane, to read, scroll and search it", run: do(m.zoom)},
 		{keys: keys("J"), help: "Scroll the pane down", run: do(func() { m.pane.scrollBy(3) })},
 		{keys: keys("K"), help: "Scroll the pane up", run: do(func() { m.pane.scrollBy(-3) })},
+		{keys: keys("p"), help: "Put the pane beside or below the tree", run: do(func() { m.paneMoved = !m.paneMoved }),
+			refusal: func() string {
+				return unless(m.width >= leastBesideWidth, "The pane needs 160 columns to stand beside the tree.")
+			}},
 		{keys: keys("c"), hint: "copy", help: "Copy a name, a finding or a command", refusal: m.rowRefusal, run: do(m.copyMenu)},
 		{keys: keys("R"), hint: "readiness", help: "Show what a flip would do to each set and machine", refusal: m.loadedRefusal, run: m.showReadiness},
 		{keys: keys("T"), help: "Show the timeline of the whole fleet", run: do(m.showTimeline)},

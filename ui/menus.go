@@ -23,7 +23,7 @@ func (m *model) copy(what, content string) tea.Cmd {
 
 func (m *model) copyMenu() {
 	row, _ := m.tree.row()
-	u := &menu{title: "Copy"}
+	u, look := &menu{title: "Copy"}, m.look(0)
 	add := func(label, content string) {
 		preview, _, _ := strings.Cut(content, "\n")
 		u.items = append(u.items, menuItem{label, preview, func() tea.Cmd { return m.copy("the "+label, content) }})
@@ -36,13 +36,13 @@ func (m *model) copyMenu() {
 	}
 	if findings, _ := findingsOf(row, m.tree.focus); len(findings) > 0 {
 		f := findings[0]
-		add("finding", fmt.Sprintf("%s %s: %s: %s\n%s", f.Severity, f.Rule, text.Line(f.Object.String()), text.Line(f.Message), f.FullRemedy()))
+		add("finding", fmt.Sprintf("%s %s: %s: %s\n%s", f.Severity, f.Rule, text.Line(f.Object.String()), text.Line(f.Message), look.Remedy(f)))
 		if len(f.Commands) > 0 {
-			add("remedy", strings.Join(f.Commands, "\n"))
+			add("remedy", strings.Join(look.Aimed(f.Commands...), "\n"))
 		}
 	}
 	if len(objects) > 0 {
-		add("oc get command", object.Command("get", objects[0].Ref, "-o", "yaml"))
+		add("oc get command", look.Aimed(object.Command("get", objects[0].Ref, "-o", "yaml"))[0])
 		add("YAML", toYAML(objects[0]))
 	}
 	m.open(u)

@@ -37,6 +37,8 @@ type model struct {
 
 	tree *treeView
 	pane pane
+	// paneMoved puts the pane beside the tree where it would be below, and the reverse.
+	paneMoved bool
 	// marks is true for a row that was marked by itself, and false for one marked in bulk.
 	marks    map[actions.Target]bool
 	overlays []overlay
@@ -145,7 +147,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (m *model) View() string { return m.frame }
 
-func (m *model) look(width int) present.Look { return present.Look{Glyphs: m.glyphs, Width: width} }
+func (m *model) look(width int) present.Look {
+	return present.Look{Glyphs: m.glyphs, Width: width, Aim: m.source.Aim}
+}
 
 func (m *model) top() overlay {
 	if len(m.overlays) == 0 {

@@ -94,20 +94,24 @@ func (m *model) walk(direction int) {
 
 func (m *model) editFilter() {
 	t := m.tree
-	before, filter := t.query, t.filter
+	before, filter, cursor := t.query, t.filter, t.cursor
 	apply := func(query string) error {
 		parsed, err := tree.ParseFilter(query)
 		if err == nil {
 			parsed.Problems = filter.Problems
 			t.setFilter(query, parsed)
-			t.moved = t.moved && query == ""
+			t.goTo(cursor)
+			t.goToMatch()
 		}
 		return err
 	}
 	m.open(newPrompt(prompt{
 		label: "/", placeholder: "text  api:capi  sync:false  zone:us-east-2a  rule:metadata-drift  team=search",
 		changed: apply, accept: func(query string) (tea.Cmd, error) { return nil, apply(query) },
-		cancel: func() { t.setFilter(before, filter) },
+		cancel: func() {
+			t.goTo(cursor)
+			t.setFilter(before, filter)
+		},
 	}, before))
 }
 

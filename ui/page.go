@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -64,12 +65,23 @@ func (p *page) editSearch(m *model) {
 func (p *page) find(m *model, direction int) {
 	n := len(p.lines)
 	for i := 1; i <= n; i++ {
-		if at := ((p.match+direction*i)%n + n) % n; strings.Contains(strings.ToLower(p.lines[at].String()), strings.ToLower(p.search)) {
+		if at := ((p.match+direction*i)%n + n) % n; p.has(p.lines[at]) {
 			p.match, p.offset = at, max(at-2, 0)
 			return
 		}
 	}
 	m.tell(themes.Drift, "Nothing here has "+p.search+".")
+}
+
+func (p *page) has(line canvas.Line) bool {
+	return strings.Contains(strings.ToLower(line.String()), strings.ToLower(p.search))
+}
+
+func (p *page) matches() canvas.Line {
+	if p.search == "" {
+		return nil
+	}
+	return canvas.Of(themes.Accent, fmt.Sprintf(" %d found", len(slices.DeleteFunc(slices.Clone(p.lines), func(l canvas.Line) bool { return !p.has(l) }))))
 }
 
 func (p *page) draw(m *model, below []canvas.Line) []canvas.Line {
@@ -78,7 +90,7 @@ func (p *page) draw(m *model, below []canvas.Line) []canvas.Line {
 	for i := range lines {
 		lines[i] = lines[i].Highlight(p.search)
 	}
-	return fill(append([]canvas.Line{m.rule(p.title(), p.position(m), m.width)}, lines...), len(below))
+	return fill(append([]canvas.Line{m.rule(p.title(), canvas.Cat(p.matches(), p.position(m)), m.width)}, lines...), len(below))
 }
 
 func (m *model) zoom() {

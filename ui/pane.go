@@ -68,7 +68,11 @@ func (p *pane) content(m *model, width int) []canvas.Line {
 
 func (p *pane) draw(m *model, width, height int) []canvas.Line {
 	lines := p.visible(p.content(m, width-2), height-1)
-	return append([]canvas.Line{m.rule(p.tabBar(m), p.position(m), width)}, indent(lines)...)
+	more := p.position(m)
+	if more != nil {
+		more = canvas.Cat(more, canvas.Of(themes.Accent, "z").Bold(), canvas.Faint(" zoom "))
+	}
+	return append([]canvas.Line{m.rule(p.tabBar(m), more, width)}, indent(lines)...)
 }
 
 func (p *pane) tabLabels() []canvas.Line {

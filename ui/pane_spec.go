@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/convert"
@@ -68,12 +69,22 @@ func (d detail) comparison(differences []convert.Difference, want, got string) [
 		}
 		switch {
 		case x.Expected:
-			expected = append(expected, row(themes.Faint, "the same"))
+			expected = append(expected, row(themes.Faint, "equivalent"))
 		case x.Want != x.Got:
 			table = append(table, row(themes.Drift, d.Warning+" differs"))
 		default:
 			table = append(table, row(themes.Text, ""))
 		}
 	}
-	return canvas.Table(append(table, expected...), d.Width, d.Ellipsis)
+	lines := canvas.Table(append(table, expected...), d.Width, d.Ellipsis)
+	// A difference that does not fit across is spelled out downwards. Real ones come first.
+	for i, x := range slices.Backward(differences) {
+		if shown := lines[i+1].String(); !x.Expected && x.Want != x.Got && (!strings.Contains(shown, x.Want) || !strings.Contains(shown, x.Got)) {
+			lines = slices.Replace(lines, i+1, i+2, slices.Concat(
+				d.Paragraph(nil, themes.Drift, x.Path+"  "+d.Warning+" differs"),
+				d.Paragraph(canvas.Faint("  "+want).Fit(19, ""), themes.Drift, cmp.Or(x.Want, d.Absent)),
+				d.Paragraph(canvas.Faint("  "+got).Fit(19, ""), themes.Drift, cmp.Or(x.Got, d.Absent)))...)
+		}
+	}
+	return lines
 }

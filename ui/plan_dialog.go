@@ -146,7 +146,7 @@ func (d *planDialog) bindings(m *model) []binding {
 			move.to, d.offset = move.to.Other(), 0
 			return d.replan(m)
 		}},
-		{keys: keys("c"), hint: "copy oc", help: "Copy the equivalent oc commands", run: func() tea.Cmd { return m.copy("the oc commands", d.commands()) }, refusal: func() string {
+		{keys: keys("c"), hint: "copy oc", help: "Copy the equivalent oc commands", run: func() tea.Cmd { return m.copy("the oc commands", d.commands(m)) }, refusal: func() string {
 			return unless(d.plan != nil && len(d.plan.Steps) > 0 && len(d.plan.Refusals) == 0, "There are no commands to copy.")
 		}},
 		{keys: keys("esc", "n", "q"), hint: "cancel", help: "Cancel; nothing is written", run: do(func() { m.close(d) })},
@@ -165,12 +165,12 @@ func unless(ok bool, refusal string) string {
 	return refusal
 }
 
-func (d *planDialog) commands() string {
+func (d *planDialog) commands(m *model) string {
 	var commands []string
 	for _, step := range d.plan.Steps {
 		commands = append(commands, step.Command())
 	}
-	return strings.Join(commands, "\n")
+	return strings.Join(m.look(0).Aimed(commands...), "\n")
 }
 
 // move takes single steps through the choices, and scrolls beyond them.
@@ -218,14 +218,16 @@ func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 	return m.drawBox(b, &d.scroller, below)
 }
 
+// layOut puts first what must be read before confirming, as a small screen shows only that.
 func (d *planDialog) layOut(look present.Look) {
-	d.width, d.upper = look.Width, look.Preflight(d.plan, d.warnings)
-	// Which machines go matters more than the patch that says how many, and must not need scrolling.
-	if _, isScale := d.planner.(*scaling); isScale {
-		d.upper, d.lower = append(d.upper, look.Notes(d.plan)...), append(look.Writes(d.plan), look.Commands(d.plan)...)
+	d.width, d.upper = look.Width, look.Objections(d.plan, d.warnings)
+	_, isMove := d.planner.(*moving)
+	if _, isScale := d.planner.(*scaling); isScale || isMove && len(d.plan.Steps) > 2 {
+		d.upper, d.lower = append(d.upper, look.Notes(d.plan)...), look.Writes(d.plan)
 	} else {
-		d.lower = append(look.Writes(d.plan), look.Consequences(d.plan)...)
+		d.lower = append(look.Writes(d.plan), look.Notes(d.plan)...)
 	}
+	d.lower = slices.Concat(d.lower, look.Checks(d.plan), look.Commands(d.plan))
 }
 
 // verdict is the line that stays in sight under the plan, however far it is scrolled.

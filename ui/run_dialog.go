@@ -131,7 +131,7 @@ func (r *runDialog) condition() string {
 func (r *runDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 	const mostTasks = 200
 	s, look, now := r.status, m.look(m.boxWidth()), m.now()
-	progress := canvas.Faint(present.Elapsed(s.Started, cmp.Or(s.Ended, now)) + r.condition())
+	progress := canvas.Faint("elapsed " + present.Elapsed(s.Started, cmp.Or(s.Ended, now)) + r.condition())
 	tasks := s.Tasks
 	if s.Job {
 		progress = canvas.Join(canvas.Space(2), look.Bar(s.Count(actions.Done), len(tasks), 12, themes.OK), canvas.Plain(present.Tally(s)), progress)

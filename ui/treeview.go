@@ -242,9 +242,20 @@ func (t *treeView) foldAll(open bool) {
 
 func (t *treeView) setFilter(query string, filter tree.Filter) {
 	t.query, t.filter, t.filteredFolds = query, filter, folds{groupsOpen: true, open: map[tree.ID]bool{}}
+	t.layout = tree.Layout{}
 	clear(t.cache)
 	if !filter.Active() && t.cursor.Kind != tree.GroupRow {
 		t.reveal(t.cursor)
+	}
+}
+
+// goToMatch puts the cursor on the first row that the typed filter matches, if there is one.
+func (t *treeView) goToMatch() {
+	for p, ok := t.step(position{group: -1}, 1); ok && t.query != ""; p, ok = t.step(p, 1) {
+		if row := t.rows(p.group)[p.row]; row.Matches {
+			t.goTo(row.ID)
+			return
+		}
 	}
 }
 

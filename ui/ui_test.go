@@ -69,6 +69,8 @@ func TestFilterDrivesMarking(t *testing.T) {
 		}
 	}
 	demoScreen(t).press("/ zon:a enter").sees(`unknown term "zon"; did you mean "zone"?`)
+	demoScreen(t).press("/ api:cpai enter").sees(`did you mean "capi"?`)
+	demoScreen(t).press("/ master-1 enter").at("master-1").press("/ -none enter").sees("Nothing matches").press("esc").at("master-1")
 }
 
 func TestMastersMarkedInBulkDoNotMove(t *testing.T) {
@@ -175,7 +177,7 @@ func TestHostileTextIsShownNotObeyed(t *testing.T) {
 		Patch(object.MAPISet, "2a", `{"spec":{"template":{"metadata":{"annotations":{"note":"`+hostile+`"}}}}}`).
 		Patch(object.MAPIMachine, "8nfmr", `{"status":{"phase":"`+hostile+`","conditions":[{"type":"Synchronized","status":"False","message":"`+hostile+`"}]}}`).
 		Patch(object.Infrastructure, "cluster", `{"status":{"infrastructureName":"`+hostile+`"}}`)
-	s := newScreen(t, c.Items, fleettest.Kinds()).resize(160, 48).press("/ 8nfmr enter j").sees(`\x1b]0;owned\a`)
+	s := newScreen(t, c.Items, fleettest.Kinds()).resize(160, 48).press("/ 8nfmr enter").sees(`\x1b]0;owned\a`)
 	for _, key := range strings.Fields("tab tab tab tab tab tab r esc f esc R esc T esc c j enter") {
 		drawn := styledRun.ReplaceAllString(s.press(key).View(), "$2")
 		if i := strings.IndexFunc(drawn, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }); i >= 0 {

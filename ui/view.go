@@ -14,9 +14,10 @@ import (
 const (
 	leastWidth, leastHeight = 80, 24
 	headerHeight            = 3
-	// From this width the pane sits beside the tree.
-	besideWidth = 190
-	flashTime   = time.Second
+	// From besideWidth the pane sits beside the tree, and from leastBesideWidth it can be put there.
+	besideWidth      = 230
+	leastBesideWidth = 160
+	flashTime        = time.Second
 	// relaxTime is how long the rows in sight must hold still before their columns may narrow.
 	relaxTime = 5 * time.Second
 )
@@ -30,7 +31,7 @@ type areas struct {
 
 func (m *model) areas() areas {
 	body := m.height - headerHeight - 1
-	if m.width >= besideWidth {
+	if m.width >= besideWidth != m.paneMoved && m.width >= leastBesideWidth {
 		left := min(m.width*11/20, 140)
 		return areas{left, body, left + 1, 0, m.width - left - 1, body, body}
 	}
@@ -48,7 +49,10 @@ func (m *model) draw() []canvas.Line {
 	}
 	body := m.drawBody()
 	for _, o := range m.overlays {
-		body = o.draw(m, body)
+		// A dialog may stand on a page, but two frames would tangle.
+		if _, isPage := o.(interface{ editSearch(*model) }); isPage || o == m.top() {
+			body = o.draw(m, body)
+		}
 	}
 	if m.notice != nil && m.now().Before(m.noticeUntil) {
 		notice := canvas.Wrap(canvas.Space(1), m.notice, m.width-1)

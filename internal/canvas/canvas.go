@@ -149,7 +149,7 @@ func (l Line) Cut(w int, ellipsis string) Line {
 // CutMiddle is Cut for names, whose ends tell them apart.
 func (l Line) CutMiddle(w int, ellipsis string) Line {
 	total := l.Width()
-	if total <= w || w < 12 {
+	if total <= w || w < 7 {
 		return l.Cut(w, ellipsis)
 	}
 	tail := w * 2 / 3

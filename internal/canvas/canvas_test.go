@@ -35,7 +35,7 @@ func TestNothingOverflowsAndWrappingLosesNothing(t *testing.T) {
 
 func TestTableKeepsHeadingsAndTheUntitledColumn(t *testing.T) {
 	lines := Table([][]Line{{Plain("key"), Plain("template")}, {Plain("example.com/cost-center"), Plain("a-rather-long-value"), Plain("never heals")}}, 40, "…")
-	if got, want := lines[0].String()+"\n"+lines[1].String(), "key                template\nexamp…cost-center  a-rathe…  never heals"; got != want {
+	if got, want := lines[0].String()+"\n"+lines[1].String(), "key                template\nexamp…cost-center  a-…value  never heals"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -37,7 +37,7 @@ func (a *app) checkCommand() *cobra.Command {
 		slices.SortStableFunc(findings, func(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 		switch output.value {
 		case "json":
-			err = a.printJSON(checkDocument(src, s, findings))
+			err = a.printJSON(a.checkDocument(src, s, findings))
 		case "markdown":
 			_, err = io.WriteString(a.stdout, a.checkMarkdown(src, s, findings))
 		default:
@@ -74,11 +74,11 @@ type checkJSON struct {
 	Unread   []string      `json:"unread"`
 }
 
-func checkDocument(src *source.Source, s *fleet.Snapshot, findings []*drift.Finding) checkJSON {
+func (a *app) checkDocument(src *source.Source, s *fleet.Snapshot, findings []*drift.Finding) checkJSON {
 	document := checkJSON{jsonVersion, []findingJSON{}, []unseenJSON{}, s.Totals.Ignored, []string{}}
 	for _, f := range findings {
 		document.Findings = append(document.Findings, findingJSON{
-			f.Rule, f.Severity.String(), f.Object, orEmpty(f.Related), f.Field, f.Want, f.Got, f.Message, f.FullRemedy(), f.Repairable(),
+			f.Rule, f.Severity.String(), f.Object, orEmpty(f.Related), f.Field, f.Want, f.Got, f.Message, a.look().Remedy(f), f.Repairable(),
 		})
 	}
 	for _, h := range s.Unseen() {
@@ -102,13 +102,13 @@ func (a *app) checkText(src *source.Source, s *fleet.Snapshot, findings []*drift
 	}
 	lines = append(lines, look.Verdict(s))
 	if repairable > 0 && src.Kind != source.Dump {
-		lines = append(lines, canvas.Faint(fmt.Sprintf("%s repair --all mends %d.", a.name, repairable)))
+		lines = append(lines, canvas.Faint(fmt.Sprintf("%d can be mended by: %s", repairable, src.Aim("machinetui repair --all"))))
 	}
 	return append(lines, a.unseenLines(s)...)
 }
 
 func (a *app) markdownHeading(b *strings.Builder, title string, src *source.Source, s *fleet.Snapshot) {
-	fmt.Fprintf(b, "# %s\n\n- Cluster: %s\n- Taken: %s, by machinetui %s\n", title, text.Markdown(a.heading(src, s).String()), text.Stamp(src.Store.Now()), text.Markdown(buildVersion()))
+	fmt.Fprintf(b, "# %s\n\n- Cluster: %s\n- Report: %s, by machinetui %s\n", title, text.Markdown(a.heading(src, s).String()), src.AsOf(), text.Markdown(buildVersion()))
 	if unseen := present.Unseen(s); unseen != "" {
 		fmt.Fprintf(b, "- Unknown, so not judged (%s)\n", text.Markdown(unseen))
 	}
@@ -133,7 +133,7 @@ func (a *app) checkMarkdown(src *source.Source, s *fleet.Snapshot, findings []*d
 			}
 		}
 		if len(f.Commands) > 0 {
-			b.WriteString("\n" + text.Fenced("sh", strings.Join(f.Commands, "\n")))
+			b.WriteString("\n" + text.Fenced("sh", strings.Join(a.look().Aimed(f.Commands...), "\n")))
 		}
 	}
 	return b.String()

@@ -50,6 +50,8 @@ type app struct {
 	config config.Config
 	themes []themes.Theme
 	log    io.Writer
+	// aim is that of the source, once one is loaded.
+	aim func(command string) string
 	// onInterrupt, while set, takes Ctrl+C in place of ending the command.
 	onInterrupt atomic.Pointer[func()]
 }
@@ -69,7 +71,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case errors.Is(err, errFound):
 		return exitFound
 	default:
-		a.say("error: %s", err)
+		a.say("error: %s", strings.ReplaceAll(err.Error(), "\n\t", "\n  "))
 		return exitCannotRun
 	}
 }

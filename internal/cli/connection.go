@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,6 +44,28 @@ func (c connectionFlags) check() error {
 	}
 	return nil
 }
+
+// again is the flags that were given to choose the cluster, for a command that is printed: all of
+// them, and those that oc shares. Credentials are left out.
+func (c connectionFlags) again() (all, shared []string) {
+	add := func(name, value, standard string) {
+		if value != standard {
+			all = append(all, "--"+name, value)
+		}
+	}
+	add("kubeconfig", c.kubeconfig, "")
+	add("context", c.overrides.CurrentContext, "")
+	add("cluster", c.overrides.Context.Cluster, "")
+	add("user", c.overrides.Context.AuthInfo, "")
+	add("server", userinfo.ReplaceAllString(c.overrides.ClusterInfo.Server, "//"), "")
+	add("as", c.overrides.AuthInfo.Impersonate, "")
+	shared = slices.Clone(all)
+	add("mapi-namespace", c.mapiNamespace, object.MAPINamespace)
+	add("capi-namespace", c.capiNamespace, object.CAPINamespace)
+	return all, shared
+}
+
+var userinfo = regexp.MustCompile(`//[^/]*@`)
 
 // switchedTo is the flags for another context of the same kubeconfig. Those that name a server or
 // its credentials were meant for the first context, and must not be sent to another.

@@ -40,7 +40,7 @@ func (a *app) convertCommand() *cobra.Command {
 	var files []string
 	var release string
 	cmd := &cobra.Command{
-		Use: "convert -f FILE", Short: "Show what sets and machines become in the other API", Args: cobra.NoArgs,
+		Use: "convert -f FILE", Short: "Show what sets and machines become in the other API",
 		Long: `Converts every set and machine in the input as OpenShift's sync controller would, and reports
 what is refused, rejected or silently lost. The Infrastructure, infra cluster and infra templates
 are taken from the same input. It needs no cluster. Exits 1 if anything does not convert.`,
@@ -51,8 +51,8 @@ are taken from the same input. It needs no cluster. Exits 1 if anything does not
 	only := choiceFlag(cmd, "to", "", "convert only what goes to this API, where the input holds both", "", object.CAPI.Flag(), object.MAPI.Flag())
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "`path` to read (repeatable; - is standard input)")
 	cmd.Flags().StringVar(&release, "release", "", "OpenShift `version` to convert as, such as 4.21 (default: the input's ClusterVersion, else the newest)")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if files = append(files, a.from...); len(files) == 0 && isTerminal(a.stdin) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if files = slices.Concat(files, args, a.from); len(files) == 0 && isTerminal(a.stdin) {
 			return errors.New("nothing to convert: pass -f FILE, or pipe YAML in")
 		} else if len(files) == 0 {
 			files = []string{"-"}

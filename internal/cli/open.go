@@ -20,7 +20,7 @@ import (
 )
 
 func (a *app) sourceOptions() source.Options {
-	options := source.Options{Findings: a.config.Findings}
+	options := source.Options{Findings: a.config.Findings, Program: a.name}
 	if a.readOnly {
 		options.ReadOnly = "--read-only is set"
 	}
@@ -33,7 +33,9 @@ func (a *app) open(ctx context.Context) (*source.Source, error) {
 	case a.demo && len(a.from) > 0:
 		return nil, errors.New("--demo and --from are two sources; give one")
 	case a.demo:
-		return source.OpenDemo(ctx, a.sourceOptions())
+		options := a.sourceOptions()
+		options.Flags = []string{"--demo"}
+		return source.OpenDemo(ctx, options)
 	case len(a.from) > 0:
 		how, done := a.dumpOptions()
 		src, err := source.Read(ctx, a.from, how, a.sourceOptions())
@@ -52,6 +54,7 @@ func (a *app) open(ctx context.Context) (*source.Source, error) {
 // connect opens a live cluster. A credential plugin may use the keyboard only if interactive.
 func (a *app) connect(ctx context.Context, flags connectionFlags, interactive bool) (*source.Source, error) {
 	options, name := a.sourceOptions(), flags.context()
+	options.Flags, options.OCFlags = flags.again()
 	if a.config.ReadOnly(name) {
 		options.ReadOnly = "the config file lists context " + name + " under readOnlyContexts"
 	}
@@ -102,6 +105,7 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 	if err != nil {
 		return nil, nil, err
 	}
+	a.aim = src.Aim
 	s, err := src.Store.Until(src.Life, func(s *fleet.Snapshot) bool { return s.Loaded })
 	if err == nil {
 		err = usable(src, s)

@@ -8,7 +8,6 @@ package drift
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/convert"
@@ -107,11 +106,6 @@ func (f *Finding) Repairable() bool {
 // Shows reports whether the object is the finding's own or a related one.
 func (f *Finding) Shows(o *object.Object) bool {
 	return o != nil && (f.Object == o.Ref || slices.Contains(f.Related, o.Ref))
-}
-
-// FullRemedy is the remedy followed by its commands, one to a line.
-func (f *Finding) FullRemedy() string {
-	return strings.Join(append([]string{f.Remedy}, f.Commands...), "\n")
 }
 
 // relate adds the objects that exist and are not yet named.

@@ -124,7 +124,7 @@ func expectSilence(t *testing.T, s *fleet.Snapshot) {
 }
 
 func spell(f *drift.Finding) string {
-	return fmt.Sprintf("%s %s on %s at %s, want <%s> got <%s>: %s %s", f.Severity, f.Rule, f.Object, f.Field, f.Want, f.Got, f.Message, f.FullRemedy())
+	return fmt.Sprintf("%s %s on %s at %s, want <%s> got <%s>: %s %s", f.Severity, f.Rule, f.Object, f.Field, f.Want, f.Got, f.Message, fmt.Sprint(f.Remedy, f.Commands))
 }
 
 var (

@@ -82,7 +82,9 @@ func (s *splitter) splitBlock() {
 	first := s.next()
 	b := block{span: span{start: first.start, line: first.number, indent: first.indent}, bare: first.isItem(), inItems: first.isItem(), dash: -1}
 	// Pasting into an indented template shifts the first line alone.
-	if second := s.peek(); first.topKey() == "apiVersion" && slices.Contains(openingKeys, second.topKey()) {
+	following := s.cursor
+	if second, third := following.next(), following.next(); first.topKey() == "apiVersion" && slices.Contains(openingKeys, second.topKey()) &&
+		(third.indent >= second.indent || third.body == nil) {
 		first.indent, b.indent = second.indent, second.indent
 	}
 	b.scalar.holds(first)

@@ -3,6 +3,7 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,15 +25,24 @@ func (l Look) Section(heading string, role themes.Role, bullet string, items []s
 	return append(lines, nil)
 }
 
-// Preflight is what speaks for and against a plan. Warnings are the server's, from the dry run.
+// Preflight is what speaks for and against a plan.
 func (l Look) Preflight(plan *actions.Plan, warnings []string) []canvas.Line {
-	lines := l.Section("Refused", themes.Error, l.Error, plan.Refusals)
-	lines = append(lines, l.Section("Risks", themes.Drift, l.Warning, plan.Risks)...)
-	lines = append(lines, l.Section("The server warns", themes.Drift, l.Warning, warnings)...)
-	if len(plan.Refusals) == 0 {
-		lines = append(lines, l.Section("Checked", themes.OK, l.OK, plan.Checks)...)
+	return append(l.Objections(plan, warnings), l.Checks(plan)...)
+}
+
+// Objections is what speaks against a plan or a part of it. Warnings are the server's, from the dry run.
+func (l Look) Objections(plan *actions.Plan, warnings []string) []canvas.Line {
+	return slices.Concat(
+		l.Section("Refused", themes.Error, l.Error, plan.Refusals), l.Section("Risks", themes.Drift, l.Warning, plan.Risks),
+		l.Section("The server warns", themes.Drift, l.Warning, warnings), l.Section("Skipped, as they are blocked", themes.Drift, l.Error, plan.Skipped))
+}
+
+// Checks is the preflight checks that passed.
+func (l Look) Checks(plan *actions.Plan) []canvas.Line {
+	if len(plan.Refusals) > 0 {
+		return nil
 	}
-	return append(lines, l.Section("Skipped, as they are blocked", themes.Drift, l.Error, plan.Skipped)...)
+	return l.Section("Checked", themes.OK, l.OK, plan.Checks)
 }
 
 // Writes is a plan's exact patches, in order.
@@ -69,7 +79,7 @@ func (l Look) Commands(plan *actions.Plan) []canvas.Line {
 	}
 	lines := []canvas.Line{canvas.Faint("The same with oc, without the checks and preconditions").Bold()}
 	for _, step := range plan.Steps {
-		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, step.Command())...)
+		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, l.Aimed(step.Command())[0])...)
 	}
 	return append(lines, nil)
 }

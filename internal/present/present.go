@@ -4,6 +4,7 @@ package present
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,22 @@ type Look struct {
 	Width int
 	// WholeCommands keeps each command on one line however long, so that it can be pasted.
 	WholeCommands bool
+	// Aim completes each command for the cluster at hand. It may be nil.
+	Aim func(command string) string
+}
+
+// Aimed returns the commands as they are to be printed or copied.
+func (l Look) Aimed(commands ...string) []string {
+	aimed := slices.Clone(commands)
+	for i := 0; l.Aim != nil && i < len(aimed); i++ {
+		aimed[i] = l.Aim(aimed[i])
+	}
+	return aimed
+}
+
+// Remedy is a finding's remedy followed by its commands, one to a line.
+func (l Look) Remedy(f *drift.Finding) string {
+	return strings.Join(append([]string{f.Remedy}, l.Aimed(f.Commands...)...), "\n")
 }
 
 // Side is an API's short name, in its colour.
@@ -90,6 +107,9 @@ func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 	case t.Twinned == 0 && onCAPI == t.Sets+t.Machines && s.State(object.MAPISet) != object.Forbidden:
 		return canvas.Faint("Cluster API only: no Machine API here, so nothing to flip")
 	case t.Twinned == 0 && onCAPI == 0 && s.State(object.MAPISet) != object.Forbidden:
+		if gate := s.Cluster.FeatureGate; gate == nil || gate.Cluster.MigrationGate {
+			return canvas.Faint("Machine API only: nothing has migration state")
+		}
 		return canvas.Faint("Machine API only: the migration gate is off")
 	}
 	bar := func(noun string, onCAPI, all int) canvas.Line {
@@ -137,7 +157,7 @@ func (l Look) Finding(f *drift.Finding, short func(string) string) []canvas.Line
 	lines := canvas.Wrap(nil, title, l.Width)
 	lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, f.Message)...)
 	lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, f.Remedy)...)
-	for _, command := range f.Commands {
+	for _, command := range l.Aimed(f.Commands...) {
 		lines = append(lines, l.Code(canvas.Space(4), themes.Accent, command)...)
 	}
 	var related []string

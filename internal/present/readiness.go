@@ -56,15 +56,29 @@ func (l Look) Readiness(r readiness.Report, short func(string) string) []canvas.
 		}[cause.Verdict]
 		lines = append(lines, title.Bold())
 		for _, c := range cause.Cases {
-			// In rows of a few, since wrapping thousands of names as one paragraph is slow.
-			for names := range slices.Chunk(Targets(c.Objects, short), 24) {
-				lines = append(lines, l.Paragraph(canvas.Space(2), themes.Mirror, strings.Join(names, "  "))...)
-			}
+			lines = append(lines, l.columns(Targets(c.Objects, short))...)
 			if c.Reason.Code != "" {
 				reason(c.Reason)
 			}
 			lines = append(lines, nil)
 		}
+	}
+	return lines
+}
+
+// columns lists names side by side, as many as fit.
+func (l Look) columns(names []string) []canvas.Line {
+	width := 0
+	for _, name := range names {
+		width = max(width, len(name)+2)
+	}
+	var lines []canvas.Line
+	for row := range slices.Chunk(names, max((min(l.Width, 160)-2)/width, 1)) {
+		line := canvas.Space(2)
+		for _, name := range row {
+			line = append(line, canvas.Cat(canvas.Of(themes.Mirror, name), canvas.Space(width-len(name)))...)
+		}
+		lines = append(lines, line.TrimRight())
 	}
 	return lines
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/dump"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/watch"
@@ -37,8 +39,12 @@ type Source struct {
 	// Context and Server say which live cluster it is; Origin, which files a dump is.
 	Context, Server, Origin string
 	ReadOnly                bool
-	Store                   *fleet.Store
-	Writer                  *actions.Writer
+	// Undated marks a dump in which nothing tells when it was taken.
+	Undated bool
+	// Aim completes a printed command so that it reaches this cluster, and not the default one.
+	Aim    func(command string) string
+	Store  *fleet.Store
+	Writer *actions.Writer
 	// Problems is the input that could not be read.
 	Problems []dump.Problem
 
@@ -52,6 +58,18 @@ type Options struct {
 	Findings fleet.Options
 	// ReadOnly is why writes are forbidden, or empty.
 	ReadOnly string
+	// Program is how machinetui was called. Flags are those that lead it to this source again, and
+	// OCFlags those that lead oc there.
+	Program        string
+	Flags, OCFlags []string
+}
+
+func (o Options) aim(command string) string {
+	flags := o.OCFlags
+	if arguments, ours := strings.CutPrefix(command, "machinetui "); ours {
+		command, flags = cmp.Or(o.Program, "machinetui")+" "+arguments, o.Flags
+	}
+	return strings.TrimSuffix(command+" "+text.Command(flags...), " ")
 }
 
 // Cluster is a live cluster to connect to.
@@ -109,7 +127,7 @@ func Read(ctx context.Context, paths []string, how dump.Options, options Options
 	options.Findings.Recorded, options.Findings.Now = true, func() time.Time { return taken }
 	options.ReadOnly = "--from opens files, not a cluster"
 	s := newSource(ctx, Dump, options)
-	s.Origin, s.Problems = strings.Join(paths, ", "), d.Problems
+	s.Origin, s.Undated, s.Problems = strings.Join(paths, ", "), d.Now.IsZero(), append(d.Problems, mixedClusters(d.Objects)...)
 	if s.Origin == "-" {
 		s.Origin = "standard input"
 	}
@@ -118,8 +136,22 @@ func Read(ctx context.Context, paths []string, how dump.Options, options Options
 	return s, err
 }
 
+// mixedClusters notices the files of several clusters read as one, by their masters.
+func mixedClusters(objects []*object.Object) []dump.Problem {
+	var names []string
+	for _, o := range objects {
+		if name := o.Labels[object.MAPIClusterLabel]; o.Labels[object.MAPIRoleLabel] == "master" && name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) < 2 {
+		return nil
+	}
+	return []dump.Problem{{Message: "the input holds the clusters " + text.List(names) + ", which are shown as one; open each by itself"}}
+}
+
 func newSource(ctx context.Context, kind Kind, options Options) *Source {
-	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", Store: fleet.NewStore(options.Findings)}
+	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", Aim: options.aim, Store: fleet.NewStore(options.Findings)}
 	s.Life, s.end = context.WithCancelCause(ctx)
 	return s
 }
@@ -156,8 +188,16 @@ func (s *Source) Describe(snapshot *fleet.Snapshot) string {
 	case Demo:
 		return s.Name(snapshot) + " (DEMO: nothing real is changed)"
 	case Dump:
-		return fmt.Sprintf("%s (dump of %s)", s.Name(snapshot), text.Stamp(s.Store.Now()))
+		return fmt.Sprintf("%s (dump, %s)", s.Name(snapshot), s.AsOf())
 	default:
 		return fmt.Sprintf("%s (context %s, %s)", s.Name(snapshot), cmp.Or(s.Context, "none"), s.Server)
 	}
+}
+
+// AsOf says when the objects were as they are shown.
+func (s *Source) AsOf() string {
+	if s.Undated {
+		return "undated"
+	}
+	return "as of " + text.Stamp(s.Store.Now())
 }

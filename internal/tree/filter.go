@@ -75,6 +75,13 @@ var fields = map[string]func(c *join.Cluster, r Row, value string) bool{
 	},
 }
 
+// known lists the values of the terms that have only so many, so that a typo does not pass for a clean result.
+var known = map[string][]string{
+	"api": {"mapi", "capi", "migrating", "machineapi", "clusterapi"}, "sync": {"true", "false", "unknown", "none"},
+	"phase":    {"pending", "provisioning", "provisioned", "running", "updating", "deleting", "deleted", "failed", "unknown"},
+	"severity": {"error", "warning", "info"}, "rule": drift.RuleNames(),
+}
+
 // word is one term. A selector's "key in (a, b)" is one word despite its spaces.
 var word = regexp.MustCompile(`(?:\S+\s+(?:in|notin)\s*\([^)]*\)?\S*)|\S+`)
 
@@ -95,6 +102,8 @@ func ParseFilter(query string) (Filter, error) {
 			f.terms = append(f.terms, func(_ *join.Cluster, r Row) bool { return Selects(selector, r) })
 		case isField && field == nil:
 			return f, fmt.Errorf("unknown term %q; %s", name, text.Suggest(name, append(slices.Sorted(maps.Keys(fields)), "label")))
+		case isField && known[name] != nil && !slices.ContainsFunc(known[name], func(valid string) bool { return strings.Contains(valid, value) }):
+			return f, fmt.Errorf("unknown %s %q; %s", name, value, text.Suggest(value, known[name]))
 		case isField:
 			f.terms = append(f.terms, func(c *join.Cluster, r Row) bool { return field(c, r, value) })
 		default:

@@ -149,9 +149,9 @@ func (r *Run) checkGuard(ctx context.Context, step Step, written *object.Object)
 	}
 	switch planned := step.guard.Migration; {
 	case twin == nil:
-		return changedError{step.guard.Ref.String() + " was deleted"}
+		return changedError{step.guard.String() + " was deleted"}
 	case twin.Migration.Actual == object.Migrating:
-		return changedError{twin.Ref.String() + ": " + migratingRefusal}
+		return changedError{twin.String() + ": " + migratingRefusal}
 	case twin.Migration.Actual != planned.Actual || twin.Migration.Requested != planned.Requested:
 		return changedError{fmt.Sprintf("%s now has authoritativeAPI %s in its spec and %s in its status", twin.Ref, twin.Migration.Requested, twin.Migration.Actual)}
 	}

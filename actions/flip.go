@@ -11,6 +11,7 @@ import (
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
@@ -98,6 +99,12 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	}
 	if len(pt.refusals) > 0 {
 		return
+	}
+	if sub.machine == nil && s.Cluster.Listed(machineRole(to), "") {
+		// A set counts only the Machines of its own API.
+		if uncounted := slices.DeleteFunc(drift.Living(sub.group.Machines), func(m *join.Machine) bool { return m.On(to) != nil }); len(uncounted) > 0 {
+			pt.risk("%s has no mirror of %s, so it will make new machines in their place and leave these running.", to.Title(), machineNames(uncounted))
+		}
 	}
 	pt.stages = flipStages(sub, to)
 	request := patchStep(sub.MAPI, "request the flip", to, "spec", "authoritativeAPI")

@@ -139,7 +139,7 @@ func (t tap) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // answer makes an API error the server's reply, and any other a broken connection.
 func answer(req *http.Request, err error) (*http.Response, error) {
-	refusal, ok := err.(apierrors.APIStatus) //nolint:errorlint // Hooks wrap nothing.
+	refusal, ok := err.(apierrors.APIStatus)
 	if !ok {
 		return nil, err
 	}

@@ -160,7 +160,7 @@ func TestPlansSurviveAnyKindBeingForbidden(t *testing.T) {
 						actions.Repair(s, one, actions.RepairOptions{Host: actions.DropAffinity}),
 					} {
 						for _, step := range plan.Steps {
-							if slices.ContainsFunc(objects, func(o *object.Object) bool { return o.Role == role && o.Ref.String() == step.Object() }) {
+							if slices.ContainsFunc(objects, func(o *object.Object) bool { return o.Role == role && o.String() == step.Object() }) {
 								t.Errorf("%s: %s writes to what cannot be read", name, step)
 							}
 						}

@@ -24,19 +24,19 @@ func scale(name string, replicas int32, chosen ...string) planner {
 	return func(s *fleet.Snapshot) *actions.Plan { return actions.Scale(s, long(name), replicas, names) }
 }
 
-func replicas(side, name, count string) string {
-	return side + " MachineSet " + name + ` {"spec":{"replicas":` + count + `}}`
+func replicas(side, count string) string {
+	return side + ` MachineSet worker-2a {"spec":{"replicas":` + count + `}}`
 }
 
 func TestScalePlans(t *testing.T) {
-	up := []string{replicas("MAPI", "worker-2a", "3")}
+	up := []string{replicas("MAPI", "3")}
 	testPlans(t, []planCase{
 		{name: "Machine API in charge", plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Machine API"}},
-		{name: "Cluster API in charge", recording: "healthy-mixed", plan: scale("worker-2a", 4), steps: []string{replicas("CAPI", "worker-2a", "4")}, notes: []string{"run by Cluster API"}},
+		{name: "Cluster API in charge", recording: "healthy-mixed", plan: scale("worker-2a", 4), steps: []string{replicas("CAPI", "4")}, notes: []string{"run by Cluster API"}},
 		{name: "the template decides", edits: []edit{{object.MAPISet, "2a", templateToCAPI}}, plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Cluster API"}},
 		{name: "no change", plan: scale("worker-2c", 0), notes: []string{"already asks for 0 replicas"}},
-		{name: "zero", plan: scale("worker-2a", 0), steps: []string{replicas("MAPI", "worker-2a", "0")}, risks: []string{"to zero"}, notes: []string{"removes worker-2a-4gg8d and worker-2a-pzcg6"}},
-		{name: "a slipped digit", plan: scale("worker-2a", 30), steps: []string{replicas("MAPI", "worker-2a", "30")}, risks: []string{"adds 28 machines"}},
+		{name: "zero", plan: scale("worker-2a", 0), steps: []string{replicas("MAPI", "0")}, risks: []string{"to zero"}, notes: []string{"removes worker-2a-4gg8d and worker-2a-pzcg6"}},
+		{name: "a slipped digit", plan: scale("worker-2a", 30), steps: []string{replicas("MAPI", "30")}, risks: []string{"adds 28 machines"}},
 		{name: "an autoscaler", edits: []edit{{object.MAPISet, "2a", autoscaled}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"autoscaler manages it (1 to 6"}},
 		{name: "Hive", edits: []edit{{object.MAPISet, "2a", `{"metadata":{"labels":{"hive.openshift.io/machine-pool":"w"}}}`}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"Hive"}},
 		{name: "an armed flip", edits: []edit{{object.MAPISet, "2a", toCAPI}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"flip is armed"}},
@@ -45,7 +45,7 @@ func TestScalePlans(t *testing.T) {
 			name: "a rollout just begun", recording: "config-rollout", edits: []edit{{object.ConfigPool, "worker", `{"status":{"updatedMachineCount":0}}`}},
 			plan: scale("worker-2a", 3), steps: up, notes: []string{"will boot the old config, rendered-worker-056b"},
 		},
-		{name: "machines out of sight", forbidden: []object.Role{object.MAPIMachine}, plan: scale("worker-2a", 1), steps: []string{replicas("MAPI", "worker-2a", "1")}, risks: []string{"cannot be seen"}},
+		{name: "machines out of sight", forbidden: []object.Role{object.MAPIMachine}, plan: scale("worker-2a", 1), steps: []string{replicas("MAPI", "1")}, risks: []string{"cannot be seen"}},
 
 		{name: "negative", plan: scale("worker-2a", -1), refusals: []string{"0 or more"}},
 		{name: "a broken selector", recording: "selector-mismatch", plan: scale("worker-2a", 2), refusals: []string{"machine.openshift.io/cluster-api-cluster"}},
@@ -58,7 +58,7 @@ func TestScalePlans(t *testing.T) {
 }
 
 func TestMachineAPIVictims(t *testing.T) {
-	down := []string{replicas("MAPI", "worker-2a", "1")}
+	down := []string{replicas("MAPI", "1")}
 	policy := func(name string) edit { return edit{object.MAPISet, "2a", `{"spec":{"deletePolicy":"` + name + `"}}`} }
 	removes := func(name, victim string, edits ...edit) planCase {
 		return planCase{name: name, edits: edits, plan: scale("worker-2a", 1), steps: down, notes: []string{"This removes worker-2a-" + victim + "."}}
@@ -91,7 +91,7 @@ func TestMachineAPIVictims(t *testing.T) {
 
 // In healthy-mixed, worker-2a is Cluster API's, as are tkpcx and zhddk; wrzls is Machine API's.
 func TestClusterAPIVictims(t *testing.T) {
-	down := []string{replicas("CAPI", "worker-2a", "2")}
+	down := []string{replicas("CAPI", "2")}
 	order := func(name string) edit {
 		return edit{object.CAPISet, "2a", `{"spec":{"deletion":{"order":"` + name + `"}}}`}
 	}
@@ -110,7 +110,7 @@ func TestClusterAPIVictims(t *testing.T) {
 		unlabelled,
 		{
 			name: "each is marked on its own side", recording: "healthy-mixed", plan: scale("worker-2a", 1, "wrzls", "zhddk"),
-			steps: []string{"MAPI Machine worker-2a-wrzls " + mapiMark, "CAPI Machine worker-2a-zhddk " + capiMark, replicas("CAPI", "worker-2a", "1")},
+			steps: []string{"MAPI Machine worker-2a-wrzls " + mapiMark, "CAPI Machine worker-2a-zhddk " + capiMark, replicas("CAPI", "1")},
 		},
 		{
 			name: "a mark that would not arrive", recording: "healthy-mixed", plan: scale("worker-2a", 2, "wrzls"),

@@ -57,7 +57,7 @@ func patchStep(o *object.Object, purpose string, value any, path ...string) Step
 }
 
 // Object names what the step writes to.
-func (s Step) Object() string { return s.object.Ref.String() }
+func (s Step) Object() string { return s.object.String() }
 
 // Patch is the exact body of the write, but for the resourceVersion precondition that is added
 // when it is sent.

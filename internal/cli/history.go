@@ -38,13 +38,15 @@ func (a *app) historyCommand() *cobra.Command {
 		for _, note := range skipped {
 			a.say("warning: %s", note)
 		}
+		heading := text.Count(len(records), "write") + " in " + path
 		if last > 0 && last < uint(len(records)) {
+			heading = fmt.Sprintf("The last %d of %s", last, heading)
 			records = records[uint(len(records))-last:]
 		}
 		if output.value == "json" {
 			return a.printJSON(historyJSON{jsonVersion, orEmpty(records)})
 		}
-		lines := []canvas.Line{canvas.Faint(text.Count(len(records), "write") + " in " + path)}
+		lines := []canvas.Line{canvas.Faint(heading)}
 		for _, r := range records {
 			lines = append(append(lines, nil), a.recordLines(r)...)
 		}

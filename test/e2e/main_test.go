@@ -175,14 +175,13 @@ func (c *cluster) run(code int, args ...string) output {
 	return output{c.t, string(text)}
 }
 
-func (o output) says(phrases ...string) output {
+func (o output) says(phrases ...string) {
 	o.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(o.text, phrase) {
 			o.t.Errorf("the output lacks %q", phrase)
 		}
 	}
-	return o
 }
 
 // list reads every object of a role from the server.

@@ -114,9 +114,9 @@ func (c *cluster) race(patch string) {
 	})
 }
 
-func (c *cluster) hasReplicas(role object.Role, suffix string, want int32) {
+func (c *cluster) hasReplicas(suffix string, want int32) {
 	c.t.Helper()
-	if got := c.get(role, suffix).Set.Desired(); got != want {
+	if got := c.get(object.MAPISet, suffix).Set.Desired(); got != want {
 		c.t.Errorf("%s asks for %d replicas, want %d", suffix, got, want)
 	}
 }
@@ -302,18 +302,18 @@ func TestAConflict(t *testing.T) {
 	c := serveRecording(t, "healthy-mapi")
 	c.race(`{"spec":{"replicas":5}}`)
 	c.run(1, "scale", setA, "--replicas", "3", "--yes", "--wait=false").says("spec.replicas", "is now 5, not 2", "Nothing was written")
-	c.hasReplicas(object.MAPISet, "2a", 5)
+	c.hasReplicas("2a", 5)
 
 	c.race(`{"metadata":{"annotations":{"unrelated":"yes"}}}`)
 	c.apply("scale", setA, "--replicas", "6", "--wait=false")
-	c.hasReplicas(object.MAPISet, "2a", 6)
+	c.hasReplicas("2a", 6)
 
 	term := c.terminal("scale", setA, "--replicas", "8", "--wait=false").Sees("scale from 6 to 8").Sees("[y/N]")
 	c.patch(object.MAPISet, "2a", `{"spec":{"replicas":7}}`)
 	term.Press("y", "enter").Sees("The plan is now").Sees("scale from 7 to 8").Until("the second question", asks)
-	c.hasReplicas(object.MAPISet, "2a", 7)
+	c.hasReplicas("2a", 7)
 	term.Press("y", "enter").Sees("Done").Wait()
-	c.hasReplicas(object.MAPISet, "2a", 8)
+	c.hasReplicas("2a", 8)
 }
 
 func asks(screen string) bool { return strings.HasSuffix(strings.TrimSpace(screen), "[y/N]") }
@@ -441,7 +441,7 @@ func TestOnlyATypedAnswerConfirms(t *testing.T) {
 	if code := term.Type("accept").Press("enter").Sees("Done").Wait(); code != 0 {
 		t.Errorf("exit code %d, want 0", code)
 	}
-	c.hasReplicas(object.MAPISet, "2a", 0)
+	c.hasReplicas("2a", 0)
 }
 
 func TestAWriteThatAControllerUndoes(t *testing.T) {
@@ -483,7 +483,7 @@ func TestHistoryReversesEachWrite(t *testing.T) {
 
 	c.apply("scale", "machineset/worker-us-east-2b", "--replicas", "2")
 	c.reverse()
-	c.hasReplicas(object.MAPISet, "worker-us-east-2b", 0)
+	c.hasReplicas("worker-us-east-2b", 0)
 
 	before := c.get(object.InfraMachine, "svjr9").Metadata
 	c.apply("repair", "machine/capi-batch-svjr9", c.shortGrace())

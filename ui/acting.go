@@ -70,7 +70,7 @@ func (m *model) flipRefusal() string {
 		case t.MAPI == nil:
 			return 0, "It has no Machine API twin that can be seen, and a flip is requested on that twin."
 		case t.Migration().Actual == "":
-			return 0, "The MachineAPIMigration gate is off, so nothing can be flipped. R shows what a flip would do."
+			return 0, "It has no migration state, as when the MachineAPIMigration gate is off. R shows what a flip would do."
 		default:
 			return t.MAPI.Role, ""
 		}

@@ -45,7 +45,13 @@ func (r *report) flip(t, set *join.Twins) {
 		f.Field, f.Want, f.Got = "status.authoritativeAPI", string(t.Side.Other()), string(object.Migrating)
 		f.Since = lastWrite(t.MAPI, t.CAPI)
 		f.Message = fmt.Sprintf("The flip to %s is still Migrating, and nothing runs this object meanwhile. It waits for %s.", t.Side.Other().Title(), step)
-		f.Remedy = "Check that the controller it waits for is running. Do not revert the request, scale or edit the object: that wedges the flip."
+		controller := "the " + waiting.Noun() + " controller"
+		if strings.HasPrefix(step, "the migration controller") {
+			controller = "the migration controller"
+		} else if waiting.Role == object.InfraMachine {
+			controller = "Cluster API's " + strings.TrimSuffix(waiting.Kind, "Machine") + " provider"
+		}
+		f.Remedy = "Check that " + controller + " is running. Do not revert the request, scale or edit the object: that wedges the flip."
 		f.Commands = []string{object.Command("describe", waiting.Ref), operatorPods(t.CAPI)}
 		r.add(f)
 	}

@@ -32,7 +32,7 @@ const CopiedUserData = "worker-user-data"
 
 // DrainHazard and its remedy are said wherever a machine may be deleted without a drain.
 const (
-	DrainHazard = "Cluster API neither drains nor deletes the Node of a machine that it removes, while no CAPI Machine has the label " + object.CAPIControlPlaneLabel + "."
+	DrainHazard = "No CAPI Machine has the label " + object.CAPIControlPlaneLabel + ". Until one does, Cluster API neither drains nor deletes the Node of a machine that it removes."
 	DrainRemedy = "Drain such Nodes yourself first, or put that label on a master that has a Cluster API twin."
 )
 
@@ -77,6 +77,6 @@ func (r *report) drainHazard(onCAPI int) {
 	}
 	f := drainSkipped.on(anchor, "CAPI does not drain")
 	f.Field, f.Want, f.Got = "metadata.labels["+object.CAPIControlPlaneLabel+"]", "on a CAPI Machine", "on none"
-	f.Message, f.Remedy = DrainHazard+" It runs "+text.Count(onCAPI, "machine")+".", DrainRemedy
+	f.Message, f.Remedy = DrainHazard+" It is in charge of "+text.Count(onCAPI, "machine")+".", DrainRemedy
 	r.add(f)
 }

@@ -36,7 +36,11 @@ func (r *report) hostFailure(t *join.Twins, issue convert.Issue) Finding {
 		f.Commands = []string{object.Command("describe", o.Ref)}
 		return f
 	}
-	f.Remedy = "Choose: drop the affinity, set host tenancy, or give a host ID. The template is immutable, so repair creates a new one and points the set at it."
+	choices := "drop the affinity, or give a host ID"
+	if template := "spec.template.spec."; o.Text(template+"tenancy") != "host" && o.Text(template+"hostID")+o.Text(template+"dynamicHostAllocation") != "" {
+		choices = "drop the affinity, set host tenancy, or give another host ID"
+	}
+	f.Remedy = "Choose: " + choices + ". The template is immutable, so repair creates a new one and points the set at it."
 	f.Commands = []string{text.Command("machinetui", "repair", "machineset/"+t.Name, "--host", "drop-affinity")}
 	return f
 }

@@ -147,7 +147,7 @@ var hazardScenarios = []scenario{
 	{rule: "autoscaling-lost", name: "Cluster API's keys in 5.0", edit: edits(autoscaled(capiSet, object.CAPIAutoscalerMax), release("5.0.0"))},
 	{rule: "autoscaling-lost", name: "on Machine API", edit: autoscaled(mapiSet)},
 
-	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "It runs 3 machines"}},
+	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "in charge of 3 machines"}},
 	{rule: "drain-skipped", name: "a labelled master"},
 	{rule: "drain-skipped", name: "nothing on Cluster API", recording: "healthy-mapi"},
 

@@ -93,13 +93,15 @@ func SetMatrix(s *join.Twins) Matrix {
 	return matrix
 }
 
-// sort puts drift first and the controllers' keys last.
+// sort puts drift first, then the operator's own keys, and the controllers' last.
 func (m *Matrix) sort() {
 	rank := func(r KeyRow) int {
 		switch {
 		case r.Verdict == NeverHeal || r.Verdict == WillHeal:
 			return 0
 		case r.Controller:
+			return 3
+		case platformKey(r.Key):
 			return 2
 		default:
 			return 1

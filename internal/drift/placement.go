@@ -71,7 +71,7 @@ func specHolder(t *join.Twins, side object.Side, path string) (*object.Object, s
 	return Locate(t, side, "spec."+path)
 }
 
-const replaceRemedy = "No patch moves a running instance, and editing the Machine would only hide this. Replace the machine: scale the set up by one, then down with this machine as the one to remove."
+const replaceRemedy = "No patch moves a running instance, and editing the Machine would only hide this. Replace the machine: scale the set up by one, then down again with machinetui scale --remove, or after marking it as below."
 
 func (r *report) placement(s *join.Twins, m *join.Machine) {
 	if !m.Authoritative().Whole() {

@@ -163,6 +163,8 @@ func ObstacleRemedy(o *object.Object, issue convert.Issue) string {
 		return "Remove the taints and set them on the Nodes in another way, or keep it on " + o.Role.Side().Title() + "."
 	case issue.Aspect == convert.Owner:
 		return "Keep it on " + o.Role.Side().Title() + ", or remove the owner."
+	case issue.Aspect == convert.LoadBalancers && o.Labels[object.MAPIRoleLabel] == "master":
+		return "List exactly the cluster's load balancers. machinetui repair puts missing ones back."
 	case o.Role == object.InfraTemplate:
 		return "Infra templates are immutable: create one with the field changed, and point the set's infrastructureRef at it."
 	default:

@@ -70,7 +70,7 @@ func (a *assessment) loss(issue convert.Issue) {
 	case a.labelledControlPlane() && (issue.Aspect == convert.LoadBalancers || issue.Field == controlPlaneField):
 	case issue.Aspect == convert.LoadBalancers && a.to == object.CAPI && a.MAPI.Machine != nil && !a.has("load-balancers"):
 		_, field := drift.Locate(a.Twins, a.Side, issue.Field)
-		a.add(MasterLoadBalancers, field, "This master would lose its load balancers (loadBalancers), and would then fail to sync if flipped back",
+		a.add(MasterLoadBalancers, field, "This master would lose its load balancers, and would then fail to sync if flipped back",
 			"Label it "+object.CAPIControlPlaneLabel+" before the flip. machinetui flip and migrate do that for you.")
 	default:
 		a.explain("loss", issue, "Express it in a form that converts, or accept the loss.")
@@ -84,7 +84,7 @@ func (a *assessment) wayBack(issue convert.Issue) {
 	case oneWay:
 		a.add("no-way-back", issue.Field, "It could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
 	case issue.Aspect == convert.LoadBalancers && a.to == object.MAPI:
-		a.add("lost-load-balancers", controlPlaneField, "This master would return without its load balancers (loadBalancers), and would then fail to sync",
+		a.add("lost-load-balancers", controlPlaneField, "This master would return without its loadBalancers, and would then fail to sync",
 			"Label the CAPI Machine "+object.CAPIControlPlaneLabel+" first. machinetui repair does that for you.")
 	case issue.Aspect == convert.LoadBalancers && (a.labelledControlPlane() || a.has(MasterLoadBalancers)):
 	case !slices.ContainsFunc(a.reasons, Reason.Blocks): // What blocks the way there would only be said twice.

@@ -73,6 +73,11 @@ func OfMachine(s *fleet.Snapshot, g *fleet.Group, m *join.Machine, to object.Sid
 	})
 }
 
+func (a *assessment) setIsMirrored() bool {
+	g := a.snapshot.Set(a.CAPI.Owner("MachineSet"))
+	return g != nil && g.Set.MAPI != nil
+}
+
 // judge applies the checks that sets and machines share, and calls more if a flip is conceivable.
 func (a *assessment) judge(more func()) Item {
 	platform, supported := a.cluster.Converter.Platform(a.Source(a.Shown().Role.Side()))
@@ -86,6 +91,8 @@ func (a *assessment) judge(more func()) Item {
 		item.Verdict = Done
 	case a.MAPI == nil && a.Paired() && !a.cluster.Listed(twinRole[a.CAPI.Role], ""):
 		a.add("unverified", "", "Its Machine API twin cannot be seen, so the flip cannot be predicted", rerun)
+	case a.MAPI == nil && a.Side == object.CAPI && a.CAPI.Machine != nil && a.setIsMirrored():
+		a.add(NoMAPITwin, "spec.authoritativeAPI", "It has no Machine API mirror yet, and a flip is requested on that twin", "Its set has one. Once the set is Synchronized, restart the sync controller, which then mirrors older machines.")
 	case a.MAPI == nil && a.Side == object.CAPI:
 		a.add(NoMAPITwin, "spec.authoritativeAPI", "It exists only in Cluster API, and a flip is requested on the Machine API twin", "Create a MAPI MachineSet of the set's name with authoritativeAPI: ClusterAPI, and wait for it to sync.")
 	case platform == "":

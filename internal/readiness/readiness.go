@@ -72,8 +72,12 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 		})
 	}
 	if s.Totals.Twinned == 0 && !info.MigrationGate && s.Totals.Sets+s.Totals.Machines > s.Totals.SetsOnCAPI+s.Totals.MachinesOnCAPI {
+		gate := "The MachineAPIMigration feature gate is off, so"
+		if c.FeatureGate == nil {
+			gate = "Nothing has migration state, so the MachineAPIMigration feature gate is probably off, and"
+		}
 		reasons = append(reasons, Reason{
-			Code: "gate-off", Field: "spec.featureSet", Message: "The MachineAPIMigration feature gate is off, so nothing can be flipped yet. The verdicts say what would happen with it on.",
+			Code: "gate-off", Field: "spec.featureSet", Message: gate + " nothing can be flipped yet. The verdicts say what would happen with it on.",
 			Remedy: "The gate comes with the TechPreviewNoUpgrade feature set, which cannot be undone and blocks minor upgrades.",
 		})
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
@@ -75,18 +74,14 @@ func planFlip(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	}
 }
 
-const (
-	// justFlipped is the reason of Synchronized between the handover and the first sync after it.
-	justFlipped = "AuthoritativeAPIChanged"
-	// lostLoadBalancers is readiness's code for a master whose mirror would take charge without them.
-	lostLoadBalancers = "lost-load-balancers"
-)
+// justFlipped is the reason of Synchronized between the handover and the first sync after it.
+const justFlipped = "AuthoritativeAPIChanged"
 
 func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	losesLoadBalancers := false
 	for _, r := range assess(s, sub, to).Reasons {
 		switch {
-		case r.Code == readiness.MasterLoadBalancers, r.Code == lostLoadBalancers:
+		case r.Code == readiness.MasterLoadBalancers, r.Code == readiness.LostLoadBalancers:
 			losesLoadBalancers = true
 		case r.Blocks():
 			pt.refuse("%s", spellReason(r))
@@ -99,12 +94,6 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	}
 	if len(pt.refusals) > 0 {
 		return
-	}
-	if sub.machine == nil && s.Cluster.Listed(machineRole(to), "") {
-		// A set counts only the Machines of its own API.
-		if uncounted := slices.DeleteFunc(drift.Living(sub.group.Machines), func(m *join.Machine) bool { return m.On(to) != nil }); len(uncounted) > 0 {
-			pt.risk("%s has no mirror of %s, so it will make new machines in their place and leave these running.", to.Title(), machineNames(uncounted))
-		}
 	}
 	pt.stages = flipStages(sub, to)
 	request := patchStep(sub.MAPI, "request the flip", to, "spec", "authoritativeAPI")

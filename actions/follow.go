@@ -89,7 +89,10 @@ func (r *Run) follow(ctx context.Context, st stage, since time.Time, note func(s
 			if r.noWait {
 				r.unattended = true
 			}
-			return context.Cause(ctx)
+			if ctx.Err() == nil {
+				return nil
+			}
+			return fmt.Errorf("%w; what was written stays, and it was waiting for %s", context.Cause(ctx), strings.TrimSuffix(waiting, "."))
 		case err != nil:
 			return fmt.Errorf("timed out after %s, still waiting for %s", patience, strings.TrimSuffix(waiting, "."))
 		case st.hold == 0:

@@ -184,7 +184,7 @@ func patchesOf(plan *actions.Plan) (patches []string) {
 
 // find returns the stored object of a role whose name ends in suffix.
 func (r *rig) find(role object.Role, suffix string) *object.Object {
-	for _, g := range r.store.Snapshot().Groups {
+	for g := range r.store.Snapshot().Groups.All() {
 		var objects []*object.Object
 		if g.Set != nil {
 			objects = g.Set.Both()

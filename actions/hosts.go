@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"reflect"
@@ -88,11 +89,19 @@ func planHost(s *fleet.Snapshot, sub subject, choice string, pt *part) {
 	}
 	point := patchStep(sub.CAPI, "point the set at it", template.Name, "spec", "template", "spec", "infrastructureRef", "name")
 	point.reversible = true
-	pt.steps = append(pt.steps, Step{Purpose: "create a template with the new host settings", object: template, create: body}, point)
+	pt.steps = append(pt.steps, Step{Purpose: "create a copy of the template with " + hostSettings(template), object: template, create: body}, point)
 	pt.stages = []stage{titled("the mirror is synchronized", awaiting(sub.Target, "the set to be Synchronized", func(now subject) bool { return now.InStep() }))}
 	if sub.Pending() {
 		pt.risk(releasesFlip, sub.Migration().Requested)
 	}
+}
+
+func hostSettings(template *object.Object) string {
+	var settings []string
+	for _, field := range []string{"hostAffinity", "hostID", "tenancy"} {
+		settings = append(settings, field+" "+cmp.Or(template.Text("spec.template.spec."+field), "unset"))
+	}
+	return strings.Join(settings, ", ")
 }
 
 func (p *Plan) explainHost(s *fleet.Snapshot, sub subject, chosen string) {
@@ -113,11 +122,11 @@ func (p *Plan) explainHost(s *fleet.Snapshot, sub subject, chosen string) {
 		}
 	}
 	if chosen == "" {
-		p.note("The host settings of %s need a choice: %s--host with a host's ID.", sub.Target, strings.Join(flags, ""))
+		p.note("The host settings of %s need a choice. On the command line: %s--host with a host's ID.", sub.Target, strings.Join(flags, ""))
 		return
 	}
 	p.note("Infra templates are immutable, so %s stays, unused.", sub.Infra.Ref)
 	if len(sub.group.Machines) > 0 {
-		p.note("A running instance cannot change host, so the machines of %s keep the old settings until they are replaced.", sub.Target.Name)
+		p.note("A running instance cannot change host, so the machines of %s keep the old settings, and their findings, until they are replaced.", sub.Target.Name)
 	}
 }

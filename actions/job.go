@@ -43,7 +43,7 @@ func isNewError(f *drift.Finding, known map[string]bool) bool {
 
 func (r *Run) runJob(ctx context.Context) error {
 	j := &job{Run: r, knownErrors: map[string]bool{}, slots: make(chan struct{}, r.plan.concurrency)}
-	for _, g := range r.store.Snapshot().Groups {
+	for g := range r.store.Snapshot().Groups.All() {
 		maps.Copy(j.knownErrors, errorIDs(g.Raw))
 	}
 	parts := r.plan.parts
@@ -131,7 +131,7 @@ func (j *job) runOne(ctx context.Context, pt *part, task *Task, canary bool) {
 }
 
 func (j *job) newError(s *fleet.Snapshot) error {
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		for _, f := range g.Findings {
 			if isNewError(f, j.knownErrors) {
 				return fmt.Errorf("a new error appeared on %s: %s", f.Object, f.Message)

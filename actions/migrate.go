@@ -8,7 +8,6 @@ import (
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -44,7 +43,9 @@ func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency in
 	case plan.Empty() && len(plan.Refusals) == 0:
 		plan.note("There is nothing left to move to %s.", to.Title())
 	case !plan.Empty():
-		plan.explainMigration(s, moved, to)
+		if plan.explainMigration(s, moved, to); len(targets) > 1 {
+			plan.Title = fmt.Sprintf("Migrate %s to %s", describeTargets(plan.targets()), to.Title())
+		}
 	}
 	return plan
 }
@@ -118,13 +119,7 @@ func planTemplateAuthority(sub subject, to object.Side, pt *part) {
 }
 
 func (p *Plan) explainMigration(s *fleet.Snapshot, moved []subject, to object.Side) {
-	machines := 0
-	for _, pt := range p.parts {
-		if pt.target.Machine {
-			machines++
-		}
-	}
-	p.Checks = []string{readiness.Subjects(len(p.parts)-machines, machines) + " to move, with nothing in the way"}
+	p.Checks = []string{describeTargets(p.targets()) + " to move, none of it blocked"}
 	if first := p.parts[0]; len(p.parts) > 1 {
 		p.note("%s goes first, alone, as the canary. Then up to %s at a time: machines, then sets, then any master alone.", first.target, text.Count(p.concurrency, "object"))
 	}

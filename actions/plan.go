@@ -194,6 +194,15 @@ type stage struct {
 	lenient, vital bool
 }
 
+// targets are those that the plan has work for, which may be fewer or more than were named.
+func (p *Plan) targets() []Target {
+	targets := make([]Target, len(p.parts))
+	for i, pt := range p.parts {
+		targets[i] = pt.target
+	}
+	return targets
+}
+
 func describeTargets(targets []Target) string {
 	if len(targets) == 1 {
 		return targets[0].String()

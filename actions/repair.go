@@ -75,6 +75,9 @@ func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 		mended = append(mended, chosen...)
 	}
 	if !plan.Empty() {
+		if len(targets) > 1 {
+			plan.Title = "Repair " + describeTargets(plan.targets())
+		}
 		plan.stages = []stage{{text: "the findings are gone and stay gone", hold: lasting, check: gone(mended, plan.parts)}}
 	} else if len(plan.Refusals) == 0 {
 		verdict := "Nothing to repair."

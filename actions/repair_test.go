@@ -122,7 +122,7 @@ func TestRepairPlans(t *testing.T) {
 		name: "which is refused by name", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, machine("worker-2b-4wsgw")), refusals: []string{"it is Migrating"},
 	}, {
 		name: "only the host choices that help are offered", recording: "host-affinity", plan: repair(actions.RepairOptions{}, set("host-pinned")),
-		choices: []string{"[ ] drop the host affinity", "[ ] give a host ID"}, notes: []string{"need a choice: --host drop-affinity, or --host with"},
+		choices: []string{"[ ] drop the host affinity", "[ ] give a host ID"}, notes: []string{"On the command line: --host drop-affinity, or --host with"},
 	}, {
 		name: "a host choice that does not help", recording: "host-affinity", plan: repair(actions.RepairOptions{Host: actions.HostTenancy}, set("host-pinned")),
 		refusals: []string{"host-tenancy does not mend it"},

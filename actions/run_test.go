@@ -169,7 +169,7 @@ func TestWhatPassesIsWaitedOut(t *testing.T) {
 		plan := r.plan(migrate(object.CAPI, worker))
 		r.patch(object.MAPIMachine, "6xqnp", synchronized("False"))
 		run := r.start(plan)
-		r.until(run, "the blink", says("whether a change passes"))
+		r.until(run, "the blink", says("giving the controllers a moment"))
 		r.control(sim.Options{})
 		r.ended(r.until(run, "the end", finished), "")
 		r.wrote(toCAPI)

@@ -41,6 +41,10 @@ func Scale(s *fleet.Snapshot, set string, replicas int32, chosen []string) *Plan
 		Title: fmt.Sprintf("Scale %s to %d", t, replicas), action: "scale", timeout: scaleTimeout,
 		replan: func(s *fleet.Snapshot) *Plan { return Scale(s, set, replicas, chosen) },
 	}
+	if sub, found := t.find(s); found && sub.Shown().Set.Desired() != replicas {
+		current := sub.Shown().Set.Desired()
+		plan.Title = fmt.Sprintf("Scale %s %s, from %d to %d", t, map[bool]string{true: "up", false: "down"}[replicas > current], current, replicas)
+	}
 	plan.add(newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) {
 		(&scaling{s: s, subject: sub, replicas: replicas, chosen: chosen, part: pt}).plan()
 	}))
@@ -185,6 +189,10 @@ func (sc *scaling) stages() []stage {
 			return what == "" && err == nil, what, err
 		}}
 	}
+	arrival := "the new machines have Nodes"
+	if sc.replicas < sc.Authoritative().Set.Desired() {
+		arrival = "the removed machines are gone"
+	}
 	return []stage{
 		until("the set has "+text.Count(replicas, "machine"), func(now subject) (string, error) {
 			have := int(now.On(side).Set.Current)
@@ -196,7 +204,7 @@ func (sc *scaling) stages() []stage {
 			}
 			return "the MachineSet controller: the set has " + strconv.Itoa(have), nil
 		}),
-		until("new machines have Nodes and old ones are gone", func(now subject) (string, error) {
+		until(arrival, func(now subject) (string, error) {
 			var waiting []string
 			for _, m := range now.group.Machines {
 				switch wasDeleting, known := old[m.Name]; {

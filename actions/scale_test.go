@@ -84,7 +84,7 @@ func TestMachineAPIVictims(t *testing.T) {
 		},
 		{
 			name: "a drain that is skipped", edits: []edit{{object.MAPIMachine, "pzcg6", `{"metadata":{"annotations":{"` + object.MAPISkipDrain + `":""}}}`}},
-			plan: scale("worker-2a", 1), steps: down, risks: []string{"Nodes of worker-2a-pzcg6 will not be drained"},
+			plan: scale("worker-2a", 1), steps: down, risks: []string{"worker-2a-pzcg6 will not be drained"},
 		},
 	})
 }
@@ -99,7 +99,7 @@ func TestClusterAPIVictims(t *testing.T) {
 		return planCase{name: name, recording: "healthy-mixed", edits: edits, plan: scale("worker-2a", 2), steps: down, notes: []string{"This removes worker-2a-" + victim + "."}}
 	}
 	unlabelled := removes("no drain without a control plane Machine", "tkpcx", edit{object.CAPIMachine, "master-0", strings.Replace(controlPlaneLabel, `""`, "null", 1)})
-	unlabelled.risks = []string{"Nodes of worker-2a-tkpcx will not be drained"}
+	unlabelled.risks = []string{"worker-2a-tkpcx will not be drained"}
 	testPlans(t, []planCase{
 		removes("Random goes by name", "tkpcx"),
 		removes("Newest", "zhddk", order("Newest")),

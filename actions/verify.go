@@ -47,7 +47,7 @@ func (r *Run) verify(ctx context.Context, pt *part, left []Step, note func(strin
 	_, _ = r.store.Until(patient, func(s *fleet.Snapshot) bool { // A difference that lasts is returned below.
 		fresh = pt.replan(s)
 		if difference = r.compare(pt, fresh, left); difference != nil {
-			note("waiting to see whether a change passes")
+			note("the cluster differs from the plan; giving the controllers a moment")
 		}
 		return difference == nil || pt.target.leaving(s)
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
@@ -38,7 +39,7 @@ func (sc *scaling) shrink(request *Step) {
 		return
 	}
 	for _, m := range living {
-		sc.part.choices = append(sc.part.choices, Choice{ID: m.Name, Label: "remove " + m.Name, Why: m.Phase(), Selected: slices.Contains(sc.chosen, m.Name)})
+		sc.part.choices = append(sc.part.choices, Choice{ID: m.Name, Label: "remove " + m.Name, Why: describeMachine(m, sc.group), Selected: slices.Contains(sc.chosen, m.Name)})
 	}
 	if len(sc.part.refusals) > 0 {
 		return
@@ -47,6 +48,9 @@ func (sc *scaling) shrink(request *Step) {
 	sc.part.victims = [2]string{machineNames(certain), machineNames(tied)}
 	if len(certain) > 0 {
 		sc.part.note("This removes %s.", machineNames(certain))
+		if sc.Side == object.CAPI && len(sc.chosen) < removals && removals < len(living) && cmp.Or(sc.CAPI.Set.DeletePolicy, "Random") == "Random" {
+			sc.part.note("Among healthy machines, Cluster API's Random policy goes by name.")
+		}
 	}
 	if len(tied) > 0 {
 		sc.part.note("It is a tie: the controller removes any %d of %s. Choose them to be sure.", removals-len(certain), machineNames(tied))
@@ -64,11 +68,20 @@ func (sc *scaling) shrink(request *Step) {
 	if len(undrained) > 0 {
 		cause := drift.DrainHazard
 		if undrained[0].Side == object.MAPI || sc.s.Cluster.Drains {
-			cause = "They are annotated to skip the drain."
+			cause = "An annotation skips the drain."
 		}
-		sc.part.risk("the Nodes of %s will not be drained. %s", machineNames(undrained), cause)
+		sc.part.risk("%s will not be drained. %s", machineNames(undrained), cause)
 	}
 	sc.mark(living, certain, request)
+}
+
+// describeMachine tells a set's machines apart, for choosing among them.
+func describeMachine(m *join.Machine, g *fleet.Group) string {
+	facts := []string{m.Phase(), "made " + m.Shown().Created.UTC().Format(time.DateOnly)}
+	if n := len(g.FindingsOf(m.Name)); n > 0 {
+		facts = append(facts, text.Count(n, "finding"))
+	}
+	return strings.Join(slices.DeleteFunc(append(facts, m.NodeName()), func(s string) bool { return s == "" }), ", ")
 }
 
 func (sc *scaling) drains(m *join.Machine) bool {

@@ -81,7 +81,7 @@ func (w *Writer) LearnPermissions(ctx context.Context, s *fleet.Snapshot) {
 		return
 	}
 	samples := map[object.Role]*object.Object{}
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		var objects []*object.Object
 		if g.Set != nil {
 			objects = g.Set.Both()

@@ -28,7 +28,7 @@ func (m *model) selection() []tree.Row {
 		return nil
 	}
 	var rows []tree.Row
-	for _, g := range m.snapshot.Groups {
+	for g := range m.snapshot.Groups.All() {
 		if _, marked := m.marks[actions.Target{Name: g.ID.Name}]; marked && g.SetTwins() != nil {
 			rows = append(rows, tree.Row{In: g})
 		}

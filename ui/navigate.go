@@ -65,8 +65,8 @@ func (m *model) stops(g *fleet.Group) []*drift.Finding {
 func (m *model) walk(direction int) {
 	t, groups := m.tree, m.snapshot.Groups
 	row, ok := t.row()
-	for turn := 0; ok && turn <= len(groups); turn++ {
-		g := groups[(t.at.group+direction*turn+len(groups))%len(groups)]
+	for turn := 0; ok && turn <= groups.Len(); turn++ {
+		g := groups.At((t.at.group + direction*turn + groups.Len()) % groups.Len())
 		stops := m.stops(g)
 		if direction < 0 {
 			slices.Reverse(stops)
@@ -150,7 +150,7 @@ func (m *model) mark() {
 }
 
 func (m *model) markMatches() {
-	for _, g := range m.snapshot.Groups {
+	for g := range m.snapshot.Groups.All() {
 		for _, row := range m.tree.matches(g) {
 			if target, ok := targetOf(row); ok && !m.marks[target] {
 				m.marks[target] = false

@@ -58,7 +58,7 @@ func newTreeView(s *fleet.Snapshot) *treeView {
 func (t *treeView) update(s *fleet.Snapshot) {
 	if s.Loaded && !t.snapshot.Loaded {
 		t.folds.groupsOpen = s.Totals.Machines <= smallFleet
-		for _, g := range s.Groups {
+		for g := range s.Groups.All() {
 			id := tree.ID{Group: g.ID}
 			if _, chosen := t.folds.open[id]; !chosen && (len(g.Nodes) > smallFleet || g.Tally.Problems() > 0 && s.Totals.Machines <= mediumFleet) {
 				t.folds.open[id] = len(g.Nodes) <= smallFleet
@@ -67,7 +67,7 @@ func (t *treeView) update(s *fleet.Snapshot) {
 		t.layout, t.shown = tree.Layout{}, nil
 		clear(t.cache)
 	}
-	if len(t.cache) > 2*len(s.Groups) {
+	if len(t.cache) > 2*s.Groups.Len() {
 		clear(t.cache) // Most of it is of groups that are gone.
 	}
 	t.snapshot = s
@@ -95,7 +95,7 @@ func (t *treeView) setOpen(id tree.ID, open bool) {
 
 // rows caches on the group's pointer. A group that the filter hides is cached as one hidden row.
 func (t *treeView) rows(group int) []tree.Row {
-	g := t.snapshot.Groups[group]
+	g := t.snapshot.Groups.At(group)
 	cached := t.cache[g.ID]
 	if len(cached) == 0 || cached[0].In != g {
 		cached = append([]tree.Row{{In: g}}, tree.Rows(t.snapshot.Cluster, g, t.filter, t.isOpen)...)
@@ -106,10 +106,10 @@ func (t *treeView) rows(group int) []tree.Row {
 
 // step returns the row next to p, in the direction 1 or -1.
 func (t *treeView) step(p position, direction int) (position, bool) {
-	if p.group >= 0 && p.group < len(t.snapshot.Groups) && p.row+direction >= 0 && p.row+direction < len(t.rows(p.group)) {
+	if p.group >= 0 && p.group < t.snapshot.Groups.Len() && p.row+direction >= 0 && p.row+direction < len(t.rows(p.group)) {
 		return position{p.group, p.row + direction}, true
 	}
-	for group := p.group + direction; group >= 0 && group < len(t.snapshot.Groups); group += direction {
+	for group := p.group + direction; group >= 0 && group < t.snapshot.Groups.Len(); group += direction {
 		if n := len(t.rows(group)); n > 0 && direction > 0 {
 			return position{group, 0}, true
 		} else if n > 0 {
@@ -129,7 +129,7 @@ func (t *treeView) locate() (position, bool) {
 		if p, ok := t.step(position{group - 1, far}, 1); ok {
 			return p, true
 		}
-		return t.step(position{group: len(t.snapshot.Groups)}, -1)
+		return t.step(position{group: t.snapshot.Groups.Len()}, -1)
 	}
 	rows := t.rows(group)
 	if t.at.row < len(rows) && rows[t.at.row].ID == t.cursor {
@@ -163,7 +163,7 @@ func (t *treeView) move(by int) {
 	case !ok:
 		return
 	case by == far:
-		p, _ = t.step(position{group: len(t.snapshot.Groups)}, -1)
+		p, _ = t.step(position{group: t.snapshot.Groups.Len()}, -1)
 	case by == -far:
 		p, _ = t.step(position{group: -1}, 1)
 	default:

@@ -41,7 +41,7 @@ func (a *app) writing(cmd *cobra.Command, makePlan planner) *cobra.Command {
 	f.BoolVar(&flags.acceptRisk, "accept-risk", false, "accept the risks that the plan lists")
 	f.BoolVar(&flags.wait, "wait", true, "follow the writes until the cluster agrees (migrate always does)")
 	f.DurationVar(&flags.timeout, "timeout", 0, "how long to follow each object (default 2m for a flip, 15m for a scale, 1m for a repair)")
-	cmd.ValidArgsFunction = a.completeTargets(true)
+	cmd.ValidArgsFunction = a.completeTargets("")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		targets, err := parseTargets(args)
 		if err != nil {
@@ -78,7 +78,12 @@ func awaitRest(src *source.Source) *fleet.Snapshot {
 	ctx, cancel := context.WithTimeout(src.Life, blink)
 	defer cancel()
 	s, _ := src.Store.Until(ctx, func(s *fleet.Snapshot) bool {
-		return !slices.ContainsFunc(s.Groups, func(g *fleet.Group) bool { return len(g.Raw) > len(g.Findings)+g.Tally.Ignored })
+		for g := range s.Groups.All() {
+			if len(g.Raw) > len(g.Findings)+g.Tally.Ignored {
+				return false
+			}
+		}
+		return true
 	})
 	return s
 }
@@ -104,6 +109,8 @@ func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*
 		return nil, errFound
 	}
 	switch {
+	case len(plan.Refusals) > 0 && isTerminal(a.stdout):
+		return refuse("see above.")
 	case len(plan.Refusals) > 0:
 		return refuse(text.Line(strings.TrimSuffix(plan.Refusals[0], ".")) + ".")
 	case plan.Empty():

@@ -67,7 +67,7 @@ func (a *app) recordLines(r journal.Record) []canvas.Line {
 		if value == nil {
 			return "unset"
 		}
-		return string(data)
+		return canvas.Plain(string(data)).Cut(160, look.Ellipsis).String() // -o json has it whole.
 	}
 	for _, c := range r.Changes {
 		lines = append(lines, look.Paragraph(indent, themes.Text, fmt.Sprintf("%s: %s %s %s", strings.Join(c.Path, "."), spell(c.Old), look.Arrow, spell(c.New)))...)
@@ -80,9 +80,12 @@ func (a *app) recordLines(r journal.Record) []canvas.Line {
 	case r.Result == journal.Unknown:
 		lines = append(lines, canvas.Cat(indent, canvas.Faint("It may or may not have been applied: look at the object.")))
 	case r.Undo == "":
-		lines = append(lines, canvas.Cat(indent, canvas.Faint("There is no safe way to reverse it.")))
+		lines = append(lines, canvas.Cat(indent, canvas.Faint("No single command reverses it safely.")))
 	default:
 		lines = append(lines, canvas.Cat(indent, canvas.Faint("to reverse: "), canvas.Of(themes.Accent, r.Undo)))
+		if r.Action == "scale" {
+			lines = append(lines, canvas.Cat(indent, canvas.Faint("That does not bring back a machine that was removed.")))
+		}
 	}
 	return lines
 }

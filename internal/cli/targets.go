@@ -31,7 +31,7 @@ func parseTargets(args []string) ([]actions.Target, error) {
 
 func allTargets(s *fleet.Snapshot) []actions.Target {
 	var targets []actions.Target
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		if g.SetTwins() != nil {
 			targets = append(targets, actions.Target{Name: g.ID.Name})
 		}
@@ -46,7 +46,7 @@ func allTargets(s *fleet.Snapshot) []actions.Target {
 func resolve(s *fleet.Snapshot, targets []actions.Target) ([]actions.Target, error) {
 	all, resolved := allTargets(s), slices.Clone(targets)
 	for i, t := range targets {
-		if long := (actions.Target{Machine: t.Machine, Name: s.Cluster.Info().Name + "-" + t.Name}); !slices.Contains(all, t) && slices.Contains(all, long) {
+		if long := (actions.Target{Machine: t.Machine, Name: s.ClusterName() + "-" + t.Name}); !slices.Contains(all, t) && slices.Contains(all, long) {
 			resolved[i] = long
 		}
 		if slices.Contains(all, resolved[i]) {
@@ -65,8 +65,8 @@ func resolve(s *fleet.Snapshot, targets []actions.Target) ([]actions.Target, err
 	return resolved, nil
 }
 
-// completeTargets offers the names of the source that the other flags select.
-func (a *app) completeTargets(machines bool) cobra.CompletionFunc {
+// completeTargets offers the names of the source that the other flags select, of one kind unless that is empty.
+func (a *app) completeTargets(kind string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 		defer cancel()
@@ -77,7 +77,7 @@ func (a *app) completeTargets(machines bool) cobra.CompletionFunc {
 		defer src.Close()
 		var offered []string
 		for _, t := range allTargets(s) {
-			if name := text.Line(t.String()); (machines || !t.Machine) && strings.HasPrefix(name, typed) && !slices.Contains(args, name) {
+			if name := text.Line(t.String()); strings.HasPrefix(name, kind) && strings.HasPrefix(name, typed) && !slices.Contains(args, name) {
 				offered = append(offered, name)
 			}
 		}

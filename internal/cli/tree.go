@@ -46,7 +46,7 @@ func (a *app) printTree(ctx context.Context, filter tree.Filter) error {
 	format := tree.Formatter{Look: look, Cluster: s.Cluster, Now: src.Store.Now()}
 	var rows []tree.Cells
 	var layout tree.Layout
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		for _, row := range tree.Rows(s.Cluster, g, filter, func(tree.ID) bool { return true }) {
 			rows = append(rows, format.Cells(row))
 			layout.Include(rows[len(rows)-1])

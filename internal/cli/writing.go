@@ -104,7 +104,7 @@ func selectForMigration(s *fleet.Snapshot, selector labels.Selector, to object.S
 			targets = append(targets, t)
 		}
 	}
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		if g.SetTwins() != nil {
 			consider(actions.Target{Name: g.ID.Name}, tree.Row{In: g})
 			continue
@@ -153,7 +153,8 @@ func (a *app) scaleCommand() *cobra.Command {
 		slices.Sort(names)
 		return actions.Scale(s, targets[0].Name, replicas, slices.Compact(names)), err
 	})
-	cmd.ValidArgsFunction = a.completeTargets(false)
+	cmd.ValidArgsFunction = a.completeTargets("machineset/")
+	_ = cmd.RegisterFlagCompletionFunc("remove", a.completeTargets("machine/"))
 	return cmd
 }
 
@@ -188,6 +189,8 @@ A set stands for itself and all its machines. What no patch can mend is listed w
 	f.BoolVar(&options.Unknown, "include-unknown", false, "also remove keys of which nothing records who set them")
 	f.BoolVar(&options.Taints, "include-taints", false, "also add taints that will stop a machine's sync")
 	f.StringVar(&options.Host, "host", "", "mend dedicated-host settings by this `choice`: drop-affinity, host-tenancy, or a host's ID")
+	_ = cmd.RegisterFlagCompletionFunc("rule", cobra.FixedCompletions(drift.RuleNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions([]string{actions.DropAffinity, actions.HostTenancy}, cobra.ShellCompDirectiveNoFileComp))
 	return a.writing(cmd, func(s *fleet.Snapshot, targets []actions.Target) (*actions.Plan, error) {
 		if all {
 			targets = allTargets(s)

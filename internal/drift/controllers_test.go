@@ -88,7 +88,7 @@ func (l *live) rests(what string, arrived func(*join.Twins, *join.Machine) bool,
 	var got, spelled []string
 	_, err := l.store.Until(ctx, func(s *fleet.Snapshot) bool {
 		got, spelled = nil, nil
-		for _, g := range s.Groups {
+		for g := range s.Groups.All() {
 			for _, f := range g.Raw {
 				if f.Severity > drift.Info {
 					got, spelled = append(got, f.Object.Noun()+" "+f.Key), append(spelled, spell(f))

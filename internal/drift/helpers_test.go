@@ -136,7 +136,7 @@ var (
 // checkForm holds every finding that any test raises to what all findings promise.
 func checkForm(t *testing.T, s *fleet.Snapshot) {
 	t.Helper()
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		ids := map[string]bool{}
 		for _, f := range g.Raw {
 			for promise, kept := range map[string]bool{

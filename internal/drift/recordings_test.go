@@ -249,7 +249,7 @@ func TestDemoShowsItsFaultsAndNoOthers(t *testing.T) {
 	s := fleettest.Store(fleettest.Decode(t, sim.Demo(fleettest.Now))).Snapshot()
 	checkForm(t, s)
 	var got []string
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		for _, f := range g.Findings {
 			if f.Severity > drift.Info {
 				got = append(got, strings.TrimSpace(g.ID.String()+": "+f.Rule+" "+f.Key))

@@ -18,6 +18,10 @@ type builder struct {
 	index    *join.Index
 	last     *Snapshot
 	memos    map[join.GroupID]*memo
+	// groups is the working copy of the next snapshot's. A build notes where it has changed it.
+	groups  []*Group
+	changed []int
+	moved   bool
 	// due is when a group's next hidden finding starts to count.
 	due map[join.GroupID]time.Time
 }
@@ -55,7 +59,7 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 	ids, all := b.index.Changed()
 	next.Cluster = b.index.Cluster()
 	if next.Loaded && !b.last.Loaded {
-		for _, g := range b.last.Groups {
+		for _, g := range b.groups {
 			ids = append(ids, g.ID)
 		}
 	}
@@ -71,7 +75,7 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 	}
 	slices.SortFunc(ids, join.GroupID.Compare)
 
-	next.Groups = slices.Clone(next.Groups)
+	b.changed, b.moved = b.changed[:0], false
 	for _, id := range slices.Compact(ids) {
 		b.rebuild(&next, id, now)
 	}
@@ -79,7 +83,7 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 	if next.Cluster != b.last.Cluster || next.Loaded != b.last.Loaded || next.Totals.MachinesOnCAPI != b.last.Totals.MachinesOnCAPI {
 		b.rebuild(&next, join.GroupID{Kind: join.ClusterWide}, now)
 	}
-	next.due = time.Time{}
+	next.Groups, next.due = next.Groups.updated(b.groups, b.changed, b.moved), time.Time{}
 	if len(b.due) > 0 {
 		next.due = slices.MinFunc(slices.Collect(maps.Values(b.due)), time.Time.Compare)
 	}
@@ -90,9 +94,9 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 func (b *builder) rebuild(s *Snapshot, id join.GroupID, now time.Time) {
 	delete(b.due, id)
 	var before, after *Group
-	i, existed := s.Index(id)
+	i, existed := slices.BinarySearchFunc(b.groups, id, func(g *Group, id join.GroupID) int { return g.ID.Compare(id) })
 	if existed {
-		before = s.Groups[i]
+		before = b.groups[i]
 		s.Totals.add(before.Tally, -1)
 	}
 	joined := b.index.Group(id)
@@ -116,13 +120,13 @@ func (b *builder) rebuild(s *Snapshot, id join.GroupID, now time.Time) {
 	case after == nil:
 		delete(b.memos, id)
 		if existed {
-			s.Groups = slices.Delete(s.Groups, i, i+1)
+			b.groups, b.moved = slices.Delete(b.groups, i, i+1), true
 		}
 		return
 	case existed:
-		s.Groups[i] = after
+		b.groups[i], b.changed = after, append(b.changed, i)
 	default:
-		s.Groups = slices.Insert(s.Groups, i, after)
+		b.groups, b.moved = slices.Insert(b.groups, i, after), true
 	}
 	s.Totals.add(after.Tally, 1)
 }

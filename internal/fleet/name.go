@@ -10,11 +10,11 @@ import (
 // cannot be seen, the first of them tells.
 func (s *Snapshot) ClusterName() string {
 	name := s.Cluster.Info().Name
-	if name != "" || len(s.Groups) == 0 {
+	if name != "" || s.Groups.Len() == 0 {
 		return name
 	}
 	var labels map[string]string
-	if first := s.Groups[0]; len(first.Machines) > 0 {
+	if first := s.Groups.At(0); len(first.Machines) > 0 {
 		labels = first.Machines[0].Shown().Labels
 	} else if set := first.SetTwins(); set != nil {
 		labels = set.Shown().Labels

@@ -95,7 +95,7 @@ func portrait(s *fleet.Snapshot) string {
 		}
 	}
 	fmt.Fprintf(&b, "%+v %+v %t\n", s.Totals, s.Cluster.Info(), s.Cluster.Drains)
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		fmt.Fprintf(&b, "%s %+v\n", g.ID, g.Tally)
 		if set := g.Set; set != nil {
 			fmt.Fprintf(&b, " set %p %p %p %p %v\n", set.MAPI, set.CAPI, set.Infra, set.Autoscaler, set.Overlaps)

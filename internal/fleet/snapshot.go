@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
@@ -13,7 +14,7 @@ import (
 type Snapshot struct {
 	Cluster *join.Cluster
 	// Groups are in the order of the tree. An unchanged group is the same pointer as before.
-	Groups []*Group
+	Groups Groups
 	Kinds  []object.Health
 	// Loaded is set once every kind has reported. Until then there are no findings.
 	Loaded bool
@@ -76,13 +77,13 @@ func setTwins(g *join.Group) *join.Twins {
 
 // Index finds a group's position, or where it would be.
 func (s *Snapshot) Index(id join.GroupID) (int, bool) {
-	return slices.BinarySearchFunc(s.Groups, id, func(g *Group, id join.GroupID) int { return g.ID.Compare(id) })
+	return sort.Find(s.Groups.Len(), func(i int) int { return id.Compare(s.Groups.At(i).ID) })
 }
 
 // Group finds a group, or returns nil.
 func (s *Snapshot) Group(id join.GroupID) *Group {
 	if i, found := s.Index(id); found {
-		return s.Groups[i]
+		return s.Groups.At(i)
 	}
 	return nil
 }
@@ -97,7 +98,7 @@ func (s *Snapshot) Set(name string) *Group {
 
 // Machine finds a machine and its group, or returns nils.
 func (s *Snapshot) Machine(name string) (*Group, *join.Machine) {
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		if m := g.Machine(name); m != nil {
 			return g, m
 		}
@@ -108,7 +109,7 @@ func (s *Snapshot) Machine(name string) (*Group, *join.Machine) {
 // Findings lists every finding that counts, in the order of the tree.
 func (s *Snapshot) Findings() []*drift.Finding {
 	var all []*drift.Finding
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		all = append(all, g.Findings...)
 	}
 	return all

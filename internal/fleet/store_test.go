@@ -94,11 +94,11 @@ func TestAnEventLeavesOtherGroupsAlone(t *testing.T) {
 	before := c.Snapshot()
 	changed := before.Group(join.GroupID{Kind: join.OfSet, Name: "demo-7xk2p-worker-us-east-2a"})
 	after := c.patch(object.MAPIMachine, changed.Machines[0].Name, `{"status":{"phase":"Provisioned"}}`)
-	if after.Group(join.GroupID{Kind: join.ClusterWide}) == nil || len(after.Groups) != len(before.Groups) {
-		t.Fatalf("%d groups became %d, which should include the cluster's", len(before.Groups), len(after.Groups))
+	if after.Group(join.GroupID{Kind: join.ClusterWide}) == nil || after.Groups.Len() != before.Groups.Len() {
+		t.Fatalf("%d groups became %d, which should include the cluster's", before.Groups.Len(), after.Groups.Len())
 	}
-	for i, g := range after.Groups {
-		if same := g == before.Groups[i]; same == (g.ID == changed.ID) {
+	for i, g := range slices.Collect(after.Groups.All()) {
+		if same := g == before.Groups.At(i); same == (g.ID == changed.ID) {
 			t.Errorf("%s: the pointer is the same: %t", g.ID, same)
 		}
 	}
@@ -113,8 +113,8 @@ func TestAnEventLeavesOtherGroupsAlone(t *testing.T) {
 func TestAPoolsProgressRebuildsNoMachines(t *testing.T) {
 	c := start(t, "config-rollout", fleet.Options{})
 	before, after := c.Snapshot(), c.patch(object.ConfigPool, "worker", `{"status":{"updatedMachineCount":2}}`)
-	for i, g := range after.Groups {
-		if same := g == before.Groups[i]; same == (g.ID.Kind == join.ClusterWide) {
+	for i, g := range slices.Collect(after.Groups.All()) {
+		if same := g == before.Groups.At(i); same == (g.ID.Kind == join.ClusterWide) {
 			t.Errorf("%s: the pointer is the same: %t", g.ID, same)
 		}
 	}

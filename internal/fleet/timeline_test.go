@@ -80,7 +80,7 @@ func TestAKubernetesEventPublishesASnapshot(t *testing.T) {
 	c := start(t, "healthy-mapi", fleet.Options{})
 	before := c.Snapshot()
 	c.Apply(event(t, "a", "Node", 1))
-	if after := c.Snapshot(); after == before || !slices.Equal(after.Groups, before.Groups) {
+	if after := c.Snapshot(); after == before || !slices.Equal(slices.Collect(after.Groups.All()), slices.Collect(before.Groups.All())) {
 		t.Error("want a new snapshot of the same groups")
 	}
 }

@@ -70,7 +70,7 @@ func (l Look) Verdict(s *fleet.Snapshot) canvas.Line {
 	verdict := l.Counts(s.Totals.BySeverity)
 	switch _, stale := s.Stale(); {
 	case len(verdict) > 0 || stale:
-	case len(s.Groups) == 0:
+	case s.Groups.Len() == 0:
 		verdict = canvas.Faint("nothing to judge")
 	case s.Totals.Unsettled > 0:
 		verdict = canvas.Faint("settling")
@@ -100,7 +100,7 @@ func (l Look) Totals(s *fleet.Snapshot) string {
 func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 	t := s.Totals
 	switch onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI; {
-	case t.Sets+t.Machines == 0 && len(s.Groups) > 0 && s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent:
+	case t.Sets+t.Machines == 0 && s.Groups.Len() > 0 && s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent:
 		return canvas.Faint("No Machine API or Cluster API here, only Nodes")
 	case t.Sets+t.Machines == 0:
 		return nil
@@ -205,7 +205,7 @@ func Empty(s *fleet.Snapshot, filtered bool) string {
 	switch mapi, capi := s.State(object.MAPISet), s.State(object.CAPISet); {
 	case !s.Loaded:
 		return "Loading."
-	case filtered && len(s.Groups) > 0:
+	case filtered && s.Groups.Len() > 0:
 		return "Nothing matches."
 	case mapi == object.Absent && capi == object.Absent:
 		return "No Machine API or Cluster API here: this server serves neither, and no Node can be seen. Is this the right context?"

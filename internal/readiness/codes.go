@@ -5,10 +5,7 @@ import "slices"
 // Codes that a flip's plan treats specially.
 const (
 	MasterLoadBalancers = "master-load-balancers"
-	NotSynchronized     = "not-synchronized"
-	SyncBehind          = "sync-behind"
-	NoMAPITwin          = "no-mapi-twin"
-	Migrating           = "migrating"
+	LostLoadBalancers   = "lost-load-balancers"
 )
 
 // Code describes one Reason.Code.
@@ -26,7 +23,7 @@ type Code struct {
 var Codes = []Code{
 	{"no-sync-controller", Blocked, "a platform without a sync controller", "The release has no sync controller for the platform. A flip is accepted and never acted on."},
 	{"no-reverse-sync", Blocked, "a sync that runs one way only", "The release cannot sync the platform from Cluster API, as on OpenStack from 4.22, so a flip back never starts."},
-	{NoMAPITwin, Blocked, "having no Machine API twin", "The object exists only in Cluster API, and a flip is requested on the MAPI twin."},
+	{"no-mapi-twin", Blocked, "having no Machine API twin", "The object exists only in Cluster API, and a flip is requested on the MAPI twin."},
 	{"control-plane-set", Blocked, "a ControlPlaneMachineSet", "A ControlPlaneMachineSet owns the machine."},
 	{"owner", Blocked, "an owner", "A set has an owner, or a machine has one that is not its set."},
 	{"taints", Blocked, "taints", "A Machine API object has taints."},
@@ -40,18 +37,19 @@ var Codes = []Code{
 	{"failed", Blocked, "failure", "The machine has Failed."},
 	{"deleting", Blocked, "deletion", "The object is being deleted."},
 	{"mirror-terminating", Blocked, "a terminating twin", "The mirror or the infra machine has a `deletionTimestamp`, so a flip destroys instances."},
-	{Migrating, Blocked, "a flip under way", "The object is Migrating."},
-	{NotSynchronized, Blocked, "a failing sync", "`Synchronized` is False, for a cause that no other code names."},
-	{SyncBehind, Blocked, "a mirror that is behind", "The latest generation is not mirrored yet."},
+	{"migrating", Blocked, "a flip under way", "The object is Migrating."},
+	{"not-synchronized", Blocked, "a failing sync", "`Synchronized` is False, for a cause that no other code names."},
+	{"sync-behind", Blocked, "a mirror that is behind", "The latest generation is not mirrored yet."},
 
 	{MasterLoadBalancers, Risky, "load balancers that would be lost", "A master lacks the label `cluster.x-k8s.io/control-plane`, so its flip to Cluster API drops its load balancers."},
-	{"lost-load-balancers", Risky, "load balancers that are already lost", "A master on Cluster API lacks that label, so it would return to Machine API without load balancers."},
+	{LostLoadBalancers, Risky, "load balancers that are already lost", "A master on Cluster API lacks that label, so it would return to Machine API without load balancers."},
 	{"loss", Risky, "values that would be lost", "A value is dropped or changes meaning, on the way or on the way back."},
 	{"conversion-warning", Risky, "a conversion warning", "The converter ignores a field, with a warning."},
 	{"autoscaling", Risky, "autoscaling that would stop", "The set autoscales in Machine API's terms, which are not translated."},
 	{"user-data", Risky, "user data that is not copied", "The set's user-data Secret is not `worker-user-data`, the only one that is copied."},
 	{"node-labels", Risky, "Node roles that would change", "Nodes would probably gain a role or move to another config pool."},
 	{"stale-keys", Risky, "stale keys that would come alive", "The mirror has a label, annotation, hook or delete mark that the side in charge lacks."},
+	{"unmirrored-machines", Risky, "machines that would be replaced", "A set has machines without a twin on the other side. It counts only its own API's, so it would make others in their place."},
 	{"mirror-differs", Risky, "a mirror that differs", "The mirror that would take charge is not what its twin converts to."},
 	{"no-way-back", Risky, "a result that cannot be flipped back", "The result does not convert back."},
 	{"flip-pending", Risky, "a pending flip the other way", "The object is on the side asked for, but a flip away from it is armed."},

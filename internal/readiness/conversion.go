@@ -84,7 +84,7 @@ func (a *assessment) wayBack(issue convert.Issue) {
 	case oneWay:
 		a.add("no-way-back", issue.Field, "It could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
 	case issue.Aspect == convert.LoadBalancers && a.to == object.MAPI:
-		a.add("lost-load-balancers", controlPlaneField, "This master would return without its loadBalancers, and would then fail to sync",
+		a.add(LostLoadBalancers, controlPlaneField, "This master would return without its loadBalancers, and would then fail to sync",
 			"Label the CAPI Machine "+object.CAPIControlPlaneLabel+" first. machinetui repair does that for you.")
 	case issue.Aspect == convert.LoadBalancers && (a.labelledControlPlane() || a.has(MasterLoadBalancers)):
 	case !slices.ContainsFunc(a.reasons, Reason.Blocks): // What blocks the way there would only be said twice.

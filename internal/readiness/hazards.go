@@ -125,3 +125,22 @@ func PoolMove(c *join.Cluster, node *join.Node, set map[string]string, remove []
 	}
 	return ""
 }
+
+// unmirrored finds the machines that a set would stop counting. Until the set itself is mirrored,
+// none of its machines can be, and that says nothing.
+func (a *assessment) unmirrored(g *fleet.Group) {
+	role := map[object.Side]object.Role{object.MAPI: object.MAPIMachine, object.CAPI: object.CAPIMachine}[a.to]
+	if !a.Synchronized().True() || !a.cluster.Listed(role, "") {
+		return
+	}
+	var names []string
+	for _, m := range drift.Living(g.Machines) {
+		if m.On(a.to) == nil {
+			names = append(names, m.Name)
+		}
+	}
+	if len(names) > 0 {
+		a.add("unmirrored-machines", "spec.replicas", fmt.Sprintf("%s has no mirror of %s, so it will make new machines in their place and leave these running", a.to.Title(), text.List(names)),
+			"Get those machines mirrored first; machinetui check says why they are not.")
+	}
+}

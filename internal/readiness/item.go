@@ -46,6 +46,7 @@ func OfSet(s *fleet.Snapshot, g *fleet.Group, to object.Side) Item {
 		}
 		a.conversion()
 		a.staleKeys(drift.SetMatrix(a.Twins), drift.AtTemplate, "spec.template.metadata")
+		a.unmirrored(g)
 		if to == object.CAPI {
 			a.setHazards(g.Set)
 			a.templateOnNodes(g)
@@ -84,7 +85,7 @@ func (a *assessment) judge(more func()) Item {
 	item := Item{Object: cmp.Or(a.MAPI, a.CAPI).Ref, Verdict: Ready}
 	switch {
 	case a.Migrating():
-		a.add(Migrating, "status.authoritativeAPI", "It is Migrating, and any write now can wedge the flip", "Wait for the flip to finish. If it does not, machinetui check says why.")
+		a.add("migrating", "status.authoritativeAPI", "It is Migrating, and any write now can wedge the flip", "Wait for the flip to finish. If it does not, machinetui check says why.")
 	case a.Side == a.to && a.Pending():
 		a.add("flip-pending", "spec.authoritativeAPI", "It is on "+a.to.Title()+", but a flip away is armed and will fire by itself", "Withdraw the request, by flipping it to "+a.to.Flag()+".")
 	case a.Side == a.to:
@@ -92,9 +93,9 @@ func (a *assessment) judge(more func()) Item {
 	case a.MAPI == nil && a.Paired() && !a.cluster.Listed(twinRole[a.CAPI.Role], ""):
 		a.add("unverified", "", "Its Machine API twin cannot be seen, so the flip cannot be predicted", rerun)
 	case a.MAPI == nil && a.Side == object.CAPI && a.CAPI.Machine != nil && a.setIsMirrored():
-		a.add(NoMAPITwin, "spec.authoritativeAPI", "It has no Machine API mirror yet, and a flip is requested on that twin", "Its set has one. Once the set is Synchronized, restart the sync controller, which then mirrors older machines.")
+		a.add("no-mapi-twin", "spec.authoritativeAPI", "It has no Machine API mirror yet, and a flip is requested on that twin", "Its set has one. Once the set is Synchronized, restart the sync controller, which then mirrors older machines.")
 	case a.MAPI == nil && a.Side == object.CAPI:
-		a.add(NoMAPITwin, "spec.authoritativeAPI", "It exists only in Cluster API, and a flip is requested on the Machine API twin", "Create a MAPI MachineSet of the set's name with authoritativeAPI: ClusterAPI, and wait for it to sync.")
+		a.add("no-mapi-twin", "spec.authoritativeAPI", "It exists only in Cluster API, and a flip is requested on the Machine API twin", "Create a MAPI MachineSet of the set's name with authoritativeAPI: ClusterAPI, and wait for it to sync.")
 	case platform == "":
 		a.add("unverified", "", "Nothing says which platform it is on, so the flip cannot be predicted", "Run this again where the Infrastructure can be read.")
 	case !supported:
@@ -119,9 +120,9 @@ func (a *assessment) sync() {
 	switch sync := a.Synchronized(); {
 	case slices.ContainsFunc(a.reasons, Reason.Blocks):
 	case sync.False():
-		a.add(NotSynchronized, "status.conditions[Synchronized]", "It is not Synchronized, because "+drift.SyncCause(a.cluster, a.Twins, nil), "Mend that first. A flip requested now would wait, armed.")
+		a.add("not-synchronized", "status.conditions[Synchronized]", "It is not Synchronized, because "+drift.SyncCause(a.cluster, a.Twins, nil), "Mend that first. A flip requested now would wait, armed.")
 	case a.Migration().Actual != "" && !a.InStep():
-		a.add(SyncBehind, "status.synchronizedGeneration", "It is not Synchronized yet, because "+drift.SyncCause(a.cluster, a.Twins, nil), "Wait a moment. If it lasts, check that the sync controller is running.")
+		a.add("sync-behind", "status.synchronizedGeneration", "It is not Synchronized yet, because "+drift.SyncCause(a.cluster, a.Twins, nil), "Wait a moment. If it lasts, check that the sync controller is running.")
 	default:
 		for _, d := range drift.MirrorDifferences(a.cluster, a.Twins) {
 			a.add("mirror-differs", d.Path, fmt.Sprintf("In the mirror that would take charge the field is %s, not %s", cmp.Or(d.Got, "unset"), cmp.Or(d.Want, "unset")), "Wait for the sync controller to overwrite the mirror.")

@@ -141,6 +141,10 @@ var items = []struct {
 		patches: []patch{{object.CAPIMachine, mapiMachine, `{"metadata":{"annotations":{"` + object.PreDrainHookPrefix + `backup":"ops"}}}`}},
 	},
 	{of: stockSet, patches: []patch{{object.CAPISet, stockSet, `{"spec":{"replicas":7}}`}}, verdict: risky, codes: "mirror-differs", says: "is 7, not 0"},
+	{
+		of: capiSet, back: true, verdict: risky, codes: "unmirrored-machines", says: "no mirror of demo-7xk2p-worker-us-east-2a-zhddk",
+		patches: []patch{{object.MAPIMachine, "zhddk", `{"metadata":{"name":"another","ownerReferences":null}}`}},
+	},
 	{of: stockSet, gate: off, patches: onPlatform(openStack), verdict: risky, codes: "no-way-back", says: "could not be flipped back"},
 	{name: "OpenStack before 4.22", of: stockSet, gate: off, patches: append(onPlatform(openStack), release("4.21.0")), verdict: ready},
 	{of: mapiMachine, back: true, patches: onMachine(`{"spec":{"authoritativeAPI":"ClusterAPI"}}`), verdict: risky, codes: "flip-pending"},

@@ -50,7 +50,7 @@ type Report struct {
 // Assess judges every set and machine for a flip to one side.
 func Assess(s *fleet.Snapshot, to object.Side) Report {
 	report := Report{To: to, Cluster: ClusterWide(s, to), Items: []Item{}}
-	for _, g := range s.Groups {
+	for g := range s.Groups.All() {
 		if g.SetTwins() != nil {
 			report.Items = append(report.Items, OfSet(s, g, to))
 		}

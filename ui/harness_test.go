@@ -163,12 +163,11 @@ func (s *screen) sees(parts ...string) *screen {
 	return s
 }
 
-func (s *screen) lacks(part string) *screen {
+func (s *screen) lacks(part string) {
 	s.tb.Helper()
 	if strings.Contains(s.text(), part) {
 		s.tb.Fatalf("%q in\n%s", part, s.text())
 	}
-	return s
 }
 
 // at checks the row under the cursor.

@@ -35,7 +35,7 @@ func (d detail) objects() []*object.Object {
 func (d detail) describe(o *object.Object) string {
 	switch t := d.row.Twins(); {
 	case t == nil || o.Role.Side() == "":
-		return o.Ref.String()
+		return o.String()
 	case o.Role.Side() == t.Side:
 		return o.Noun() + " (in charge)"
 	default:

@@ -95,7 +95,10 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 	if len(pt.refusals) > 0 {
 		return
 	}
-	pt.stages = flipStages(sub, to)
+	if to == object.CAPI && s.Cluster.Info().Paused {
+		pt.risk("the CAPI Cluster is paused, so nothing will run it after the flip. Clear spec.paused on the Cluster first.")
+	}
+	pt.stages, pt.alone = flipStages(sub, to), sub.machine != nil && sub.machine.ControlPlane()
 	request := patchStep(sub.MAPI, "request the flip", to, "spec", "authoritativeAPI")
 	request.undo = sub.command("flip", "--to", to.Other().Flag())
 	if losesLoadBalancers && !sub.Authoritative().HasLabel(object.CAPIControlPlaneLabel) {
@@ -105,6 +108,9 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 		request.after = awaiting(sub.Target, "the label to take effect on the mirror", func(now subject) bool {
 			return now.CAPI.Whole() && now.CAPI.HasLabel(object.CAPIControlPlaneLabel) && now.MAPI.Whole() && len(convert.ListedLoadBalancers(now.MAPI)) > 0
 		})
+		// A request for Cluster API moves the generation, so the flip itself waits for a sync that has
+		// the label. Nothing holds back a flip the other way.
+		request.after.vital = to == object.MAPI
 	}
 	if sub.Pending() {
 		pt.note("The flip of %s is requested already, and is only followed.", sub.Target)

@@ -62,6 +62,9 @@ func TestFlipPlans(t *testing.T) {
 		name: "a set that would not count one of its machines", recording: "healthy-mixed", edits: []edit{{object.MAPIMachine, "zhddk", ""}}, plan: flip(object.MAPI, set("worker-2a")),
 		steps: []string{"MAPI MachineSet worker-2a " + toMAPI}, risks: []string{"no mirror of worker-2a-zhddk"},
 	}, {
+		name: "a paused Cluster is a risk", edits: []edit{{object.CAPICluster, "", `{"spec":{"paused":true}}`}}, plan: flip(object.CAPI, set("worker-2a")),
+		steps: []string{"MAPI MachineSet worker-2a " + toCAPI}, risks: []string{"Cluster is paused"},
+	}, {
 		name: "an autoscaled set is a risk", edits: []edit{{object.MAPISet, "2a", autoscaled}, {object.CAPISet, "2a", autoscaled}}, plan: flip(object.CAPI, set("worker-2a")),
 		steps: []string{"MAPI MachineSet worker-2a " + toCAPI}, risks: []string{"autoscal"},
 	},

@@ -94,7 +94,7 @@ func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 func (p *Plan) leaveMigrating(sub subject, only bool) {
 	why := migratingRefusal
 	if f := stuckFlip(sub); f != nil {
-		why = fmt.Sprintf("it is Migrating, and no patch mends that. %s %s Run: %s", f.Message, f.Remedy, strings.Join(f.Commands, "; "))
+		why = fmt.Sprintf("it is Migrating, and no patch mends that. %s %s machinetui check prints the commands.", f.Message, f.Remedy)
 	}
 	if only {
 		p.Refusals = append(p.Refusals, sub.String()+": "+why)

@@ -144,6 +144,8 @@ func (r *Run) execute(ctx context.Context) (err error) {
 		return errors.New("refused: " + r.plan.Refusals[0])
 	case len(r.plan.Risks) > 0 && !r.acceptRisk:
 		return errors.New("the plan has risks that were not accepted")
+	case r.noWait && len(slices.DeleteFunc(slices.Clone(r.plan.parts), func(pt *part) bool { return !pt.alone })) > 1:
+		return errors.New("masters are flipped one at a time, each after the last is verified; drop --wait=false")
 	case r.plan.concurrency > 0:
 		return r.runJob(ctx)
 	}

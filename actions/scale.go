@@ -142,10 +142,7 @@ func otherManager(set *object.Object) string {
 }
 
 func (sc *scaling) explainGrowth() {
-	c, side := sc.s.Cluster, sc.Side
-	if side == object.MAPI {
-		side = cmp.Or(sc.MAPI.Set.Template.Authority, object.MAPI)
-	}
+	c, side := sc.s.Cluster, sc.group.Set.SideOfNewMachines()
 	if sc.Migration().Actual != "" {
 		sc.part.note("New machines will be run by %s.", side.Title())
 	}
@@ -171,7 +168,7 @@ func (sc *scaling) explainGrowth() {
 
 func (sc *scaling) stages() []stage {
 	t, replicas, side := sc.Target, int(sc.replicas), sc.Side
-	visible := sc.s.Cluster.Listed(machineRole(side), "")
+	visible := sc.s.Cluster.Listed(side.MachineRole(), "")
 	old := map[string]bool{}
 	for _, m := range sc.group.Machines {
 		old[m.Name] = m.Shown().Deleting()
@@ -197,7 +194,7 @@ func (sc *scaling) stages() []stage {
 		until("the set has "+text.Count(replicas, "machine"), func(now subject) (string, error) {
 			have := int(now.On(side).Set.Current)
 			if visible {
-				have = len(drift.Living(now.group.Machines))
+				have = len(counted(now.group, side))
 			}
 			if have == replicas {
 				return "", nil
@@ -208,7 +205,7 @@ func (sc *scaling) stages() []stage {
 			var waiting []string
 			for _, m := range now.group.Machines {
 				switch wasDeleting, known := old[m.Name]; {
-				case !known && m.Phase() == "Failed":
+				case !known && m.Failed():
 					return "", fmt.Errorf("the new machine %s has Failed: %s", m.Name, m.Shown().Machine.Failure)
 				case !known && m.NodeName() == "", !wasDeleting && m.Shown().Deleting():
 					waiting = append(waiting, m.Name+" ("+cmp.Or(m.Phase(), "new")+")")
@@ -219,11 +216,9 @@ func (sc *scaling) stages() []stage {
 	}
 }
 
-func machineRole(side object.Side) object.Role {
-	if side == object.CAPI {
-		return object.CAPIMachine
-	}
-	return object.MAPIMachine
+// counted are the machines that a set counts, and chooses among: the living ones of its own API.
+func counted(g *fleet.Group, side object.Side) []*join.Machine {
+	return slices.DeleteFunc(drift.Living(g.Machines), func(m *join.Machine) bool { return m.On(side) == nil })
 }
 
 // machineNames leaves none out, as text.List would: these are the machines to be destroyed.

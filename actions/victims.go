@@ -15,7 +15,7 @@ import (
 
 // shrink works out which machines a scale-down removes, and marks the chosen ones first.
 func (sc *scaling) shrink(request *Step) {
-	if !sc.s.Cluster.Listed(machineRole(sc.Side), "") {
+	if !sc.s.Cluster.Listed(sc.Side.MachineRole(), "") {
 		if sc.replicas < sc.Authoritative().Set.Desired() {
 			sc.part.risk("its machines cannot be seen, so there is no telling which will be removed, or whether they are drained.")
 		}
@@ -24,8 +24,7 @@ func (sc *scaling) shrink(request *Step) {
 		}
 		return
 	}
-	// A set counts, and chooses among, the Machines of its own API.
-	living := slices.DeleteFunc(drift.Living(sc.group.Machines), func(m *join.Machine) bool { return m.On(sc.Side) == nil })
+	living := counted(sc.group, sc.Side)
 	removals := max(len(living)-int(sc.replicas), 0)
 	if len(sc.chosen) > removals {
 		sc.part.refuse("%s chosen, but scaling to %d removes %d.", text.Count(len(sc.chosen), "machine"), sc.replicas, removals)

@@ -26,6 +26,8 @@ type WriterOptions struct {
 	ReadOnly string
 	// Context is the kubeconfig context, for the journal.
 	Context string
+	// Flags lead oc and machinetui back to this cluster, in the commands that reverse a write.
+	Flags []string
 	// Journal is the journal's path. Empty keeps none, for a cluster that is not real.
 	Journal string
 }
@@ -109,6 +111,19 @@ func (w *Writer) Denied(role object.Role) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.denied[role]
+}
+
+// Preview rehearses a plan that could be sent now, and turns the server's objection into a refusal.
+// It reports whether the plan was tried.
+func (w *Writer) Preview(ctx context.Context, plan *Plan) (warnings []string, tried bool) {
+	if len(plan.Refusals) > 0 || w.Refusal(w.options.Store.Snapshot()) != "" {
+		return nil, false
+	}
+	warnings, err := w.Rehearse(ctx, plan)
+	if err != nil {
+		plan.Refusals = append(plan.Refusals, err.Error())
+	}
+	return warnings, true
 }
 
 // Rehearse dry-runs a plan on the server, and returns the warnings of admission. It changes nothing.
@@ -204,9 +219,10 @@ func (w *Writer) journal(action string, step Step) (finish func(journal.Result, 
 
 // undo prefers a machinetui command, which checks the cluster as it then is, to the opposite patch.
 func (w *Writer) undo(step Step) string {
-	var flags []string
-	if w.options.Context != "" {
-		flags = []string{"--context", w.options.Context}
+	// The context is always named, since the current one may have changed by the time this is run.
+	flags := w.options.Flags
+	if w.options.Context != "" && !slices.Contains(flags, "--context") {
+		flags = append(slices.Clone(flags), "--context", w.options.Context)
 	}
 	switch {
 	case step.undo != nil:

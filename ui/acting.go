@@ -223,7 +223,7 @@ func (r *repairing) choose(m *model, c actions.Choice, replan func() tea.Cmd) te
 			explanation: []string{"New machines of the set will be pinned to this host."},
 			accept: func(id string) (tea.Cmd, error) {
 				if id = strings.TrimSpace(id); !strings.HasPrefix(id, "h-") {
-					return nil, errors.New("a host's ID is h- and 17 hexadecimal digits")
+					return nil, errors.New("a host's ID begins with h-")
 				}
 				r.options.Host = id
 				return replan(), nil

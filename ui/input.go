@@ -49,7 +49,7 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 			continue
 		}
 		// Nothing is agreed to, or begun, that cannot be seen.
-		if m.tooSmall() && !b.global && b.hint != "quit" {
+		if m.tooSmall() && !b.global && !slices.Contains(b.keys, "q") {
 			return nil
 		}
 		if why := b.why(); why != "" {

@@ -3,8 +3,10 @@ package ui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -43,6 +45,8 @@ type model struct {
 	marks    map[actions.Target]bool
 	overlays []overlay
 	runs     []*runDialog
+	// writing is read-locked by each run while it executes, so that Run can wait for them all.
+	writing sync.RWMutex
 
 	notice      canvas.Line
 	noticeUntil time.Time
@@ -77,6 +81,14 @@ func (m *model) show(src *source.Source) {
 func (m *model) setTheme(name string, lightTerminal bool) {
 	theme, _ := themes.Find(m.options.Themes, name, lightTerminal)
 	m.theme, m.lightTerminal, m.painter = name, lightTerminal, themes.NewPainter(theme, m.profile, lightTerminal)
+}
+
+func (m *model) nextTheme() {
+	all := m.options.Themes
+	current, _ := themes.Find(all, m.theme, m.lightTerminal)
+	next := all[(slices.Index(all, current)+1)%len(all)].Name()
+	m.setTheme(next, m.lightTerminal)
+	m.tell(themes.Text, fmt.Sprintf("Theme %s. To keep it, put theme: %[1]s in the config file.", next))
 }
 
 func (m *model) Init() tea.Cmd { return tea.Batch(m.watch(), tick(), m.askBackground()) }

@@ -9,6 +9,7 @@ import (
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
@@ -63,12 +64,9 @@ func (d detail) facts() []canvas.Line {
 	}
 	if t != nil && row.Machine == nil {
 		if t.Migration().Actual != "" {
-			born := t.Side
-			if born == object.MAPI {
-				born = cmp.Or(t.MAPI.Set.Template.Authority, born)
-			}
-			add("New machines", "run by "+born.Title())
+			add("New machines", "run by "+row.In.Set.SideOfNewMachines().Title())
 		}
+		add("Error", t.Shown().Set.Failure)
 		add("Delete policy", cmp.Or(t.Shown().Set.DeletePolicy, "Random"))
 		if bounds, ok := drift.Autoscaled(row.In.Set); ok {
 			add("Autoscaled", bounds)
@@ -92,6 +90,10 @@ func (d detail) facts() []canvas.Line {
 			"The machines that run the API server and etcd. They belong to no MachineSet.", "Machines whose set cannot be seen.",
 			"Machines that no set owns.", "Nodes that no visible Machine refers to.", "Findings about no one set or machine.",
 		}[row.Group.Kind])
+	}
+	if owner := d.Cluster.ControlPlaneSet; owner != nil && row.Group.Kind == join.ControlPlane {
+		effect := map[bool]string{true: "is Active, and replaces masters that differ from its template", false: "is Inactive"}[owner.Cluster.Active]
+		add("Managed by", owner.String()+", which "+effect)
 	}
 	return lines
 }

@@ -94,6 +94,8 @@ func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[str
 		switch {
 		case cell.Wrong:
 			cells = append(cells, canvas.Of(themes.Drift, d.Warning+" "+value).Bold())
+		case cell.Present && drift.Level(level) == drift.AtMirror && !row.Controller:
+			cells = append(cells, canvas.Of(themes.Mirror, value))
 		case cell.Present:
 			cells = append(cells, canvas.Of(role, value))
 		default:

@@ -48,5 +48,8 @@ func timelineLines(f tree.Formatter, entries []fleet.Entry) []canvas.Line {
 		what := canvas.Cat(canvas.Faint(e.Object.Noun()+" "+f.Short(e.Object.Name)+"  "), canvas.Of(role, strings.ReplaceAll(e.Text, " -> ", " "+f.Arrow+" ")))
 		lines = append(lines, canvas.Wrap(lead, what, f.Width)...)
 	}
+	if len(entries) == mostEntries {
+		lines = append(lines, canvas.Faint("Older entries are left out. Select a row to see more of its own."))
+	}
 	return lines
 }

@@ -40,6 +40,8 @@ type planDialog struct {
 
 	plan     *actions.Plan
 	warnings []string
+	// tried is set if the plan had its dry run.
+	tried bool
 	// requested counts the plans asked for; the dialog is armed once the last has arrived.
 	requested, arrived int
 	accepted           bool
@@ -63,19 +65,12 @@ func (d *planDialog) replan(m *model) tea.Cmd {
 	d.requested, d.accepted = d.requested+1, false
 	request, src, makePlan, readable := d.requested, m.source, d.planner.plan(), time.After(m.holdBack)
 	return func() tea.Msg {
-		s := src.Store.Snapshot()
-		plan := makePlan(s)
-		var warnings []string
-		if len(plan.Refusals) == 0 && src.Writer.Refusal(s) == "" {
-			var err error
-			if warnings, err = src.Writer.Rehearse(src.Life, plan); err != nil {
-				plan.Refusals = append(plan.Refusals, err.Error())
-			}
-		}
+		plan := makePlan(src.Store.Snapshot())
+		warnings, tried := src.Writer.Preview(src.Life, plan)
 		<-readable
 		return change(func(*model) tea.Cmd {
 			if request == d.requested {
-				d.arrived, d.plan, d.warnings, d.width = request, plan, warnings, 0
+				d.arrived, d.plan, d.warnings, d.tried, d.width = request, plan, warnings, tried, 0
 				d.choice = max(min(d.choice, len(plan.Choices)-1), slices.IndexFunc(plan.Choices, func(c actions.Choice) bool { return c.ID == d.startAt }), 0)
 				d.startAt = ""
 			}
@@ -97,6 +92,8 @@ func (d *planDialog) obstacle(m *model) string {
 		return "There is nothing to write."
 	case unwritable != "":
 		return "This cannot be sent; " + unwritable + "."
+	case !d.tried:
+		return "This plan was made while the data was stale. Cancel it, and ask for it again."
 	default:
 		return ""
 	}
@@ -206,7 +203,7 @@ func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 			if c.Selected {
 				tick = canvas.Of(themes.OK, "[x] ")
 			}
-			label := strings.ReplaceAll(c.Label, m.formatter(0).Prefix, "")
+			label := strings.Replace(m.formatter(0).Short(c.Label), c.ID, m.formatter(0).Short(c.ID), 1)
 			b.body = append(b.body, m.listLine(canvas.Cat(tick, canvas.Plain(label), canvas.Faint("  "+c.Why)), i == d.choice))
 		}
 		b.body = append(b.body, nil)

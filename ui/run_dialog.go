@@ -32,7 +32,12 @@ func (m *model) startRun(d *planDialog) tea.Cmd {
 	m.runs = append(slices.DeleteFunc(m.runs, func(r *runDialog) bool { return r.status.Finished }), r)
 	clear(m.marks)
 	life := m.source.Life
-	return tea.Batch(func() tea.Msg { run.Execute(life); return nil }, r.listen())
+	return tea.Batch(func() tea.Msg {
+		m.writing.RLock()
+		defer m.writing.RUnlock()
+		run.Execute(life)
+		return nil
+	}, r.listen())
 }
 
 func (r *runDialog) listen() tea.Cmd {
@@ -51,6 +56,7 @@ func (r *runDialog) listen() tea.Cmd {
 func (r *runDialog) finish(m *model) tea.Cmd {
 	r.offset = 0
 	switch s := r.status; {
+	case !slices.Contains(m.runs, r): // It was on a cluster that has been switched away from.
 	case m.top() == overlay(r) && s.Replanned != nil:
 		m.close(r)
 		written := "Nothing was written."

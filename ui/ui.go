@@ -1,5 +1,5 @@
 // Package ui is the dashboard: one tea.Model, with the tree, its panes and a stack of dialogs.
-// State changes only in Update, and I/O happens only in commands. It reads snapshots and hands
+// State changes only in Update, and whatever can block happens in commands. It reads snapshots and hands
 // plans to package actions; it never talks to a cluster itself.
 package ui
 
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
@@ -37,7 +38,7 @@ const framesPerSecond = 30
 // Run shows the dashboard until the operator quits or ctx ends, then closes the source.
 func Run(ctx context.Context, options Options) error {
 	m := newModel(options, colourProfile(options.Output))
-	defer func() { m.source.Close() }()
+	defer m.finish()
 
 	input := &backgroundListener{File: options.Input}
 	programOptions := []tea.ProgramOption{
@@ -57,6 +58,21 @@ func Run(ctx context.Context, options Options) error {
 		return context.Cause(ctx)
 	}
 	return errors.Join(err, m.crash)
+}
+
+// finish ends the runs. A write that is on its way gets a moment to be answered and journalled.
+func (m *model) finish() {
+	m.source.Close()
+	ended := make(chan struct{})
+	go func() {
+		m.writing.Lock()
+		defer m.writing.Unlock()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(time.Second):
+	}
 }
 
 func colourProfile(output io.Writer) termenv.Profile {

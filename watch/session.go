@@ -163,6 +163,9 @@ func (s *session) release() {
 type borrowed struct{ session *session }
 
 func (b borrowed) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Response != nil {
+		return nil, fmt.Errorf("the server redirected to %s, where the credentials are not sent", request.URL.Host)
+	}
 	b.session.acquire()
 	// The credential plugin's wrapper writes its header into the request that it is given.
 	response, err := b.session.RoundTrip(request.Clone(request.Context()))

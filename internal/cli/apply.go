@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -91,13 +92,10 @@ func awaitRest(src *source.Source) *fleet.Snapshot {
 // apply returns a new plan to ask about when the cluster has changed under this one.
 func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*actions.Plan, error) {
 	look, s := a.look(), src.Store.Snapshot()
-	unwritable := src.Writer.Refusal(s)
-	var warnings []string
-	if len(plan.Refusals) == 0 && unwritable == "" {
-		var err error
-		if warnings, err = src.Writer.Rehearse(src.Life, plan); err != nil {
-			plan.Refusals = append(plan.Refusals, err.Error())
-		}
+	warnings, tried := src.Writer.Preview(src.Life, plan)
+	unwritable := ""
+	if !tried {
+		unwritable = cmp.Or(src.Writer.Refusal(s), "the data was stale")
 	}
 	lines := []canvas.Line{canvas.Plain(plan.Title).Bold(), canvas.Faint("on " + src.Describe(s)), nil}
 	lines = slices.Concat(lines, look.Preflight(plan, warnings), look.Section("Left out", themes.Faint, look.Waiting, leftOut(plan)), look.Writes(plan), look.Consequences(plan))

@@ -193,10 +193,10 @@ func TestWhatCannotRunExitsTwo(t *testing.T) {
 
 func TestPrintedCommandsReachTheSameCluster(t *testing.T) {
 	invoke(t, 1, nil, "check", "--demo").says("machinetui repair --all --demo")
-	flags := connectionFlags{kubeconfig: "my config", mapiNamespace: "machines", capiNamespace: object.CAPINamespace}
+	flags := connectionFlags{kubeconfig: "/my config", mapiNamespace: "machines", capiNamespace: object.CAPINamespace}
 	flags.overrides.AuthInfo.Token = "secret"
 	all, shared := flags.switchedTo("staging").again()
-	if got, want := text.Command(all...), "--kubeconfig 'my config' --context staging --mapi-namespace machines"; got != want || len(shared) != 4 {
+	if got, want := text.Command(all...), "--kubeconfig '/my config' --context staging --mapi-namespace machines"; got != want || len(shared) != 4 {
 		t.Errorf("got %s, and %v for oc", got, shared)
 	}
 }

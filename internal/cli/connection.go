@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,9 @@ func (c connectionFlags) again() (all, shared []string) {
 			all = append(all, "--"+name, value)
 		}
 	}
-	add("kubeconfig", c.kubeconfig, "")
+	if path, err := filepath.Abs(c.kubeconfig); err == nil && c.kubeconfig != "" {
+		add("kubeconfig", path, "")
+	}
 	add("context", c.overrides.CurrentContext, "")
 	add("cluster", c.overrides.Context.Cluster, "")
 	add("user", c.overrides.Context.AuthInfo, "")

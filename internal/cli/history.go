@@ -82,10 +82,10 @@ func (a *app) recordLines(r journal.Record) []canvas.Line {
 	case r.Undo == "":
 		lines = append(lines, canvas.Cat(indent, canvas.Faint("No single command reverses it safely.")))
 	default:
-		lines = append(lines, canvas.Cat(indent, canvas.Faint("to reverse: "), canvas.Of(themes.Accent, r.Undo)))
 		if r.Action == "scale" {
-			lines = append(lines, canvas.Cat(indent, canvas.Faint("That does not bring back a machine that was removed.")))
+			lines = append(lines, canvas.Cat(indent, canvas.Faint("Reversing a scale does not bring back a machine that was removed.")))
 		}
+		lines = append(lines, canvas.Cat(indent, canvas.Faint("to reverse: "), canvas.Of(themes.Accent, r.Undo)))
 	}
 	return lines
 }

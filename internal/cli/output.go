@@ -43,7 +43,11 @@ func (a *app) look() present.Look {
 func (a *app) print(lines ...canvas.Line) error {
 	painter := &themes.Painter{}
 	if isTerminal(a.stdout) {
-		theme, _ := themes.Find(a.themes, strings.Replace(a.config.Theme, themes.Auto, "terminal", 1), false)
+		name := a.config.Theme
+		if name == themes.Auto {
+			name = "terminal"
+		}
+		theme, _ := themes.Find(a.themes, name, false)
 		painter = themes.NewPainter(theme, termenv.NewOutput(a.stdout).EnvColorProfile(), theme.Light())
 	}
 	var b strings.Builder

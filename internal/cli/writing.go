@@ -75,7 +75,7 @@ at a time. Ctrl+C stops after the flips under way; running it again resumes.`,
 	}
 	to := toFlag(cmd, "")
 	cmd.Flags().BoolVar(&all, "all", false, "every set, and every worker machine without one")
-	cmd.Flags().StringVarP(&query, "selector", "l", "", "the sets whose own or template labels match this `selector`")
+	cmd.Flags().StringVarP(&query, "selector", "l", "", "the sets, and machines without one, whose labels match this `selector`")
 	cmd.Flags().IntVar(&concurrency, "concurrency", actions.DefaultConcurrency, "how many objects to flip at once, after the canary")
 	return a.writing(cmd, func(s *fleet.Snapshot, targets []actions.Target) (*actions.Plan, error) {
 		var leftAlone []string

@@ -71,7 +71,7 @@ func configDir() string { return xdgDir("XDG_CONFIG_HOME", ".config") }
 func xdgDir(variable string, belowHome ...string) string {
 	base := os.Getenv(variable)
 	if !filepath.IsAbs(base) {
-		home, _ := os.UserHomeDir() // Without one, the path is relative and the file is not found.
+		home, _ := os.UserHomeDir() // Without one, the working directory stands in.
 		base = filepath.Join(home, filepath.Join(belowHome...))
 	}
 	return filepath.Join(base, "machinetui")

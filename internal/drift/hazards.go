@@ -65,7 +65,7 @@ func (r *report) setHazards(s *join.Set) {
 		f.Field, f.Want, f.Got = "spec.template.spec.bootstrap.dataSecretName", CopiedUserData, secret
 		f.Message = fmt.Sprintf("OpenShift copies only %s into %s. Unless someone copied %s, new machines probably cannot boot.", CopiedUserData, s.CAPI.Namespace, secret)
 		f.Remedy = "Check that the Secret exists there, with the keys value and format."
-		f.Commands = []string{text.Command("oc", "get", "secret", secret, "-n", s.CAPI.Namespace)}
+		f.Commands = []string{text.Command("oc", "get", "secret/"+secret, "-n", s.CAPI.Namespace)}
 		r.add(f)
 	}
 }

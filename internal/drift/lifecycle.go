@@ -73,7 +73,7 @@ func (r *report) lifecycle(m *join.Machine) {
 			f.relate(csr)
 			f.Summary = "CSR pending"
 			f.Message += fmt.Sprintf(" Its CSR %s is pending.", csr.Name)
-			f.Remedy, f.Commands = "Check that the CSR is this machine's, then approve it.", []string{text.Command("oc", "adm", "certificate", "approve", csr.Name)}
+			f.Remedy, f.Commands = "Check that the CSR is this machine's, then approve it.", []string{text.Command("oc", "adm", "certificate", "approve", "csr/"+csr.Name)}
 		}
 	case phase == "Provisioning" || phase == "Pending" || phase == "" && o.Status != nil:
 		f = provisioningStuck.on(o, "still provisioning")

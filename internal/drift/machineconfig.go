@@ -116,7 +116,7 @@ func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
 		f.Field, f.Want, f.Got = "metadata.annotations["+object.CurrentConfig+"]", pool.Pool.Target, current
 		f.Message = fmt.Sprintf("It joined at %s, after pool %s began its rollout at %s, yet its currentConfig is the old %s, not %s. A new Node is served the old one until some Node has updated. It must drain and reboot again.", text.Stamp(n.Created), pool.Name, text.Stamp(updating.Since), current, pool.Pool.Target)
 		f.Remedy = "The pool will update it in turn. Until then, keep work that needs the new config off it."
-		f.Commands = []string{text.Command("oc", "adm", "cordon", n.Name)}
+		f.Commands = []string{text.Command("oc", "adm", "cordon", "node/"+n.Name)}
 		r.add(f)
 	}
 }

@@ -225,5 +225,9 @@ func (s *Store) Until(ctx context.Context, done func(*Snapshot) bool) (*Snapshot
 		if snapshot, err = s.Next(ctx, snapshot); err != nil || done(snapshot) {
 			return snapshot, err
 		}
+		// Under constant change Next never waits, and so never looks at ctx.
+		if ctx.Err() != nil {
+			return snapshot, context.Cause(ctx)
+		}
 	}
 }

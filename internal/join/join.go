@@ -69,6 +69,14 @@ type Set struct {
 	Strays []*Machine
 }
 
+// SideOfNewMachines is the API that will run the set's next machine. Only a Machine API set heeds its template.
+func (s *Set) SideOfNewMachines() object.Side {
+	if s.Side == object.MAPI && s.MAPI != nil {
+		return cmp.Or(s.MAPI.Set.Template.Authority, object.MAPI)
+	}
+	return s.Side
+}
+
 // Machine is a Machine with all that is below it. Its Infra is the infra machine.
 type Machine struct {
 	Twins

@@ -172,6 +172,14 @@ func (s Side) Other() Side {
 	return CAPI
 }
 
+// MachineRole is the role of the side's Machines.
+func (s Side) MachineRole() Role {
+	if s == CAPI {
+		return CAPIMachine
+	}
+	return MAPIMachine
+}
+
 // Short is the abbreviation used on screen.
 func (s Side) Short() string {
 	switch s {

@@ -104,9 +104,9 @@ func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 		return canvas.Faint("No Machine API or Cluster API here, only Nodes")
 	case t.Sets+t.Machines == 0:
 		return nil
-	case t.Twinned == 0 && onCAPI == t.Sets+t.Machines && s.State(object.MAPISet) != object.Forbidden:
+	case t.Twinned == 0 && onCAPI == t.Sets+t.Machines && (s.State(object.MAPISet) == object.Absent || s.Cluster.Listed(object.MAPISet, "")):
 		return canvas.Faint("Cluster API only: no Machine API here, so nothing to flip")
-	case t.Twinned == 0 && onCAPI == 0 && s.State(object.MAPISet) != object.Forbidden:
+	case t.Twinned == 0 && onCAPI == 0 && s.Cluster.Listed(object.MAPIMachine, ""):
 		if gate := s.Cluster.FeatureGate; gate == nil || gate.Cluster.MigrationGate {
 			return canvas.Faint("Machine API only: nothing has migration state")
 		}

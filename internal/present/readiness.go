@@ -76,7 +76,7 @@ func (l Look) columns(names []string) []canvas.Line {
 	for row := range slices.Chunk(names, max((min(l.Width, 160)-2)/width, 1)) {
 		line := canvas.Space(2)
 		for _, name := range row {
-			line = append(line, canvas.Cat(canvas.Of(themes.Mirror, name), canvas.Space(width-len(name)))...)
+			line = append(line, canvas.Cat(canvas.Faint(name), canvas.Space(width-len(name)))...)
 		}
 		lines = append(lines, line.TrimRight())
 	}

@@ -129,8 +129,7 @@ func PoolMove(c *join.Cluster, node *join.Node, set map[string]string, remove []
 // unmirrored finds the machines that a set would stop counting. Until the set itself is mirrored,
 // none of its machines can be, and that says nothing.
 func (a *assessment) unmirrored(g *fleet.Group) {
-	role := map[object.Side]object.Role{object.MAPI: object.MAPIMachine, object.CAPI: object.CAPIMachine}[a.to]
-	if !a.Synchronized().True() || !a.cluster.Listed(role, "") {
+	if !a.Synchronized().True() || !a.cluster.Listed(a.to.MachineRole(), "") {
 		return
 	}
 	var names []string

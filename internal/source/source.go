@@ -91,7 +91,7 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 		s.Server = address.Host
 	}
 	s.Writer, err = actions.NewWriter(actions.WriterOptions{
-		Config: connection.Config(), Store: s.Store, ReadOnly: options.ReadOnly, Context: cluster.Context, Journal: cluster.Journal,
+		Config: connection.Config(), Store: s.Store, ReadOnly: options.ReadOnly, Context: cluster.Context, Flags: options.OCFlags, Journal: cluster.Journal,
 	})
 	if err != nil {
 		s.Close()

@@ -50,7 +50,7 @@ func contains(s, part string) bool { return strings.Contains(strings.ToLower(s),
 var fields = map[string]func(c *join.Cluster, r Row, value string) bool{
 	"api": func(_ *join.Cluster, r Row, value string) bool {
 		t := r.Twins()
-		return t != nil && (strings.HasPrefix(t.Side.Flag(), value) || strings.EqualFold(string(t.Side), value) ||
+		return t != nil && (strings.HasPrefix(t.Side.Flag(), value) || len(value) > 1 && strings.HasPrefix(strings.ToLower(string(t.Side)), value) ||
 			strings.HasPrefix("migrating", value) && len(value) > 1 && (t.Migrating() || t.Pending()))
 	},
 	"sync": func(_ *join.Cluster, r Row, value string) bool {
@@ -102,7 +102,9 @@ func ParseFilter(query string) (Filter, error) {
 			f.terms = append(f.terms, func(_ *join.Cluster, r Row) bool { return Selects(selector, r) })
 		case isField && field == nil:
 			return f, fmt.Errorf("unknown term %q; %s", name, text.Suggest(name, append(slices.Sorted(maps.Keys(fields)), "label")))
-		case isField && known[name] != nil && !slices.ContainsFunc(known[name], func(valid string) bool { return strings.Contains(valid, value) }):
+		case isField && known[name] != nil && !slices.ContainsFunc(known[name], func(valid string) bool {
+			return strings.HasPrefix(valid, value) || name == "rule" && strings.Contains(valid, value)
+		}):
 			return f, fmt.Errorf("unknown %s %q; %s", name, value, text.Suggest(value, known[name]))
 		case isField:
 			f.terms = append(f.terms, func(c *join.Cluster, r Row) bool { return field(c, r, value) })

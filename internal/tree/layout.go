@@ -13,7 +13,7 @@ const (
 	leastName     = 20
 )
 
-// Layout gives the columns their widths. They only ever grow, so that they hold still while
+// Layout gives the columns their widths. They grow to fit and stay so, so that they hold still while
 // scrolling, and a column stays hidden until some row has a value in it.
 type Layout struct{ widths [columns]int }
 

@@ -100,6 +100,19 @@ echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","s
 	}
 }
 
+func TestAWriteFollowsNoRedirect(t *testing.T) {
+	c := serveRecording(t, "healthy-mapi")
+	c.proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/elsewhere" {
+			t.Error("the request and its credentials were sent on")
+		} else if r.Method == http.MethodPatch {
+			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+		}
+		return r.Method == http.MethodPatch
+	})
+	c.run(1, "scale", "machineset/worker-us-east-2b", "--replicas=2", "--yes").says("redirected")
+}
+
 func TestAnUnreachableServerIsNamed(t *testing.T) {
 	c := serveRecording(t, "healthy-mapi")
 	for _, mode := range []lab.Mode{lab.Refuse, lab.Silent} {

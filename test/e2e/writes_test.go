@@ -358,6 +358,7 @@ func TestRefusalsSendNothing(t *testing.T) {
 		c.run(1, append(args, "--yes", "--accept-risk", c.shortGrace())...).says(why, "Nothing was written")
 	}
 	c.run(1, "scale", setA, "--replicas", "3").says("no terminal", "--yes")
+	c.run(1, "flip", "machine/master-0", "machine/master-1", "--to=capi", "--yes", "--wait=false").says("one at a time")
 	c.run(1, "scale", setA, "--replicas", "0", "--yes", c.shortGrace()).says("--accept-risk")
 	for why, args := range map[string][]string{
 		"whole number":    {"scale", setA, "--replicas=-1"},

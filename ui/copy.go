@@ -1,0 +1,47 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// copy uses OSC 52, so that it reaches the operator's clipboard over SSH too. The text is made safe
+// first, as it may well be pasted into a shell.
+func (m *model) copy(what, content string) tea.Cmd {
+	m.tell(themes.OK, m.glyphs.OK+" Copied "+what+".")
+	return m.emit(ansi.SetSystemClipboard(text.Block(content)))
+}
+
+func (m *model) copyMenu() {
+	row, _ := m.tree.row()
+	u, look := &menu{title: "Copy"}, m.look(0)
+	add := func(label, content string) {
+		preview, _, _ := strings.Cut(content, "\n")
+		u.items = append(u.items, menuItem{label, preview, func() tea.Cmd { return m.copy("the "+label, content) }})
+	}
+	objects := row.Objects()
+	if len(objects) == 0 {
+		add("name", row.Group.String())
+	} else {
+		add("name", text.Line(objects[0].Name))
+	}
+	if findings, _ := findingsOf(row, m.tree.focus); len(findings) > 0 {
+		f := findings[0]
+		add("finding", fmt.Sprintf("%s %s: %s: %s\n%s", f.Severity, f.Rule, text.Line(f.Object.String()), text.Line(f.Message), look.Remedy(f)))
+		if len(f.Commands) > 0 {
+			add("remedy", strings.Join(look.Aimed(f.Commands...), "\n"))
+		}
+	}
+	if len(objects) > 0 {
+		add("oc get command", look.Aimed(object.Command("get", objects[0].Ref, "-o", "yaml"))[0])
+		add("YAML", toYAML(objects[0]))
+	}
+	m.open(u)
+}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -26,9 +25,9 @@ import (
 	"github.com/machinetui/machinetui/internal/sim"
 )
 
-// fleet is a lab that holds a large cluster and runs no controllers.
+// fleet is a large cluster on a server.
 type fleet struct {
-	lab *lab.Lab
+	server server
 	// dir holds the kubeconfig and the programs' settings.
 	dir             string
 	objects, perSet int
@@ -37,21 +36,24 @@ type fleet struct {
 	firstSet string
 }
 
-func startFleet(ctx context.Context, sets, perSet int) (*fleet, error) {
-	// Frequent compaction keeps a long churn within etcd's quota.
-	l, err := lab.Start(lab.Options{APIServerFlags: map[string]string{"etcd-compaction-interval": "1m"}})
+func startFleet(ctx context.Context, s settings) (*fleet, error) {
+	start, objects := startLab, sim.Fleet(time.Now(), s.sets, s.perSet)
+	if s.simulated {
+		start = startSimulated
+	}
+	started, err := start(ctx, objects)
 	if err != nil {
 		return nil, err
 	}
-	f := &fleet{lab: l, perSet: perSet}
-	if err := f.fill(ctx, sim.Fleet(time.Now(), sets, perSet)); err != nil {
+	f := &fleet{server: started, perSet: s.perSet}
+	if err := f.describe(objects); err != nil {
 		return nil, errors.Join(err, f.stop())
 	}
 	debug.FreeOSMemory() // now, and not in the middle of a measurement
 	return f, nil
 }
 
-func (f *fleet) fill(ctx context.Context, objects []*unstructured.Unstructured) (err error) {
+func (f *fleet) describe(objects []*unstructured.Unstructured) (err error) {
 	var sets []string
 	for _, u := range objects {
 		switch object.KindOf(u.GroupVersionKind().Group, u.GetKind()).Role {
@@ -72,19 +74,15 @@ func (f *fleet) fill(ctx context.Context, objects []*unstructured.Unstructured) 
 	if f.dir, err = os.MkdirTemp("", "machinetui-bench-"); err != nil {
 		return err
 	}
-	if err := lab.WriteKubeconfig(f.kubeconfig(), f.lab.Config); err != nil {
-		return err
-	}
-	log.Printf("Loading %d objects", len(objects))
-	return f.lab.Load(ctx, objects)
+	return lab.WriteKubeconfig(f.kubeconfig(), f.server.config)
 }
 
 func (f *fleet) kubeconfig() string { return filepath.Join(f.dir, "kubeconfig") }
 
-func (f *fleet) stop() error { return errors.Join(f.lab.Stop(), os.RemoveAll(f.dir)) }
+func (f *fleet) stop() error { return errors.Join(f.server.stop(), os.RemoveAll(f.dir)) }
 
 func (f *fleet) patch(ctx context.Context, role object.Role, name, patch string, subresource ...string) error {
-	_, err := f.lab.Resource(role).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	_, err := f.server.resource(role).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
 	return err
 }
 
@@ -94,7 +92,7 @@ func (f *fleet) scaleFirstSet(ctx context.Context, replicas int) error {
 
 // floor times a parallel download of the kinds in the tree, with nothing decoded or unzipped.
 func (f *fleet) floor(ctx context.Context) (time.Duration, error) {
-	config := rest.CopyConfig(f.lab.Config)
+	config := rest.CopyConfig(f.server.config)
 	config.DisableCompression = true
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {

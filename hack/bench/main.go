@@ -19,7 +19,7 @@ import (
 type settings struct {
 	binary             string
 	sets, perSet, runs int
-	k9s                bool
+	k9s, simulated     bool
 	churn              time.Duration
 	rate               int
 }
@@ -34,6 +34,7 @@ func main() {
 	flag.BoolVar(&s.k9s, "k9s", true, "time k9s too, if it is on PATH")
 	flag.DurationVar(&s.churn, "churn", 0, "change the fleet for this long, and report key latency and memory")
 	flag.IntVar(&s.rate, "rate", 500, "changes a second to aim for with -churn")
+	flag.BoolVar(&s.simulated, "simulated", false, "with -churn, use the demo's server, which can take a higher rate")
 	flag.Parse()
 
 	if err := run(context.Background(), s); err != nil {
@@ -47,6 +48,8 @@ func (s settings) validate() error {
 		return errors.New("CPU and memory are read from /proc, so this runs on Linux only")
 	case min(s.sets, s.perSet, s.runs, s.rate) < 1:
 		return errors.New("-sets, -per-set, -runs and -rate must be at least 1")
+	case s.simulated && s.churn == 0:
+		return errors.New("-simulated is only for -churn")
 	case s.binary == "" && s.churn > 0:
 		return errors.New("-churn needs a -binary")
 	case s.binary == "":
@@ -62,7 +65,7 @@ func run(ctx context.Context, s settings) (err error) {
 	if err := s.validate(); err != nil {
 		return err
 	}
-	f, err := startFleet(ctx, s.sets, s.perSet)
+	f, err := startFleet(ctx, s)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func TestWithoutControllersExactlyThePreviewIsSent(t *testing.T) {
 		plan      planner
 	}{
 		"flip":           {"healthy-mapi", flip(object.CAPI, set("worker-2a"), machine("master-0"), machine("worker-2a-4gg8d"))},
-		"flip back":      {"master-loadbalancers", flip(object.MAPI, machine("master-1"))},
+		"flip back":      {"healthy-mixed", flip(object.MAPI, machine("master-0"), set("worker-2a"))},
 		"withdraw":       {"flip-blocked", flip(object.MAPI, set("infra-us-east-2c"))},
 		"scale":          {"healthy-mixed", scale("worker-2a", 1, "tkpcx", "zhddk")},
 		"metadata":       {"mapi-template-edit", repair(all, set("worker-2a"))},
@@ -60,6 +60,14 @@ func TestAScaleNeverOvertakesItsMarks(t *testing.T) {
 	status := r.run(r.plan(scale("worker-2a", 2, "wrzls")), options, "still waiting for the marks to reach the Cluster API Machines")
 	r.wrote(mapiMark)
 	eachSays(t, "unwritten", status.Unwritten, []string{"scale from 3 to 2"})
+}
+
+func TestAMasterNeverComesBackAheadOfItsLoadBalancers(t *testing.T) {
+	r := newRig(t, edited(t, "master-loadbalancers"))
+	options := impatient
+	options.NoWait = true
+	status := r.run(r.plan(flip(object.MAPI, machine("master-1"))), options, "still waiting for the label to take effect")
+	eachSays(t, "unwritten", status.Unwritten, []string{"request the flip"})
 }
 
 func TestRunsThatMayNotStart(t *testing.T) {

@@ -61,7 +61,7 @@ var lifecycleScenarios = []scenario{
 	{rule: "node-never-joined", name: "after 16 minutes", edit: nodeless("Provisioned", 16*time.Minute), says: []string{"no Node has joined"}},
 	{
 		rule: "node-never-joined", name: "with a pending CSR", edit: edits(nodeless("Provisioned", 16*time.Minute), pendingRequest(capiOnlyNode)),
-		says: []string{"oc adm certificate approve csr-1"},
+		says: []string{"oc adm certificate approve csr/csr-1"},
 	},
 	{rule: "node-never-joined", name: "after 14 minutes", edit: nodeless("Provisioned", 14*time.Minute)},
 
@@ -153,7 +153,7 @@ var hazardScenarios = []scenario{
 
 	{
 		rule: "user-data-not-copied", name: "another Secret", edit: set(object.CAPISet, capiOnlySet, template+"spec bootstrap dataSecretName", "gpu-user-data"),
-		says: []string{"info", "probably cannot boot", "oc get secret gpu-user-data -n openshift-cluster-api"},
+		says: []string{"info", "probably cannot boot", "oc get secret/gpu-user-data -n openshift-cluster-api"},
 	},
 	{rule: "user-data-not-copied", name: "on Machine API", edit: editTemplate("userDataSecret name", "gpu-user-data")},
 }

@@ -27,6 +27,9 @@ const (
 // transport answers the Kubernetes HTTP API from a Server.
 type transport struct{ *Server }
 
+// CloseIdleConnections has nothing to close. client-go logs a warning about a transport without it.
+func (transport) CloseIdleConnections() {}
+
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	var body []byte
 	err := req.Context().Err()

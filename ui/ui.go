@@ -33,7 +33,7 @@ type Options struct {
 }
 
 // framesPerSecond trades latency for idle CPU, as bubbletea's renderer ticks even when nothing changes.
-const framesPerSecond = 30
+const framesPerSecond = 24
 
 // Run shows the dashboard until the operator quits or ctx ends, then closes the source.
 func Run(ctx context.Context, options Options) error {

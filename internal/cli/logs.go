@@ -3,8 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
+	"log"
 	"log/slog"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,11 +24,14 @@ func (a *app) openLog() error {
 		}
 		a.log = file
 	}
-	logger := slog.New(slog.NewTextHandler(a.log, nil))
-	slog.SetDefault(logger)
-	klog.SetSlogLogger(logger)
+	log.SetOutput(a.log)
+	joinKlog()
 	return nil
 }
+
+// joinKlog makes klog write wherever the standard logger does. Unlike that one, klog cannot be
+// redirected safely once a watcher has started.
+var joinKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.Default()) })
 
 // divertStderr stands a pipe in for os.Stderr, which credential plugins capture for good when a
 // client is built. What they write reaches the terminal until quiet is called, and the log after.

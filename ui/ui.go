@@ -6,8 +6,10 @@ package ui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -47,7 +49,7 @@ func Run(ctx context.Context, options Options) error {
 	if options.Mouse {
 		programOptions = append(programOptions, tea.WithMouseCellMotion())
 	}
-	program := tea.NewProgram(m, programOptions...)
+	program := tea.NewProgram(guarded{m}, programOptions...)
 	input.heard = func(light bool) {
 		program.Send(change(func(m *model) tea.Cmd { m.setTheme(m.theme, light); return nil }))
 	}
@@ -58,6 +60,24 @@ func Run(ctx context.Context, options Options) error {
 		return context.Cause(ctx)
 	}
 	return errors.Join(err, m.crash)
+}
+
+// guarded turns a panic in Update into an orderly exit. bubbletea's own recovery closes the input
+// while it is still being read.
+type guarded struct{ *model }
+
+func (g guarded) Update(msg tea.Msg) (next tea.Model, cmd tea.Cmd) {
+	if g.crash != nil {
+		return g, nil
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			g.crash = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+			next, cmd = g, tea.Quit
+		}
+	}()
+	_, cmd = g.model.Update(msg)
+	return g, cmd
 }
 
 // finish ends the runs. A write that is on its way gets a moment to be answered and journalled.

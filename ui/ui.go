@@ -6,10 +6,8 @@ package ui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -72,7 +70,7 @@ func (g guarded) Update(msg tea.Msg) (next tea.Model, cmd tea.Cmd) {
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			g.crash = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+			g.crash = source.Recovered(cause)
 			next, cmd = g, tea.Quit
 		}
 	}()

@@ -159,13 +159,18 @@ func newSource(ctx context.Context, kind Kind, options Options) *Source {
 // Crash is the cause with which a source ends when its background work fails.
 type Crash struct{ error }
 
+// Recovered describes a panic. Call it in the deferred function, while the stack is still the panic's.
+func Recovered(cause any) Crash {
+	return Crash{fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())}
+}
+
 // spawn runs background work. A panic there ends the source rather than the process, which must
 // first restore the terminal.
 func (s *Source) spawn(work func() error) {
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				s.end(Crash{fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())})
+				s.end(Recovered(cause))
 			}
 		}()
 		if err := work(); err != nil {

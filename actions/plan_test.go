@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/machinetui/machinetui/actions"
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 // prefix begins every name in the recordings. The tables leave it out, and "us-east-" too.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 // BenchmarkScreen shows that neither a key nor a frame grows with the fleet. Every group is

@@ -15,7 +15,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/source"
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 	"github.com/machinetui/machinetui/themes"
 	"github.com/machinetui/machinetui/watch"
 )

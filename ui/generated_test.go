@@ -10,7 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/tree"
 )
 

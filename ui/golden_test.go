@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/machinetui/machinetui/actions"
-	"github.com/machinetui/machinetui/internal/fixture"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 // progressing gives the run on the screen a status, as if it had been going for a while.

@@ -14,10 +14,10 @@ import (
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 	"github.com/machinetui/machinetui/themes"
 )
 

@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/machinetui/machinetui/internal/fixture"
-	"github.com/machinetui/machinetui/internal/lab"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
 func documentedRole(t *testing.T, name string) []*unstructured.Unstructured {

@@ -24,9 +24,9 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/yaml"
 
-	"github.com/machinetui/machinetui/internal/fixture"
-	"github.com/machinetui/machinetui/internal/lab"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
 func TestMain(m *testing.M) {

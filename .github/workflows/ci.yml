@@ -25,5 +25,5 @@ jobs:
         uses: actions/cache@v4
         with:
           path: ~/.cache/machinetui
-          key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'internal/lab/binaries.go') }}
+          key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'internal/testing/lab/binaries.go') }}
       - run: .ci/run

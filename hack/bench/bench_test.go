@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 func TestLoadedWantsTheWholeCount(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 // program is a dashboard to be timed.

@@ -13,7 +13,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 const (

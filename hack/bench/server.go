@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/machinetui/machinetui/internal/lab"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
 // server is an API server on loopback that holds the fleet and runs no controllers.

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/lab"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"github.com/machinetui/machinetui/internal/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 func TestNothingOverflowsAndWrappingLosesNothing(t *testing.T) {

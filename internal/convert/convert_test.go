@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/convert/vectortest"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/vectortest"
 )
 
 func TestVectors(t *testing.T) {

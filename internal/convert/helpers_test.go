@@ -7,8 +7,8 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
-	"github.com/machinetui/machinetui/internal/convert/vectortest"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/vectortest"
 )
 
 // input is a source with its cluster, to be edited and then converted.

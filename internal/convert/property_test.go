@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/machinetui/machinetui/internal/convert/vectortest"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/vectortest"
 )
 
 // family is the vectors of one platform, side and kind, whose fields the generator mixes.

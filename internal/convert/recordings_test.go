@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/convert/vectortest"
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/vectortest"
 )
 
 // recorded is a cluster's objects, joined just enough to compare them.

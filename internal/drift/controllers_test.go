@@ -17,11 +17,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/machinetui/machinetui/internal/drift"
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/watch"
 )
 

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/machinetui/machinetui/internal/drift"
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 	"github.com/machinetui/machinetui/internal/text"
 )
 

@@ -14,11 +14,11 @@ import (
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/dump"
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 var capiRoles = []object.Role{object.CAPISet, object.CAPIMachine, object.CAPICluster, object.InfraMachine, object.InfraTemplate, object.InfraCluster}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 func FuzzTranscript(f *testing.F) {

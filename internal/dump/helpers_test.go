@@ -19,8 +19,8 @@ import (
 	"github.com/ulikunitz/xz"
 	"sigs.k8s.io/yaml"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 const (

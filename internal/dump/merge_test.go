@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 func TestNewestWins(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 func TestMustGatherInEveryContainer(t *testing.T) {

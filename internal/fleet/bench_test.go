@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 func eachSize(b *testing.B, run func(*testing.B, []*object.Object)) {

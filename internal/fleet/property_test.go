@@ -9,11 +9,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 // variations are the changes that move an object between relations, or change others' findings.

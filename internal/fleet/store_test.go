@@ -8,11 +8,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 	"github.com/machinetui/machinetui/internal/text"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 const machine, node = "m7z6z", "ip-10-0-56-33.us-east-2.compute.internal"

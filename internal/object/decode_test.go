@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 func decode(t *testing.T, data string) *object.Object {

@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/fleet/fleettest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/readiness"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 var capiRoles = []object.Role{object.CAPISet, object.CAPIMachine, object.CAPICluster, object.InfraMachine, object.InfraTemplate, object.InfraCluster}

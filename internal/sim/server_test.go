@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 const (

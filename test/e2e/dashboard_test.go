@@ -16,7 +16,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 // dashboard starts the dashboard on a screen that has room for a whole plan, and waits for it to load.

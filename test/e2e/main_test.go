@@ -27,11 +27,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/machinetui/machinetui/internal/fixture"
-	"github.com/machinetui/machinetui/internal/lab"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/lab"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 // patience bounds every wait. It is long, since a loaded machine is slow.

@@ -23,11 +23,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/machinetui/machinetui/internal/convert"
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
-	"github.com/machinetui/machinetui/internal/termtest"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 // These are in healthy-mapi, under the short names that commands accept.

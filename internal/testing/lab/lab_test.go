@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/machinetui/machinetui/internal/fixture"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 var (

@@ -16,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var buildSample = sync.OnceValues(func() (string, error) { return build("internal/termtest/testdata/sample") })
+var buildSample = sync.OnceValues(func() (string, error) { return build("internal/testing/termtest/testdata/sample") })
 
 func sample(t *testing.T) *Term {
 	t.Helper()

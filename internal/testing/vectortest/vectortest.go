@@ -9,9 +9,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -33,8 +33,11 @@ type Case struct {
 // Cases lists every vector.
 func Cases(tb testing.TB) []Case {
 	tb.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	root := filepath.Join(filepath.Dir(here), "..", "testdata", "vectors")
+	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", reflect.TypeFor[Case]().PkgPath()).Output()
+	if err != nil {
+		tb.Fatalf("locating the vectors: %v", err)
+	}
+	root := filepath.Join(strings.TrimSpace(string(dir)), "testdata")
 	inputs, _ := filepath.Glob(filepath.Join(root, "*", "*", "input.yaml")) // The pattern is well formed.
 	if len(inputs) == 0 {
 		tb.Fatalf("no vectors in %s", root)

@@ -89,8 +89,8 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 			pt.risk("%s", spellReason(r))
 		}
 	}
-	if len(pt.refusals) == 0 && !sub.InStep() {
-		pt.refuse("it is not Synchronized: %s.", drift.SyncCause(s.Cluster, sub.Twins, sub.group.SetTwins()))
+	if len(pt.refusals) == 0 && !sub.MirrorCurrent() {
+		pt.refuse("it is not Synchronized: %s.", drift.SyncCause(s.Cluster, sub.Pair, sub.group.SetPair()))
 	}
 	if len(pt.refusals) > 0 {
 		return
@@ -106,7 +106,7 @@ func planRequest(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 		pt.note("%s gets the label %s first; without it the flip loses its load balancers. The label also makes Cluster API drain Nodes.", sub.Target, object.CAPIControlPlaneLabel)
 		request.recheck = true
 		request.after = awaiting(sub.Target, "the label to take effect on the mirror", func(now subject) bool {
-			return now.CAPI.Whole() && now.CAPI.HasLabel(object.CAPIControlPlaneLabel) && now.MAPI.Whole() && len(convert.ListedLoadBalancers(now.MAPI)) > 0
+			return now.CAPI.FullyDecoded() && now.CAPI.HasLabel(object.CAPIControlPlaneLabel) && now.MAPI.FullyDecoded() && len(convert.ListedLoadBalancers(now.MAPI)) > 0
 		})
 		// A request for Cluster API moves the generation, so the flip itself waits for a sync that has
 		// the label. Nothing holds back a flip the other way.
@@ -165,7 +165,7 @@ func flipStages(sub subject, to object.Side) []stage {
 	if sub.machine == nil && to == object.CAPI {
 		// This moves the generation a second or so after the handover, which would wedge a flip back.
 		stages = append(stages, titled("Cluster API runs the set", briefly(awaiting(sub.Target, "Cluster API to complete the selector", func(now subject) bool {
-			return now.CAPI.Whole() && now.CAPI.Set.Selector.MatchLabels[object.CAPIClusterLabel] != ""
+			return now.CAPI.FullyDecoded() && now.CAPI.Set.Selector.MatchLabels[object.CAPIClusterLabel] != ""
 		}))))
 	}
 	return append(stages, until("the mirror is synchronized", func(now subject) bool { return now.Settled(to) }))
@@ -175,13 +175,13 @@ func flipStages(sub subject, to object.Side) []stage {
 // that is a failure only with a new error that has outlasted its grace period.
 func flipProgress(s *fleet.Snapshot, now subject, known map[string]bool) (waiting string, err error) {
 	const armed = ". The request stays armed until it is withdrawn"
-	cause := strings.TrimSuffix(drift.SyncCause(s.Cluster, now.Twins, now.group.SetTwins()), ".")
+	cause := strings.TrimSuffix(drift.SyncCause(s.Cluster, now.Pair, now.group.SetPair()), ".")
 	isNew := func(f *drift.Finding) bool { return isNewError(f, known) && f.Shows(now.MAPI) }
 	switch {
 	case now.Migrating():
-		step, _ := drift.MigratingStep(now.Twins)
+		step, _ := drift.MigratingStep(now.Pair)
 		return step + ". It is Migrating: do not revert, scale or edit it", nil
-	case now.Pending() && now.InStep():
+	case now.Pending() && now.MirrorCurrent():
 		return "the migration controller to begin" + armed, nil
 	case now.Pending():
 		return "sync, as " + cause + armed, nil

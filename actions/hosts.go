@@ -26,7 +26,7 @@ const (
 
 // offersHostChoice reports whether a finding is about host settings in a Cluster API set's template.
 func offersHostChoice(sub subject, f *drift.Finding) bool {
-	return sub.machine == nil && sub.Side == object.CAPI && sub.Infra.Whole() && f.Aspect == convert.Host && f.Severity == drift.Error
+	return sub.machine == nil && sub.Side == object.CAPI && sub.Infra.FullyDecoded() && f.Aspect == convert.Host && f.Severity == drift.Error
 }
 
 // hostTemplate is a copy of the set's infra template with one choice made, and why Machine API
@@ -71,7 +71,7 @@ func hostTemplate(s *fleet.Snapshot, sub subject, choice string) (body []byte, t
 	if err != nil {
 		return nil, nil, err.Error()
 	}
-	twins := *sub.Twins
+	twins := *sub.Pair
 	twins.Infra = template
 	for _, issue := range drift.Obstacles(s.Cluster, &twins, object.CAPI) {
 		if issue.Aspect == convert.Host || issue.Aspect == convert.Tenancy {
@@ -90,7 +90,7 @@ func planHost(s *fleet.Snapshot, sub subject, choice string, pt *part) {
 	point := patchStep(sub.CAPI, "point the set at it", template.Name, "spec", "template", "spec", "infrastructureRef", "name")
 	point.reversible = true
 	pt.steps = append(pt.steps, Step{Purpose: "create a copy of the template with " + hostSettings(template), object: template, create: body}, point)
-	pt.stages = []stage{titled("the mirror is synchronized", awaiting(sub.Target, "the set to be Synchronized", func(now subject) bool { return now.InStep() }))}
+	pt.stages = []stage{titled("the mirror is synchronized", awaiting(sub.Target, "the set to be Synchronized", func(now subject) bool { return now.MirrorCurrent() }))}
 	if sub.Pending() {
 		pt.risk(releasesFlip, sub.Migration().Requested)
 	}

@@ -101,7 +101,7 @@ func planMigration(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 // set ignores it anyway.
 func planTemplateAuthority(sub subject, to object.Side, pt *part) {
 	template := patchStep(sub.MAPI, "have "+to.Title()+" run new machines", to, "spec", "template", "spec", "authoritativeAPI")
-	mirrored := awaiting(sub.Target, "the template's change to be mirrored", func(now subject) bool { return now.InStep() })
+	mirrored := awaiting(sub.Target, "the template's change to be mirrored", func(now subject) bool { return now.MirrorCurrent() })
 	switch {
 	case to == object.MAPI:
 		template.reversible = true
@@ -109,7 +109,7 @@ func planTemplateAuthority(sub subject, to object.Side, pt *part) {
 			template.after, template.recheck, template.dependent = &pt.stages[len(pt.stages)-1], true, true
 		}
 		// A set that stays where it is may be one that has never synchronized.
-		if pt.steps, pt.stages = append(pt.steps, template), nil; sub.Side != to || sub.InStep() {
+		if pt.steps, pt.stages = append(pt.steps, template), nil; sub.Side != to || sub.MirrorCurrent() {
 			pt.stages = []stage{*mirrored}
 		}
 	case len(pt.steps) > 0 && sub.Side == object.MAPI:

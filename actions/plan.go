@@ -33,7 +33,7 @@ func (t Target) String() string {
 // subject is a target as a snapshot has it.
 type subject struct {
 	Target
-	*join.Twins
+	*join.Pair
 	group *fleet.Group
 	// machine is nil for a set.
 	machine *join.Machine
@@ -42,10 +42,10 @@ type subject struct {
 func (t Target) find(s *fleet.Snapshot) (subject, bool) {
 	if t.Machine {
 		if g, m := s.Machine(t.Name); m != nil {
-			return subject{t, &m.Twins, g, m}, true
+			return subject{t, &m.Pair, g, m}, true
 		}
 	} else if g := s.Set(t.Name); g != nil {
-		return subject{t, &g.Set.Twins, g, nil}, true
+		return subject{t, &g.Set.Pair, g, nil}, true
 	}
 	return subject{}, false
 }

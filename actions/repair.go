@@ -123,7 +123,7 @@ func planRepair(s *fleet.Snapshot, sub subject, chosen []mending, host string, p
 	if sub.machine == nil || len(selected) == 0 {
 		return
 	}
-	if set := sub.group.SetTwins(); set != nil {
+	if set := sub.group.SetPair(); set != nil {
 		pt.basis = append(pt.basis, set.Shown())
 	}
 	chain := []*object.Object{sub.Authoritative(), sub.Mirror(), sub.Infra}
@@ -201,7 +201,7 @@ func editTaints(taints []any, e drift.Edit) []any {
 // passedDown waits for the steps above to be seen, since a controller that is still working from
 // the old Machine would put back what this step removes. The nodelink controller acts for mirrors too.
 func passedDown(sub subject, step Step) *stage {
-	syncing := sub.InStep()
+	syncing := sub.MirrorCurrent()
 	return awaiting(sub.Target, "the change to be mirrored", func(now subject) bool {
 		for _, c := range step.changes {
 			removal := step.object.Role == object.Node && c.New == nil && c.Path[0] == "metadata"
@@ -209,7 +209,7 @@ func passedDown(sub subject, step Step) *stage {
 				return false
 			}
 		}
-		return !syncing || now.InStep()
+		return !syncing || now.MirrorCurrent()
 	})
 }
 

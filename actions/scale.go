@@ -67,7 +67,7 @@ func (sc *scaling) plan() {
 		sc.part.refuse("replicas must be 0 or more, not %d.", sc.replicas)
 	case sc.Migrating():
 		sc.part.refuse(migratingRefusal)
-	case !set.Whole():
+	case !set.FullyDecoded():
 		sc.part.refuse("the %s set is in charge, and it is malformed or cannot be read.", sc.Side.Title())
 	case set.Deleting():
 		sc.part.refuse("it is being deleted.")

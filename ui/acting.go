@@ -29,7 +29,7 @@ func (m *model) selection() []tree.Row {
 	}
 	var rows []tree.Row
 	for g := range m.snapshot.Groups.All() {
-		if _, marked := m.marks[actions.Target{Name: g.ID.Name}]; marked && g.SetTwins() != nil {
+		if _, marked := m.marks[actions.Target{Name: g.ID.Name}]; marked && g.SetPair() != nil {
 			rows = append(rows, tree.Row{In: g})
 		}
 		for _, machine := range g.Machines {
@@ -64,7 +64,7 @@ func capitalised(clause string) string {
 
 func (m *model) flipRefusal() string {
 	return m.writeRefusal(func(row tree.Row) (object.Role, string) {
-		switch t := row.Twins(); {
+		switch t := row.Pair(); {
 		case t == nil:
 			return 0, "Select a set or a machine. Control plane machines are flipped one by one, or by marking them."
 		case t.MAPI == nil:
@@ -113,7 +113,7 @@ func (m *model) move(migrate bool) tea.Cmd {
 			continue
 		}
 		v.targets = append(v.targets, target)
-		if row.Twins().Side == object.MAPI || migrate && row.Machine == nil && row.In.Tally.MachinesOnCAPI < row.In.Tally.Machines {
+		if row.Pair().Side == object.MAPI || migrate && row.Machine == nil && row.In.Tally.MachinesOnCAPI < row.In.Tally.Machines {
 			v.to = object.CAPI
 		}
 	}
@@ -121,7 +121,7 @@ func (m *model) move(migrate bool) tea.Cmd {
 		m.tell(themes.Drift, "Nothing that is marked can move. Control plane machines must be marked one by one, with space.")
 		return nil
 	}
-	if t := rows[0].Twins(); len(rows) == 1 && t.Pending() && !migrate {
+	if t := rows[0].Pair(); len(rows) == 1 && t.Pending() && !migrate {
 		v.to = t.Side
 	}
 	return m.openPlan(&planDialog{planner: v})
@@ -132,7 +132,7 @@ func (m *model) scaleRefusal() string {
 		return "Sets are scaled one at a time. Esc clears the marks."
 	}
 	return m.writeRefusal(func(row tree.Row) (object.Role, string) {
-		if set := row.In.SetTwins(); set != nil {
+		if set := row.In.SetPair(); set != nil {
 			return set.Shown().Role, ""
 		}
 		return 0, "Only a MachineSet can be scaled. Select one, or one of its machines."
@@ -159,7 +159,7 @@ func (s *scaling) choose(_ *model, c actions.Choice, replan func() tea.Cmd) tea.
 
 func (m *model) scale() {
 	row, _ := m.tree.row()
-	set := row.In.SetTwins()
+	set := row.In.SetPair()
 	info := set.Shown().Set
 	m.open(newPrompt(prompt{
 		title: "Scale " + actions.Target{Name: set.Name}.String(), label: "Replicas:",

@@ -59,7 +59,7 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 	tb.Setenv("COLORFGBG", "15;0")
 	s := &screen{tb: tb, clock: fleettest.Now}
 	now := func() time.Time { return s.clock }
-	src := &source.Source{Kind: source.Demo, Life: tb.Context(), Store: fleet.NewStore(fleet.Options{Now: now, Recorded: true})}
+	src := &source.Source{Kind: source.Demo, Ctx: tb.Context(), Store: fleet.NewStore(fleet.Options{Now: now, Recorded: true})}
 	src.Store.Fill(decode(tb, items...), kinds)
 
 	config := sim.NewServer(items).Config()

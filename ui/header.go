@@ -110,7 +110,7 @@ func (m *model) gaps() canvas.Line {
 			forbidden = append(forbidden, h.Kind.String())
 		case h.Polled:
 			polled = append(polled, h.Kind.String())
-		case inTree && h.State >= object.Uncollected && (h.Kind.Role.Side() != object.CAPI || m.snapshot.Totals.Twinned > 0):
+		case inTree && h.State >= object.Uncollected && (h.Kind.Role.Side() != object.CAPI || m.snapshot.Totals.Mirrored > 0):
 			uncollected++
 		}
 	}

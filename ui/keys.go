@@ -54,7 +54,7 @@ func (m *model) bindings() []binding {
 
 func (m *model) actionKeys() []binding {
 	flip := "flip"
-	if row, ok := m.tree.row(); ok && len(m.marks) == 0 && row.Twins() != nil && row.Twins().Pending() {
+	if row, ok := m.tree.row(); ok && len(m.marks) == 0 && row.Pair() != nil && row.Pair().Pending() {
 		flip = "withdraw"
 	} else if len(m.marks) > 0 {
 		flip = "flip marked"

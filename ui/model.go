@@ -102,8 +102,8 @@ func tick() tea.Cmd {
 func (m *model) watch() tea.Cmd {
 	src := m.source
 	return tea.Batch(m.awaitSnapshot(), func() tea.Msg {
-		if s, err := src.Store.Until(src.Life, func(s *fleet.Snapshot) bool { return s.Loaded }); err == nil {
-			src.Writer.LearnPermissions(src.Life, s)
+		if s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return s.Loaded }); err == nil {
+			src.Writer.LearnPermissions(src.Ctx, s)
 		}
 		return change(func(*model) tea.Cmd { return nil })
 	})
@@ -116,13 +116,13 @@ func (m *model) awaitSnapshot() tea.Cmd {
 	src, last := m.source, m.snapshot
 	return func() tea.Msg {
 		time.Sleep(leastFrameGap)
-		s, err := src.Store.Next(src.Life, last)
+		s, err := src.Store.Next(src.Ctx, last)
 		return change(func(m *model) tea.Cmd {
 			switch {
 			case src != m.source:
 				return nil
 			case err != nil:
-				if errors.As(context.Cause(src.Life), new(source.Crash)) {
+				if errors.As(context.Cause(src.Ctx), new(source.Crash)) {
 					m.crash = err
 				}
 				return tea.Quit
@@ -159,8 +159,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (m *model) View() string { return m.frame }
 
-func (m *model) look(width int) present.Look {
-	return present.Look{Glyphs: m.glyphs, Width: width, Aim: m.source.Aim}
+func (m *model) look(width int) present.Renderer {
+	return present.Renderer{Glyphs: m.glyphs, Width: width, WithConnectionFlags: m.source.WithConnectionFlags}
 }
 
 func (m *model) top() overlay {

@@ -125,14 +125,14 @@ func (m *model) back() {
 
 // targetOf is the set or machine that a row stands for or is part of.
 func targetOf(row tree.Row) (actions.Target, bool) {
-	if t := row.Twins(); t != nil {
+	if t := row.Pair(); t != nil {
 		return actions.Target{Machine: row.Machine != nil, Name: t.Name}, true
 	}
 	return actions.Target{}, false
 }
 
 func (m *model) markRefusal() string {
-	if row, ok := m.tree.row(); !ok || row.Twins() == nil {
+	if row, ok := m.tree.row(); !ok || row.Pair() == nil {
 		return "Only sets and machines can be marked."
 	}
 	return ""

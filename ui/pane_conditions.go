@@ -33,7 +33,7 @@ func (d detail) objects() []*object.Object {
 
 // describe names an object with the part that it plays.
 func (d detail) describe(o *object.Object) string {
-	switch t := d.row.Twins(); {
+	switch t := d.row.Pair(); {
 	case t == nil || o.Role.Side() == "":
 		return o.String()
 	case o.Role.Side() == t.Side:
@@ -78,13 +78,13 @@ func (d detail) conditions() []canvas.Line {
 
 // polarity colours a condition by whether its status is the right one for this object.
 func (d detail) polarity(o *object.Object, c object.Condition) (themes.Role, string) {
-	t := d.row.Twins()
+	t := d.row.Pair()
 	mirror := t != nil && o.Role.Side() != "" && o.Role.Side() != t.Side
 	good := c.True()
 	switch {
 	case c.Type == object.Paused:
 		good = c.True() == mirror
-	case c.Type == object.Synchronized && t != nil && t.Declined(), c.Type == "Drainable" && !good, c.Type == "Terminable" && !good,
+	case c.Type == object.Synchronized && t != nil && t.OwnedByCPMS(), c.Type == "Drainable" && !good, c.Type == "Terminable" && !good,
 		c.Type != object.Synchronized && (mirror || c.Status == "Unknown" && o.Role != object.Node):
 		return themes.Faint, d.Waiting // Normal, or frozen since the object was paused.
 	case strings.HasSuffix(c.Type, "Pressure"), strings.HasSuffix(c.Type, "Degraded"), strings.HasSuffix(c.Type, "Unavailable"),

@@ -54,7 +54,7 @@ func (d detail) facts() []canvas.Line {
 			lines = append(lines, d.Paragraph(canvas.Faint(fmt.Sprintf("  %-14s", name)), themes.Text, value)...)
 		}
 	}
-	row, t := d.row, d.row.Twins()
+	row, t := d.row, d.row.Pair()
 	if t != nil {
 		add("Name", t.Name)
 		side := t.Shown().Role.Side()

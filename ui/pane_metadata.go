@@ -15,11 +15,11 @@ var levelTitles = [...]string{drift.AtTemplate: "template", drift.AtMachine: "Ma
 // metadata is the key-by-level matrix.
 func (d detail) metadata() []canvas.Line {
 	var matrix drift.Matrix
-	switch t := d.row.Twins(); {
+	switch t := d.row.Pair(); {
 	case t == nil:
 		return []canvas.Line{canvas.Faint("Select a set or a machine to follow each key from the template down to the Node.")}
 	case d.row.Machine != nil:
-		matrix = drift.MachineMatrix(d.Cluster, d.row.In.SetTwins(), d.row.Machine)
+		matrix = drift.MachineMatrix(d.Cluster, d.row.In.SetPair(), d.row.Machine)
 	default:
 		matrix = drift.SetMatrix(t)
 	}

@@ -15,7 +15,7 @@ import (
 
 // spec shows a machine against its template, and the twins side by side through the converter.
 func (d detail) spec() []canvas.Line {
-	t := d.row.Twins()
+	t := d.row.Pair()
 	if t == nil {
 		return []canvas.Line{canvas.Faint("Select a set or a machine to compare its spec with its twin's.")}
 	}
@@ -25,7 +25,7 @@ func (d detail) spec() []canvas.Line {
 		return []canvas.Line{canvas.Faint("Its provider configuration is missing, malformed or cannot be read.")}
 	}
 	var lines []canvas.Line
-	if set := d.row.In.SetTwins(); set != nil && d.row.Machine != nil {
+	if set := d.row.In.SetPair(); set != nil && d.row.Machine != nil {
 		differences := convert.Compare(converter.Spec(set.Source(set.Side), side), own)
 		if differences = slices.DeleteFunc(differences, func(x convert.Difference) bool { return x.Aspect == convert.LoadBalancers }); len(differences) > 0 {
 			lines = append(d.comparison(differences, "template", "Machine"), nil)
@@ -34,7 +34,7 @@ func (d detail) spec() []canvas.Line {
 	return append(lines, d.twinSpecs(t, side, own)...)
 }
 
-func (d detail) twinSpecs(t *join.Twins, side object.Side, own *convert.Spec) []canvas.Line {
+func (d detail) twinSpecs(t *join.Pair, side object.Side, own *convert.Spec) []canvas.Line {
 	converter, other := d.Cluster.Converter, side.Other()
 	converted := converter.Spec(t.Source(side), other)
 	if mirror := converter.Spec(t.Source(other), other); mirror != nil && converted != nil {

@@ -66,7 +66,7 @@ func (d *planDialog) replan(m *model) tea.Cmd {
 	request, src, makePlan, readable := d.requested, m.source, d.planner.plan(), time.After(m.holdBack)
 	return func() tea.Msg {
 		plan := makePlan(src.Store.Snapshot())
-		warnings, tried := src.Writer.Preview(src.Life, plan)
+		warnings, tried := src.Writer.Preview(src.Ctx, plan)
 		<-readable
 		return change(func(*model) tea.Cmd {
 			if request == d.requested {
@@ -167,7 +167,7 @@ func (d *planDialog) commands(m *model) string {
 	for _, step := range d.plan.Steps {
 		commands = append(commands, step.Command())
 	}
-	return strings.Join(m.look(0).Aimed(commands...), "\n")
+	return strings.Join(m.look(0).Commands(commands...), "\n")
 }
 
 // move takes single steps through the choices, and scrolls beyond them.
@@ -216,7 +216,7 @@ func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 }
 
 // layOut puts first what must be read before confirming, as a small screen shows only that.
-func (d *planDialog) layOut(look present.Look) {
+func (d *planDialog) layOut(look present.Renderer) {
 	d.width, d.upper = look.Width, look.Objections(d.plan, d.warnings)
 	_, isMove := d.planner.(*moving)
 	if _, isScale := d.planner.(*scaling); isScale || isMove && len(d.plan.Steps) > 2 {

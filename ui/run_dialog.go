@@ -31,7 +31,7 @@ func (m *model) startRun(d *planDialog) tea.Cmd {
 	m.open(r)
 	m.runs = append(slices.DeleteFunc(m.runs, func(r *runDialog) bool { return r.status.Finished }), r)
 	clear(m.marks)
-	life := m.source.Life
+	life := m.source.Ctx
 	return tea.Batch(func() tea.Msg {
 		m.writing.RLock()
 		defer m.writing.RUnlock()

@@ -100,7 +100,7 @@ func (m *model) paint(lines []canvas.Line) string {
 }
 
 func (m *model) formatter(width int) tree.Formatter {
-	return tree.Formatter{Look: m.look(width), Cluster: m.snapshot.Cluster, Now: m.source.Store.Now(), Prefix: m.snapshot.ClusterName() + "-"}
+	return tree.Formatter{Renderer: m.look(width), Cluster: m.snapshot.Cluster, Now: m.source.Store.Now(), Prefix: m.snapshot.ClusterName() + "-"}
 }
 
 // shownRow remembers a visible row's cells, and when each last changed.

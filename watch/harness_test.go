@@ -253,7 +253,7 @@ func (r *recorder) holds(want []*object.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, o := range want {
-		if got := r.objects[o.Key()]; got == nil || got.Ref != o.Ref || !got.Equal(o.Metadata) || !got.Whole() {
+		if got := r.objects[o.Key()]; got == nil || got.Ref != o.Ref || !got.Equal(o.Metadata) || !got.FullyDecoded() {
 			r.tb.Errorf("%s is %+v", o.Ref, got)
 		}
 	}

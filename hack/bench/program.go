@@ -72,7 +72,7 @@ func (p program) drive(f *fleet, args []string, use func(*termtest.Term) error) 
 	}()
 	return use(termtest.Start(s, termtest.Options{
 		Path: p.path, Args: args, Env: append([]string{"KUBECONFIG=" + f.kubeconfig()}, p.env...),
-		Width: 200, Height: 50, Patience: 3 * time.Minute,
+		Width: 200, Height: 50, Timeouts: 3 * time.Minute,
 	}))
 }
 

@@ -76,7 +76,7 @@ func (a *app) writing(cmd *cobra.Command, makePlan planner) *cobra.Command {
 
 // awaitRest gives controllers that are in mid-write a moment, so that a blink refuses nothing.
 func awaitRest(src *source.Source) *fleet.Snapshot {
-	ctx, cancel := context.WithTimeout(src.Life, blink)
+	ctx, cancel := context.WithTimeout(src.Ctx, blink)
 	defer cancel()
 	s, _ := src.Store.Until(ctx, func(s *fleet.Snapshot) bool {
 		for g := range s.Groups.All() {
@@ -92,7 +92,7 @@ func awaitRest(src *source.Source) *fleet.Snapshot {
 // apply returns a new plan to ask about when the cluster has changed under this one.
 func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*actions.Plan, error) {
 	look, s := a.look(), src.Store.Snapshot()
-	warnings, tried := src.Writer.Preview(src.Life, plan)
+	warnings, tried := src.Writer.Preview(src.Ctx, plan)
 	unwritable := ""
 	if !tried {
 		unwritable = cmp.Or(src.Writer.Refusal(s), "the data was stale")
@@ -120,7 +120,7 @@ func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*
 	case unwritable != "":
 		return refuse(unwritable + ".")
 	}
-	if why := a.confirm(src.Life, plan, flags); why != "" {
+	if why := a.confirm(src.Ctx, plan, flags); why != "" {
 		return refuse(why)
 	}
 	status := a.follow(src, src.Writer.NewRun(plan, actions.RunOptions{AcceptRisk: true, NoWait: !flags.wait, Timeout: flags.timeout}))
@@ -216,7 +216,7 @@ func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 	a.onInterrupt.Store(&stop)
 	defer a.onInterrupt.Store(nil)
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not cut a plan short.
-	go run.Execute(src.Life)
+	go run.Execute(src.Ctx)
 
 	const slow = 4 * time.Second
 	tick := time.NewTicker(slow / 2)

@@ -102,7 +102,7 @@ func (a *app) checkText(src *source.Source, s *fleet.Snapshot, findings []*drift
 	}
 	lines = append(lines, look.Verdict(s))
 	if repairable > 0 && src.Kind != source.Dump {
-		lines = append(lines, canvas.Faint(fmt.Sprintf("%d can be mended by: %s", repairable, src.Aim("machinetui repair --all"))))
+		lines = append(lines, canvas.Faint(fmt.Sprintf("%d can be mended by: %s", repairable, src.WithConnectionFlags("machinetui repair --all"))))
 	}
 	return append(lines, a.unseenLines(s)...)
 }
@@ -133,7 +133,7 @@ func (a *app) checkMarkdown(src *source.Source, s *fleet.Snapshot, findings []*d
 			}
 		}
 		if len(f.Commands) > 0 {
-			b.WriteString("\n" + text.Fenced("sh", strings.Join(a.look().Aimed(f.Commands...), "\n")))
+			b.WriteString("\n" + text.Fenced("sh", strings.Join(a.look().Commands(f.Commands...), "\n")))
 		}
 	}
 	return b.String()

@@ -105,8 +105,8 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	a.aim = src.Aim
-	s, err := src.Store.Until(src.Life, func(s *fleet.Snapshot) bool { return s.Loaded })
+	a.aim = src.WithConnectionFlags
+	s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return s.Loaded })
 	if err == nil {
 		err = usable(src, s)
 	}
@@ -139,7 +139,7 @@ const blink = 3 * time.Second
 
 // awaitSettled waits, within a limit, until no state is in its grace period.
 func awaitSettled(src *source.Source, limit time.Duration) *fleet.Snapshot {
-	ctx, cancel := context.WithTimeout(src.Life, limit)
+	ctx, cancel := context.WithTimeout(src.Ctx, limit)
 	defer cancel()
 	s, _ := src.Store.Until(ctx, func(s *fleet.Snapshot) bool { return s.Totals.Unsettled == 0 })
 	return s
@@ -153,12 +153,12 @@ func (a *app) loadSettled(ctx context.Context) (*source.Source, *fleet.Snapshot,
 		return nil, nil, err
 	}
 	s := awaitSettled(src, blink)
-	if s.Totals.Unsettled > 0 && src.Life.Err() == nil {
+	if s.Totals.Unsettled > 0 && src.Ctx.Err() == nil {
 		a.say("waiting to see whether %s will pass...", text.Count(s.Totals.Unsettled, "recent change"))
 		grace := a.config.Findings
 		s = awaitSettled(src, max(cmp.Or(grace.Settle, fleet.DefaultSettle), cmp.Or(grace.Flip, fleet.DefaultFlip)))
 	}
-	if err = cmp.Or(context.Cause(src.Life), usable(src, s)); err != nil {
+	if err = cmp.Or(context.Cause(src.Ctx), usable(src, s)); err != nil {
 		src.Close()
 	}
 	return src, s, err

@@ -28,8 +28,8 @@ func isTerminal(stream any) bool {
 }
 
 // look wraps text to the terminal, and not at all in a pipe.
-func (a *app) look() present.Look {
-	look := present.Look{Glyphs: themes.GlyphsFor(a.config.ASCII), Width: math.MaxInt32, WholeCommands: true, Aim: a.aim}
+func (a *app) look() present.Renderer {
+	look := present.Renderer{Glyphs: themes.GlyphsFor(a.config.ASCII), Width: math.MaxInt32, WholeCommands: true, WithConnectionFlags: a.aim}
 	if file, ok := a.stdout.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= 40 {
 			look.Width = width

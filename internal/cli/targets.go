@@ -32,7 +32,7 @@ func parseTargets(args []string) ([]actions.Target, error) {
 func allTargets(s *fleet.Snapshot) []actions.Target {
 	var targets []actions.Target
 	for g := range s.Groups.All() {
-		if g.SetTwins() != nil {
+		if g.SetPair() != nil {
 			targets = append(targets, actions.Target{Name: g.ID.Name})
 		}
 		for _, m := range g.Machines {

@@ -43,7 +43,7 @@ func (a *app) printTree(ctx context.Context, filter tree.Filter) error {
 	}
 	defer src.Close()
 	look := a.look()
-	format := tree.Formatter{Look: look, Cluster: s.Cluster, Now: src.Store.Now()}
+	format := tree.Formatter{Renderer: look, Cluster: s.Cluster, Now: src.Store.Now()}
 	var rows []tree.Cells
 	var layout tree.Layout
 	for g := range s.Groups.All() {

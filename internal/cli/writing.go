@@ -94,7 +94,7 @@ at a time. Ctrl+C stops after the flips under way; running it again resumes.`,
 func selectForMigration(s *fleet.Snapshot, selector labels.Selector, to object.Side) (targets []actions.Target, leftAlone []string) {
 	var masters []string
 	consider := func(t actions.Target, row tree.Row) {
-		switch twins := row.Twins(); {
+		switch twins := row.Pair(); {
 		case !tree.Selects(selector, row):
 		case twins.Side != to && row.Machine != nil && row.Machine.ControlPlane():
 			masters = append(masters, t.String())
@@ -105,7 +105,7 @@ func selectForMigration(s *fleet.Snapshot, selector labels.Selector, to object.S
 		}
 	}
 	for g := range s.Groups.All() {
-		if g.SetTwins() != nil {
+		if g.SetPair() != nil {
 			consider(actions.Target{Name: g.ID.Name}, tree.Row{In: g})
 			continue
 		}

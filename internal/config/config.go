@@ -36,9 +36,9 @@ func Load(file string, themes []string) (Config, error) {
 		"grace": settings.Map(settings.Schema{
 			"settle":       settings.Duration(&f.Settle),
 			"flip":         settings.Duration(&f.Flip),
-			"provisioning": settings.Duration(&f.Patience.Provisioning),
-			"joining":      settings.Duration(&f.Patience.Joining),
-			"deletion":     settings.Duration(&f.Patience.Deletion),
+			"provisioning": settings.Duration(&f.Timeouts.Provisioning),
+			"joining":      settings.Duration(&f.Timeouts.Joining),
+			"deletion":     settings.Duration(&f.Timeouts.Deletion),
 		}),
 		"ignore": settings.Map(settings.Schema{
 			"keys":  settings.List(&f.IgnoreKeys, nil),

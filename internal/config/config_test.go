@@ -29,7 +29,7 @@ func TestFormat1OpensHoweverItWasSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Config{Theme: "light", Mouse: true, readOnlyContexts: []string{"prod-*"}, Findings: fleet.Options{
-		Settle: 20 * time.Second, Flip: 2 * time.Minute, Patience: drift.Patience{Provisioning: 30 * time.Minute, Joining: 45 * time.Minute, Deletion: time.Hour},
+		Settle: 20 * time.Second, Flip: 2 * time.Minute, Timeouts: drift.Timeouts{Provisioning: 30 * time.Minute, Joining: 45 * time.Minute, Deletion: time.Hour},
 		IgnoreKeys: []string{"cost-center", "example.com/*"}, IgnoreRules: []string{"image-drift"},
 	}}
 	clean := string(data)

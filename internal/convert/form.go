@@ -72,7 +72,7 @@ func (c *Converter) providerOf(src Source) provider {
 	p.setRoles(machineMetadata(o))
 	if p.side == object.MAPI {
 		p.text = spec.ProviderSpec
-	} else if src.Infra.Whole() && src.Infra.Infra != nil {
+	} else if src.Infra.FullyDecoded() && src.Infra.Infra != nil {
 		p.text, p.Zone, p.UserData = src.Infra.Infra.ProviderSpec, spec.FailureDomain, spec.UserData
 	}
 	return p

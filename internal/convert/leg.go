@@ -95,7 +95,7 @@ func (c *Converter) clusterName(from *form, l *leg) string {
 	if c.cluster.Infrastructure != nil {
 		name := c.infrastructure().Name
 		if name == "" {
-			l.errors = append(l.errors, Issue{Field: field, Detail: "is empty, and Cluster API needs the cluster's name", Unknown: !c.cluster.Infrastructure.Whole()})
+			l.errors = append(l.errors, Issue{Field: field, Detail: "is empty, and Cluster API needs the cluster's name", Unknown: !c.cluster.Infrastructure.FullyDecoded()})
 		}
 		return name
 	}

@@ -11,7 +11,7 @@ import (
 
 // Locate finds the object and field that a converter issue is about. The converter spells paths as
 // for a Machine, even those of a set's template or of an infra object.
-func Locate(t *join.Twins, side object.Side, field string) (*object.Object, string) {
+func Locate(t *join.Pair, side object.Side, field string) (*object.Object, string) {
 	o := t.On(side)
 	rest, inSpec := strings.CutPrefix(field, "spec.")
 	top, _, _ := strings.Cut(strings.SplitN(rest, "[", 2)[0], ".")
@@ -33,8 +33,8 @@ var (
 )
 
 // Obstacles are the reasons for which the converter, or its target, refuses one side's twin.
-func Obstacles(c *join.Cluster, t *join.Twins, side object.Side) []convert.Issue {
-	if !t.On(side).Whole() || side == object.CAPI && !t.Infra.Whole() {
+func Obstacles(c *join.Cluster, t *join.Pair, side object.Side) []convert.Issue {
+	if !t.On(side).FullyDecoded() || side == object.CAPI && !t.Infra.FullyDecoded() {
 		return nil
 	}
 	errs, warnings := c.Converter.Check(t.Source(side))
@@ -54,7 +54,7 @@ func Obstacles(c *join.Cluster, t *join.Twins, side object.Side) []convert.Issue
 
 // syncSource is the side that the sync controller converts. That is the side in charge, except that
 // a MAPI object which is born asking for Cluster API must first be converted to it.
-func syncSource(t *join.Twins) object.Side {
+func syncSource(t *join.Pair) object.Side {
 	if t.CAPI == nil && strings.HasSuffix(t.Synchronized().Reason, "ToCAPI") {
 		return object.MAPI
 	}
@@ -62,11 +62,11 @@ func syncSource(t *join.Twins) object.Side {
 }
 
 // SyncCause says in a clause why the twins are not in step.
-func SyncCause(c *join.Cluster, t, set *join.Twins) string {
+func SyncCause(c *join.Cluster, t, set *join.Pair) string {
 	sync := t.Synchronized()
 	platform, supported := c.Converter.Platform(t.Source(object.MAPI))
 	switch {
-	case t.Declined():
+	case t.OwnedByCPMS():
 		return "a ControlPlaneMachineSet owns it, and the sync controller declines such machines"
 	case !supported:
 		return "no sync controller runs on " + platform
@@ -94,7 +94,7 @@ func SyncCause(c *join.Cluster, t, set *join.Twins) string {
 }
 
 // failsThroughSet reports whether a machine's sync trouble only repeats its set's.
-func (r *report) failsThroughSet(s *join.Twins, m *join.Machine) bool {
+func (r *report) failsThroughSet(s *join.Pair, m *join.Machine) bool {
 	switch {
 	case s == nil || !s.Synchronized().False():
 		return false
@@ -105,7 +105,7 @@ func (r *report) failsThroughSet(s *join.Twins, m *join.Machine) bool {
 	case s.CAPI == nil && m.CAPI == nil:
 		return true
 	}
-	own, ofSet := Obstacles(r.Cluster, &m.Twins, m.Side), Obstacles(r.Cluster, s, s.Side)
+	own, ofSet := Obstacles(r.Cluster, &m.Pair, m.Side), Obstacles(r.Cluster, s, s.Side)
 	return len(own) > 0 && !slices.ContainsFunc(own, func(issue convert.Issue) bool {
 		return !slices.ContainsFunc(ofSet, func(other convert.Issue) bool { return other.Field == issue.Field })
 	})

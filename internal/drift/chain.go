@@ -136,7 +136,7 @@ var mapPaths = [...][]string{
 
 // placesOf returns an object's maps of one kind; for a set, those of its template.
 func placesOf(o *object.Object, level Level, in object.Map) []place {
-	if !o.Whole() {
+	if !o.FullyDecoded() {
 		return nil
 	}
 	own, forNode := o.Metadata, object.Metadata{}
@@ -177,8 +177,8 @@ func merged(labels []place) bool {
 	return all && copied > 1
 }
 
-func chainsOf(cluster *join.Cluster, s *join.Twins, m *join.Machine) []chain {
-	if !m.Authoritative().Whole() {
+func chainsOf(cluster *join.Cluster, s *join.Pair, m *join.Machine) []chain {
+	if !m.Authoritative().FullyDecoded() {
 		return nil
 	}
 	chains := make([]chain, 2)
@@ -209,14 +209,14 @@ func joined(m *join.Machine) bool {
 }
 
 // templateChains lead from a set's template to its mirror's.
-func templateChains(s *join.Twins) []chain {
-	if !s.Authoritative().Whole() {
+func templateChains(s *join.Pair) []chain {
+	if !s.Authoritative().FullyDecoded() {
 		return nil
 	}
 	var chains []chain
 	for _, in := range []object.Map{object.Labels, object.Annotations} {
 		chains = append(chains, chain{
-			in: in, side: s.Side, syncing: s.InStep(),
+			in: in, side: s.Side, syncing: s.MirrorCurrent(),
 			template: placesOf(s.Authoritative(), AtTemplate, in), mirror: placesOf(s.Mirror(), AtMirror, in),
 		})
 	}

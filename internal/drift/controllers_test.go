@@ -55,16 +55,16 @@ func startLive(t *testing.T) *live {
 			t.Error(err)
 		}
 	})
-	l.rests("start", func(*join.Twins, *join.Machine) bool { return true })
+	l.rests("start", func(*join.Pair, *join.Machine) bool { return true })
 	return l
 }
 
-func (l *live) twins(s *fleet.Snapshot) (*join.Twins, *join.Machine) {
+func (l *live) twins(s *fleet.Snapshot) (*join.Pair, *join.Machine) {
 	g := s.Set(liveSet)
-	return g.SetTwins(), g.Machine(liveMachine)
+	return g.SetPair(), g.Machine(liveMachine)
 }
 
-func (l *live) now() (*join.Twins, *join.Machine) { return l.twins(l.store.Snapshot()) }
+func (l *live) now() (*join.Pair, *join.Machine) { return l.twins(l.store.Snapshot()) }
 
 // write patches as an administrator. The path's steps are parted by spaces.
 func (l *live) write(o *object.Object, path string, value any) {
@@ -81,7 +81,7 @@ func (l *live) write(o *object.Object, path string, value any) {
 }
 
 // rests waits until a write has arrived and the rules find exactly what is wanted, as "noun key".
-func (l *live) rests(what string, arrived func(*join.Twins, *join.Machine) bool, want ...string) {
+func (l *live) rests(what string, arrived func(*join.Pair, *join.Machine) bool, want ...string) {
 	l.Helper()
 	ctx, cancel := context.WithTimeout(l.Context(), time.Minute)
 	defer cancel()
@@ -106,7 +106,7 @@ func (l *live) flipSet(to object.Side) {
 	l.Helper()
 	s, _ := l.now()
 	l.write(s.MAPI, "spec authoritativeAPI", to)
-	l.rests("flipping the set", func(s *join.Twins, _ *join.Machine) bool {
+	l.rests("flipping the set", func(s *join.Pair, _ *join.Machine) bool {
 		_, extended := s.CAPI.Set.Selector.MatchLabels[object.CAPIClusterLabel]
 		return s.Settled(to) && extended == (to == object.CAPI)
 	})
@@ -116,7 +116,7 @@ func (l *live) flipMachine(to object.Side, want ...string) {
 	l.Helper()
 	_, m := l.now()
 	l.write(m.MAPI, "spec authoritativeAPI", to)
-	l.rests("flipping the machine", func(_ *join.Twins, m *join.Machine) bool {
+	l.rests("flipping the machine", func(_ *join.Pair, m *join.Machine) bool {
 		return m.Settled(to) && m.Node.HasAnnotation(object.CAPIMachineOfNode)
 	}, want...)
 }
@@ -125,7 +125,7 @@ func (l *live) scale(replicas int) {
 	l.Helper()
 	s, _ := l.now()
 	l.write(s.Authoritative(), "spec replicas", replicas)
-	l.rests("scaling", func(s *join.Twins, _ *join.Machine) bool {
+	l.rests("scaling", func(s *join.Pair, _ *join.Machine) bool {
 		return int(s.Mirror().Set.Ready) == replicas && len(l.store.Snapshot().Set(liveSet).Machines) == replicas
 	})
 }
@@ -142,7 +142,7 @@ func TestNormalFlipsAndScalesRaiseNothing(t *testing.T) {
 	l.flipSet(object.CAPI)
 	l.scale(1)
 	l.elapsed.Store(int64(time.Hour))
-	l.rests("an hour later", func(*join.Twins, *join.Machine) bool { return true })
+	l.rests("an hour later", func(*join.Pair, *join.Machine) bool { return true })
 	for _, e := range l.store.Timeline.Entries(100, func(e *fleet.Entry) bool { return e.Cause == fleet.Raised }) {
 		t.Errorf("raised on %s: %s", e.Object, e.Text)
 	}
@@ -157,13 +157,13 @@ func TestAPersonsKeysAreNoDriftThroughFlips(t *testing.T) {
 	l.write(m.MAPI, "spec lifecycleHooks preDrain", raw(`[{"name":"backup","owner":"ops"}]`))
 	l.write(m.Infra, "metadata labels on-infra", "a")
 	l.write(m.Node.Object, "metadata labels on-node", "a")
-	l.rests("labelling", func(_ *join.Twins, m *join.Machine) bool {
+	l.rests("labelling", func(_ *join.Pair, m *join.Machine) bool {
 		return m.Infra != nil && m.Infra.HasAnnotation(hook) && m.Infra.HasLabel("on-infra") && m.Node.HasLabel(infraRole) && m.Node.HasLabel("on-node")
 	})
 	l.flipMachine(object.CAPI)
 	l.flipSet(object.CAPI)
 	l.write(m.CAPI, "metadata labels later", "a")
-	l.rests("labelling on Cluster API", func(_ *join.Twins, m *join.Machine) bool { return m.Node.HasLabel("later") && m.MAPI.HasLabel("later") })
+	l.rests("labelling on Cluster API", func(_ *join.Pair, m *join.Machine) bool { return m.Node.HasLabel("later") && m.MAPI.HasLabel("later") })
 	l.flipMachine(object.MAPI)
 	l.flipSet(object.MAPI)
 }
@@ -172,10 +172,10 @@ func TestAKeyRemovedFromAMAPIMachineIsFollowedDown(t *testing.T) {
 	l := startLive(t)
 	_, m := l.now()
 	l.write(m.MAPI, nodeLabel+"tier", "gold")
-	l.rests("adding", func(_ *join.Twins, m *join.Machine) bool {
+	l.rests("adding", func(_ *join.Pair, m *join.Machine) bool {
 		return m.Node.HasLabel("tier") && m.Infra != nil && m.Infra.HasLabel("tier")
 	})
-	always := func(*join.Twins, *join.Machine) bool { return true }
+	always := func(*join.Pair, *join.Machine) bool { return true }
 	l.write(m.MAPI, nodeLabel+"tier", nil)
 	l.rests("removing it from the Machine", always, "CAPI Machine tier")
 	l.write(m.CAPI, "metadata labels tier", nil)
@@ -191,11 +191,11 @@ func TestEditsOfACAPITemplate(t *testing.T) {
 	l.flipSet(object.CAPI)
 	s, _ := l.now()
 	l.write(s.CAPI, template+"metadata labels tier", "gold")
-	l.rests("adding, with the machine on Machine API", func(_ *join.Twins, m *join.Machine) bool { return m.CAPI.HasLabel("tier") }, "MAPI Machine tier")
+	l.rests("adding, with the machine on Machine API", func(_ *join.Pair, m *join.Machine) bool { return m.CAPI.HasLabel("tier") }, "MAPI Machine tier")
 	l.write(s.CAPI, template+"metadata labels tier", nil)
 	const lingers = "MAPI MachineSet tier"
-	l.rests("removing", func(_ *join.Twins, m *join.Machine) bool { return !m.CAPI.HasLabel("tier") }, lingers)
+	l.rests("removing", func(_ *join.Pair, m *join.Machine) bool { return !m.CAPI.HasLabel("tier") }, lingers)
 	l.flipMachine(object.CAPI, lingers)
 	l.write(s.CAPI, template+"metadata labels team", "a")
-	l.rests("adding, with the machine on Cluster API", func(_ *join.Twins, m *join.Machine) bool { return m.Node.HasLabel("team") }, lingers)
+	l.rests("adding, with the machine on Cluster API", func(_ *join.Pair, m *join.Machine) bool { return m.Node.HasLabel("team") }, lingers)
 }

@@ -11,31 +11,31 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// Patience is how long the slow operations may take before they are findings.
-type Patience struct {
+// Timeouts is how long the slow operations may take before they are findings.
+type Timeouts struct {
 	Provisioning, Joining, Deletion time.Duration
 }
 
-// DefaultPatience suits a cloud. Bare metal gets four times as long to provision and join.
-var DefaultPatience = Patience{Provisioning: 10 * time.Minute, Joining: 15 * time.Minute, Deletion: 10 * time.Minute}
+// DefaultTimeouts suits a cloud. Bare metal gets four times as long to provision and join.
+var DefaultTimeouts = Timeouts{Provisioning: 10 * time.Minute, Joining: 15 * time.Minute, Deletion: 10 * time.Minute}
 
-// Examiner runs the rules on the parts of one cluster.
-type Examiner struct {
+// Checker runs the rules on the parts of one cluster.
+type Checker struct {
 	*join.Cluster
-	Patience Patience
+	Timeouts Timeouts
 }
 
 // report gathers the findings of one call.
 type report struct {
-	Examiner
+	Checker
 	findings []Finding
 }
 
 func (r *report) add(f Finding) { r.findings = append(r.findings, f) }
 
 // Group returns the findings about a group as a whole. They depend on all its members.
-func (e Examiner) Group(g *join.Group) []Finding {
-	r := &report{Examiner: e}
+func (e Checker) Group(g *join.Group) []Finding {
+	r := &report{Checker: e}
 	if g.ID.Kind == join.ControlPlane {
 		r.loadBalancers(g.Machines)
 	}
@@ -47,20 +47,20 @@ func (e Examiner) Group(g *join.Group) []Finding {
 
 func (r *report) set(g *join.Group) {
 	s := g.Set
-	if !r.wellFormed(&s.Twins) || s.Shown().Deleting() {
+	if !r.wellFormed(&s.Pair) || s.Shown().Deleting() {
 		return
 	}
 	r.setOwnership(g)
 	r.setSync(g)
-	r.flip(&s.Twins, nil)
+	r.flip(&s.Pair, nil)
 	r.setMetadata(s)
 	r.setHazards(s)
 }
 
 // Machine returns the findings about one machine. They depend on it and on its set's own objects,
 // which are nil for a machine without a set.
-func (e Examiner) Machine(s *join.Twins, m *join.Machine) []Finding {
-	r := &report{Examiner: e}
+func (e Checker) Machine(s *join.Pair, m *join.Machine) []Finding {
+	r := &report{Checker: e}
 	r.guard(m.Shown(), func() { r.machine(s, m) })
 	for i := range r.findings {
 		r.findings[i].Machine = m.Name
@@ -70,16 +70,16 @@ func (e Examiner) Machine(s *join.Twins, m *join.Machine) []Finding {
 
 // SameForMachines reports whether two versions of a set give its machines the same findings, as they
 // do when only its counters have moved.
-func SameForMachines(a, b *join.Twins) bool {
+func SameForMachines(a, b *join.Pair) bool {
 	same := func(a, b *object.Object) bool {
-		return a == b || a.Whole() && b.Whole() && a.Ref == b.Ref && a.Migration == b.Migration && bytes.Equal(a.Spec, b.Spec) &&
+		return a == b || a.FullyDecoded() && b.FullyDecoded() && a.Ref == b.Ref && a.Migration == b.Migration && bytes.Equal(a.Spec, b.Spec) &&
 			a.Condition(object.Synchronized) == b.Condition(object.Synchronized) && reflect.DeepEqual(a.Owners, b.Owners)
 	}
 	return a.Side == b.Side && a.Infra == b.Infra && same(a.MAPI, b.MAPI) && same(a.CAPI, b.CAPI)
 }
 
-func (r *report) machine(s *join.Twins, m *join.Machine) {
-	if !r.wellFormed(&m.Twins) {
+func (r *report) machine(s *join.Pair, m *join.Machine) {
+	if !r.wellFormed(&m.Pair) {
 		return
 	}
 	r.lifecycle(m)
@@ -88,7 +88,7 @@ func (r *report) machine(s *join.Twins, m *join.Machine) {
 		return
 	}
 	r.machineSync(s, m)
-	r.flip(&m.Twins, s)
+	r.flip(&m.Pair, s)
 	r.machineMetadata(s, m)
 	r.placement(s, m)
 	r.machineOwnership(s, m)
@@ -98,8 +98,8 @@ func (r *report) machine(s *join.Twins, m *join.Machine) {
 }
 
 // Node returns the findings about a Node that has no machine.
-func (e Examiner) Node(n *join.Node) []Finding {
-	r := &report{Examiner: e}
+func (e Checker) Node(n *join.Node) []Finding {
+	r := &report{Checker: e}
 	r.guard(n.Object, func() { r.node(n, nil) })
 	return r.findings
 }
@@ -114,27 +114,27 @@ func (r *report) node(n *join.Node, m *join.Machine) {
 }
 
 // ClusterWide returns the findings about no one machine. onCAPI is how many Cluster API runs.
-func (e Examiner) ClusterWide(onCAPI int) []Finding {
-	r := &report{Examiner: e}
+func (e Checker) ClusterWide(onCAPI int) []Finding {
+	r := &report{Checker: e}
 	r.pools()
 	r.drainHazard(onCAPI)
 	return r.findings
 }
 
-var malformedObject = &Rule{
-	Name: "malformed-object", Family: "Lifecycle", Severity: Error,
+var malformedObject = register(Rule{
+	Name: "malformed-object", Family: LifecycleFamily, Severity: Error,
 	Fires: "A field has the wrong type, in the object or in its providerSpec. No other rule judges that object.",
 	Quiet: "Fields that machinetui does not know.",
-}
+})
 
-func (r *report) wellFormed(t *join.Twins) bool {
+func (r *report) wellFormed(t *join.Pair) bool {
 	before := len(r.findings)
 	for _, o := range [...]*object.Object{t.Authoritative(), t.Mirror(), t.Infra} {
 		if o != nil && o.Malformed != "" {
 			r.malformed(o, o.Malformed)
 		}
 	}
-	if t.MAPI.Whole() {
+	if t.MAPI.FullyDecoded() {
 		if issue, malformed := r.Converter.Malformed(t.Source(object.MAPI)); malformed {
 			_, field := Locate(t, object.MAPI, issue.Field)
 			r.malformed(t.MAPI, field+": "+issue.Detail)

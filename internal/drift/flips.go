@@ -9,34 +9,34 @@ import (
 )
 
 var (
-	flipBlocked = &Rule{
-		Name: "flip-blocked", Family: "Flips", Severity: Warning, Grace: SettleGrace,
+	flipBlocked = register(Rule{
+		Name: "flip-blocked", Family: FlipFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "`spec.authoritativeAPI` asks for the other side and the flip has not begun. It stays armed, and starts by itself once sync recovers.",
 		Quiet: "A template's `authoritativeAPI`, which is no request.",
-	}
-	flipStuck = &Rule{
-		Name: "flip-stuck", Family: "Flips", Severity: Warning, Grace: FlipGrace,
+	})
+	flipStuck = register(Rule{
+		Name: "flip-stuck", Family: FlipFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "The object stays in Migrating. The finding names the step that it waits on. In a dump, any object in Migrating is reported.",
 		Quiet: "A live flip within its grace period.",
-	}
-	flipWedged = &Rule{
-		Name: "flip-wedged", Family: "Flips", Severity: Error, Grace: FlipGrace,
+	})
+	flipWedged = register(Rule{
+		Name: "flip-wedged", Family: FlipFamily, Severity: Error, Grace: FlipGrace,
 		Fires: "The request was reverted, or the spec edited, while Migrating. The flip will never finish by itself; the finding gives the way out.",
 		Quiet: "A request withdrawn before Migrating.",
-	}
+	})
 )
 
 func requestPatch(side object.Side) string {
 	return fmt.Sprintf(`{"spec":{"authoritativeAPI":%q}}`, side)
 }
 
-func (r *report) flip(t, set *join.Twins) {
+func (r *report) flip(t, set *join.Pair) {
 	switch {
 	case t.Pending():
 		r.blockedFlip(t, set)
 	case t.Migrating() && reverted(t):
 		r.wedgedFlip(t, "the request was reverted")
-	case t.Migrating() && t.Authoritative().Whole() && t.Synchronized().True() && !t.InStep():
+	case t.Migrating() && t.Authoritative().FullyDecoded() && t.Synchronized().True() && !t.MirrorCurrent():
 		r.wedgedFlip(t, "the request was reverted or the spec was edited")
 	case t.Migrating():
 		step, waiting := MigratingStep(t)
@@ -57,12 +57,12 @@ func (r *report) flip(t, set *join.Twins) {
 	}
 }
 
-func (r *report) blockedFlip(t, set *join.Twins) {
+func (r *report) blockedFlip(t, set *join.Pair) {
 	m := t.Migration()
 	f := flipBlocked.on(t.MAPI, "flip blocked")
 	f.Field, f.Want, f.Got, f.Since = "status.authoritativeAPI", string(m.Requested), string(m.Actual), lastWrite(t.MAPI)
 	cause := "the migration controller has not acted on it"
-	if !t.InStep() {
+	if !t.MirrorCurrent() {
 		cause = SyncCause(r.Cluster, t, set)
 	}
 	f.Message = fmt.Sprintf("Its spec.authoritativeAPI asks for %s, but the flip cannot start, because %s. The request stays armed, and fires by itself as soon as sync works.", m.Requested, cause)
@@ -72,7 +72,7 @@ func (r *report) blockedFlip(t, set *join.Twins) {
 }
 
 // MigratingStep says what a flip in Migrating waits for, and which object must show it.
-func MigratingStep(t *join.Twins) (step string, waiting *object.Object) {
+func MigratingStep(t *join.Pair) (step string, waiting *object.Object) {
 	leaving := []*object.Object{t.MAPI}
 	if t.Side == object.CAPI {
 		leaving = []*object.Object{t.CAPI}
@@ -95,7 +95,7 @@ func MigratingStep(t *join.Twins) (step string, waiting *object.Object) {
 
 // leftSide is the side that was in charge when sync last ran. No field records it, but Synchronized
 // is frozen during a flip, and its message gives the direction.
-func leftSide(t *join.Twins) object.Side {
+func leftSide(t *join.Pair) object.Side {
 	switch message := t.Synchronized().Message; {
 	case strings.HasSuffix(message, " to CAPI"):
 		return object.MAPI
@@ -107,9 +107,9 @@ func leftSide(t *join.Twins) object.Side {
 }
 
 // reverted reports whether a Migrating object asks for the side that it was leaving.
-func reverted(t *join.Twins) bool { return leftSide(t) != "" && leftSide(t) == t.Migration().Requested }
+func reverted(t *join.Pair) bool { return leftSide(t) != "" && leftSide(t) == t.Migration().Requested }
 
-func (r *report) wedgedFlip(t *join.Twins, cause string) {
+func (r *report) wedgedFlip(t *join.Pair, cause string) {
 	f := flipWedged.on(t.MAPI, "flip wedged")
 	f.relate(t.CAPI)
 	m := t.Migration()

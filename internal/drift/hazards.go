@@ -10,21 +10,21 @@ import (
 )
 
 var (
-	autoscalingLost = &Rule{
-		Name: "autoscaling-lost", Family: "Hazards", Severity: Info,
+	autoscalingLost = register(Rule{
+		Name: "autoscaling-lost", Family: HazardFamily, Severity: Info,
 		Fires: "Cluster API runs a set that is set up for autoscaling only in Machine API's terms.",
 		Quiet: "From 5.0, a set that has Cluster API's own autoscaler annotations.",
-	}
-	drainSkipped = &Rule{
-		Name: "drain-skipped", Family: "Hazards", Severity: Info,
+	})
+	drainSkipped = register(Rule{
+		Name: "drain-skipped", Family: HazardFamily, Severity: Info,
 		Fires: "Cluster API runs some machines and no CAPI Machine is labelled control plane, so it deletes them without draining their Nodes.",
 		Quiet: "Clusters on which Cluster API runs no machine.",
-	}
-	userDataNotCopied = &Rule{
-		Name: "user-data-not-copied", Family: "Hazards", Severity: Info,
+	})
+	userDataNotCopied = register(Rule{
+		Name: "user-data-not-copied", Family: HazardFamily, Severity: Info,
 		Fires: "Cluster API runs a set whose user-data Secret is not one that OpenShift copies to its namespace. Secrets are never read, so it may well exist.",
 		Quiet: "`worker-user-data`.",
-	}
+	})
 )
 
 // CopiedUserData is the one Secret that OpenShift copies into the Cluster API namespace.
@@ -46,7 +46,7 @@ func Autoscaled(s *join.Set) (bounds string, ok bool) {
 }
 
 func (r *report) setHazards(s *join.Set) {
-	if s.Side != object.CAPI || !s.CAPI.Whole() || !r.OnOpenShift(s.CAPI) {
+	if s.Side != object.CAPI || !s.CAPI.FullyDecoded() || !r.OnOpenShift(s.CAPI) {
 		return
 	}
 	if bounds, ok := Autoscaled(s); ok && (!s.CAPI.HasAnnotation(object.CAPIAutoscalerMax) || !r.Converter.AtLeast(23)) {

@@ -13,13 +13,13 @@ import (
 // DedicatedHostRule names the findings that a repair mends by a choice of host settings.
 const DedicatedHostRule = "dedicated-host"
 
-var dedicatedHost = &Rule{
-	Name: DedicatedHostRule, Family: "Placement and spec", Severity: Error, Grace: SettleGrace,
+var dedicatedHost = register(Rule{
+	Name: DedicatedHostRule, Family: PlacementFamily, Severity: Error, Grace: SettleGrace,
 	Fires: "Sync fails on host settings that Cluster API allows and Machine API does not: an affinity or host ID without host tenancy, or affinity `host` without an ID.",
 	Quiet: "`hostAffinity: default`, which every AWSMachine has.",
-}
+})
 
-func (r *report) hostFailure(t *join.Twins, issue convert.Issue) Finding {
+func (r *report) hostFailure(t *join.Pair, issue convert.Issue) Finding {
 	o, field := Locate(t, object.CAPI, "spec.hostAffinity")
 	setting := func(name string) string {
 		_, field := Locate(t, object.CAPI, "spec."+name)

@@ -14,31 +14,31 @@ import (
 )
 
 var (
-	machineFailed = &Rule{
-		Name: "machine-failed", Family: "Lifecycle", Severity: Error,
+	machineFailed = register(Rule{
+		Name: "machine-failed", Family: LifecycleFamily, Severity: Error,
 		Fires: "A machine's phase is Failed, or Cluster API has recorded a failure message. The finding quotes the controller.",
 		Quiet: "A failed machine that is already being deleted.",
-	}
-	provisioningStuck = &Rule{
-		Name: "provisioning-stuck", Family: "Lifecycle", Severity: Warning,
+	})
+	provisioningStuck = register(Rule{
+		Name: "provisioning-stuck", Family: LifecycleFamily, Severity: Warning,
 		Fires: "A machine has no instance 10 minutes after it was created (40 on bare metal).",
 		Quiet: "Younger machines.",
-	}
-	nodeNeverJoined = &Rule{
-		Name: "node-never-joined", Family: "Lifecycle", Severity: Warning,
+	})
+	nodeNeverJoined = register(Rule{
+		Name: "node-never-joined", Family: LifecycleFamily, Severity: Warning,
 		Fires: "A machine is Provisioned but has no Node 15 minutes after it was created (60 on bare metal). A pending CSR is named, if readable.",
 		Quiet: "Younger machines.",
-	}
-	deletionHeld = &Rule{
-		Name: "deletion-held", Family: "Lifecycle", Severity: Warning,
+	})
+	deletionHeld = register(Rule{
+		Name: "deletion-held", Family: LifecycleFamily, Severity: Warning,
 		Fires: "A machine has been deleting for 10 minutes. The finding names the hook or the drain that holds it.",
 		Quiet: "Hooks on machines that are not being deleted, such as etcd's on masters.",
-	}
-	nodeNotReady = &Rule{
-		Name: "node-not-ready", Family: "Lifecycle", Severity: Error, Grace: SettleGrace,
+	})
+	nodeNotReady = register(Rule{
+		Name: "node-not-ready", Family: LifecycleFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A Node is not Ready.",
 		Quiet: "For 15 minutes, a Node that reboots into a new config or waits for its network after joining.",
-	}
+	})
 )
 
 func (r *report) lifecycle(m *join.Machine) {
@@ -47,7 +47,7 @@ func (r *report) lifecycle(m *join.Machine) {
 		return
 	}
 	o := m.Authoritative()
-	if !o.Whole() {
+	if !o.FullyDecoded() {
 		return
 	}
 	overdue := func(patience time.Duration) time.Time {
@@ -66,10 +66,10 @@ func (r *report) lifecycle(m *join.Machine) {
 		return
 	case phase == "Provisioned":
 		f = nodeNeverJoined.on(o, "no Node")
-		f.NotBefore = overdue(r.Patience.Joining)
+		f.NotBefore = overdue(r.Timeouts.Joining)
 		f.Message = fmt.Sprintf("It was created at %s and is Provisioned, but no Node has joined.", text.Stamp(o.Created))
 		f.Remedy = "Read the instance's console log, and check its user data, its route to the API server, and pending CSRs."
-		if csr := m.PendingRequest; csr != nil {
+		if csr := m.PendingCSR; csr != nil {
 			f.relate(csr)
 			f.Summary = "CSR pending"
 			f.Message += fmt.Sprintf(" Its CSR %s is pending.", csr.Name)
@@ -77,7 +77,7 @@ func (r *report) lifecycle(m *join.Machine) {
 		}
 	case phase == "Provisioning" || phase == "Pending" || phase == "" && o.Status != nil:
 		f = provisioningStuck.on(o, "still provisioning")
-		f.NotBefore = overdue(r.Patience.Provisioning)
+		f.NotBefore = overdue(r.Timeouts.Provisioning)
 		f.Message = fmt.Sprintf("It was created at %s and is still %s.", text.Stamp(o.Created), cmp.Or(phase, "without a phase"))
 		for _, c := range []object.Condition{o.Condition("InstanceExists"), m.Infra.Condition("InstanceReady"), o.Condition("InfrastructureReady")} {
 			if c.False() && c.Message != "" {
@@ -120,7 +120,7 @@ func (r *report) heldDeletion(m *join.Machine) {
 	o := m.Shown()
 	f := deletionHeld.on(o, "held by a hook")
 	f.relate(m.Mirror())
-	f.Field, f.Got, f.NotBefore = "metadata.deletionTimestamp", text.Stamp(o.Deleted), o.Deleted.Add(r.Patience.Deletion)
+	f.Field, f.Got, f.NotBefore = "metadata.deletionTimestamp", text.Stamp(o.Deleted), o.Deleted.Add(r.Timeouts.Deletion)
 	f.Remedy = "The hook's owner must remove it; check that controller. Removing the hook yourself skips the work that it protects."
 	f.Commands = []string{object.Command("describe", o.Ref)}
 	drained, deleting := o.Condition("Drained"), o.Condition("Deleting")
@@ -160,7 +160,7 @@ func (r *report) nodeReadiness(n *join.Node, m *join.Machine) {
 	state := n.Annotations[object.ConfigState]
 	joining := ready.False() && ready.Since.Sub(n.Created) < time.Minute && strings.Contains(strings.ToLower(ready.Message), "network")
 	if joining || state == "Working" || state == "Rebooting" {
-		f.NotBefore = ready.Since.Add(r.Patience.Joining)
+		f.NotBefore = ready.Since.Add(r.Timeouts.Joining)
 	}
 	r.add(f)
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-var loadBalancers = &Rule{
-	Name: "load-balancers", Family: "Placement and spec", Severity: Error, Grace: SettleGrace,
+var loadBalancers = register(Rule{
+	Name: "load-balancers", Family: PlacementFamily, Severity: Error, Grace: SettleGrace,
 	Fires: "An AWS master does not list the cluster's load balancers, on either side of a flip. Without an AWSCluster, the other masters are the measure.",
 	Quiet: "The order of the list, and a master that has not been flipped yet.",
-}
+})
 
 func absentFrom(listed, expected []convert.LoadBalancer) []convert.LoadBalancer {
 	return slices.DeleteFunc(slices.Clone(expected), func(lb convert.LoadBalancer) bool {
@@ -26,7 +26,7 @@ func absentFrom(listed, expected []convert.LoadBalancer) []convert.LoadBalancer 
 }
 
 func (r *report) onAWS(m *join.Machine) bool {
-	if !m.MAPI.Whole() || m.MAPI.Machine.ProviderSpec == "" {
+	if !m.MAPI.FullyDecoded() || m.MAPI.Machine.ProviderSpec == "" {
 		return false
 	}
 	platform, _ := r.Converter.Platform(m.Source(object.MAPI))
@@ -36,7 +36,7 @@ func (r *report) onAWS(m *join.Machine) bool {
 // failsOnLoadBalancers reports whether a master's failed sync is the group's to explain, since the
 // other masters may be needed to tell what it lacks.
 func (r *report) failsOnLoadBalancers(m *join.Machine) bool {
-	if m.Group.Kind != join.ControlPlane || m.Side != object.MAPI || m.Declined() || !m.Synchronized().False() || !r.onAWS(m) {
+	if m.Group.Kind != join.ControlPlane || m.Side != object.MAPI || m.OwnedByCPMS() || !m.Synchronized().False() || !r.onAWS(m) {
 		return false
 	}
 	expected, _ := r.Converter.LoadBalancers() // Nothing can be missing when nothing is known.
@@ -56,12 +56,12 @@ func (r *report) loadBalancers(masters []*join.Machine) {
 			}
 		}
 		// A master cannot be flipped without load balancers, so a mirror that has none has lost them.
-		flipped := m.Side == object.CAPI && m.CAPI.Whole() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel)
+		flipped := m.Side == object.CAPI && m.CAPI.FullyDecoded() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel)
 		switch missing := absentFrom(listed, want); {
 		case len(missing) > 0, len(listed) == 0 && flipped:
 			r.add(r.loadBalancerFinding(m, listed, want, missing))
 		case r.failsOnLoadBalancers(m):
-			f := r.syncFailure(&m.Twins)
+			f := r.syncFailure(&m.Pair)
 			f.Machine = m.Name
 			r.add(f)
 		}
@@ -77,7 +77,7 @@ func (r *report) loadBalancerFinding(m *join.Machine, listed, want, missing []co
 	f.Message = fmt.Sprintf("This master's loadBalancers lack %s, so Machine API will neither register it with them nor deregister it.", lacking)
 	switch {
 	case m.Side == object.MAPI:
-		if m.Synchronized().False() && !m.Declined() {
+		if m.Synchronized().False() && !m.OwnedByCPMS() {
 			f.Message += " It is also why Synchronized is False."
 		}
 		// Entries that the cluster does not know of may still carry traffic, so they stay.
@@ -88,7 +88,7 @@ func (r *report) loadBalancerFinding(m *join.Machine, listed, want, missing []co
 		f.Remedy = "Put the list back in its providerSpec."
 		f.Commands = []string{object.PatchCommand(m.MAPI.Ref, `{"spec":{"providerSpec":{"value":{"loadBalancers":`+string(value)+`}}}}`)}
 		f.Fix.Edits = []Edit{{Object: m.MAPI, Path: strings.Split(f.Field, "."), Value: list}}
-	case m.CAPI.Whole() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel):
+	case m.CAPI.FullyDecoded() && !m.CAPI.HasLabel(object.CAPIControlPlaneLabel):
 		f.Object, f.Related = m.CAPI.Ref, []object.Ref{m.MAPI.Ref}
 		f.Message = fmt.Sprintf("The flip dropped %s from the loadBalancers of this master's Machine API mirror, because the CAPI Machine lacks the label %s. Synchronized stays True, but sync fails once it is flipped back.", lacking, object.CAPIControlPlaneLabel)
 		f.Remedy = "Label the CAPI Machine; the sync controller then restores the list."

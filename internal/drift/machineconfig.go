@@ -10,26 +10,26 @@ import (
 )
 
 var (
-	configRollout = &Rule{
-		Name: "config-rollout", Family: "Machine config", Severity: Info,
+	configRollout = register(Rule{
+		Name: "config-rollout", Family: ConfigFamily, Severity: Info,
 		Fires: "A pool is rolling out a new config. The finding gives the progress, and the config that a new Node would boot.",
 		Quiet: "Pools that are up to date.",
-	}
-	configLateNode = &Rule{
-		Name: "config-late-node", Family: "Machine config", Severity: Warning,
+	})
+	configLateNode = register(Rule{
+		Name: "config-late-node", Family: ConfigFamily, Severity: Warning,
 		Fires: "A Node created after its pool's rollout began runs the old config.",
 		Quiet: "Older Nodes that wait their turn or are updating.",
-	}
-	configDegraded = &Rule{
-		Name: "config-degraded", Family: "Machine config", Severity: Error,
+	})
+	configDegraded = register(Rule{
+		Name: "config-degraded", Family: ConfigFamily, Severity: Error,
 		Fires: "A Node's config state is Degraded or Unreconcilable, or a pool cannot render its config.",
 		Quiet: "The states Working and Rebooting.",
-	}
-	configPoolConflict = &Rule{
-		Name: "config-pool-conflict", Family: "Machine config", Severity: Error, Grace: SettleGrace,
+	})
+	configPoolConflict = register(Rule{
+		Name: "config-pool-conflict", Family: ConfigFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A Node matches two custom pools, so neither updates it.",
 		Quiet: "A custom pool beside `worker`.",
-	}
+	})
 )
 
 // RollingOut reports whether a pool has a config that not all its Nodes run.

@@ -26,10 +26,10 @@ type Verdict string
 
 // The verdicts. InStep is for a key that is the same everywhere.
 const (
-	InStep    Verdict = ""
-	ByDesign  Verdict = "by design"
-	WillHeal  Verdict = "will heal"
-	NeverHeal Verdict = "never heals"
+	MirrorCurrent Verdict = ""
+	ByDesign      Verdict = "by design"
+	WillHeal      Verdict = "will heal"
+	NeverHeal     Verdict = "never heals"
 )
 
 // Cell is one key at one level.
@@ -56,7 +56,7 @@ type Matrix struct {
 }
 
 // MachineMatrix lays out every key that a machine's template, twins or infra machine hold.
-func MachineMatrix(c *join.Cluster, s *join.Twins, m *join.Machine) Matrix {
+func MachineMatrix(c *join.Cluster, s *join.Pair, m *join.Machine) Matrix {
 	matrix := Matrix{Objects: [levels]*object.Object{AtMachine: m.Authoritative(), AtMirror: m.Mirror(), AtInfra: m.Infra}}
 	if s != nil {
 		matrix.Objects[AtTemplate] = s.Authoritative()
@@ -77,7 +77,7 @@ func MachineMatrix(c *join.Cluster, s *join.Twins, m *join.Machine) Matrix {
 }
 
 // SetMatrix lays out the keys of a set's template and of its mirror's.
-func SetMatrix(s *join.Twins) Matrix {
+func SetMatrix(s *join.Pair) Matrix {
 	matrix := Matrix{Objects: [levels]*object.Object{AtTemplate: s.Authoritative(), AtMirror: s.Mirror()}}
 	for _, ch := range templateChains(s) {
 		for _, key := range ch.keys(true) {

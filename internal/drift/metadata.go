@@ -15,32 +15,32 @@ import (
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-var metadataDrift = &Rule{
-	Name: "metadata-drift", Family: "Metadata", Severity: Warning, Grace: SettleGrace,
+var metadataDrift = register(Rule{
+	Name: "metadata-drift", Family: MetadataFamily, Severity: Warning, Grace: SettleGrace,
 	Fires: "A label, annotation or taint is missing, different or left over on its way from the template to the Machine, mirror, infra machine and Node. There is one finding for each key, with a verdict: will heal, or never heals. A hook or delete mark that only the CAPI mirror still has counts too.",
 	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
-}
+})
 
 const (
 	unknownOriginOptIn = "nothing records who set this key"
 	guardedRemedy      = "Admission guards this key on a mirror. Remove it once that side is in charge."
 )
 
-func (r *report) machineMetadata(s *join.Twins, m *join.Machine) {
+func (r *report) machineMetadata(s *join.Pair, m *join.Machine) {
 	if m.Migrating() || s != nil && s.Migrating() {
 		return
 	}
 	r.judgeChains(chainsOf(r.Cluster, s, m))
 	r.taints(s, m)
-	for _, key := range LingeringOrders(s, m) {
+	for _, key := range StaleHookAnnotations(s, m) {
 		r.add(lingeringOrder(m, key))
 	}
 }
 
-// LingeringOrders lists the hooks and the delete mark that a MAPI Machine has lost and its mirror
+// StaleHookAnnotations lists the hooks and the delete mark that a MAPI Machine has lost and its mirror
 // has kept. Unlike other bookkeeping, Cluster API acts on them once it is in charge.
-func LingeringOrders(s *join.Twins, m *join.Machine) (keys []string) {
-	if m.Side != object.MAPI || !m.MAPI.Whole() || !m.CAPI.Whole() || !m.InStep() {
+func StaleHookAnnotations(s *join.Pair, m *join.Machine) (keys []string) {
+	if m.Side != object.MAPI || !m.MAPI.FullyDecoded() || !m.CAPI.FullyDecoded() || !m.MirrorCurrent() {
 		return nil
 	}
 	hooked := func(key, stage, prefix string) (isHook, held bool) {
@@ -52,7 +52,7 @@ func LingeringOrders(s *join.Twins, m *join.Machine) (keys []string) {
 		preTerminate, terminationHeld := hooked(key, "preTerminate", object.PreTerminateHookPrefix)
 		unmarked := key == object.CAPIDeleteMachine && !m.MAPI.HasAnnotation(object.MAPIDeleteMachine)
 		supplied := m.MAPI.HasAnnotation(key) || m.MAPI.Machine.NodeMetadata.HasAnnotation(key) ||
-			s != nil && s.Side == object.CAPI && (!s.CAPI.Whole() || s.CAPI.Set.TemplateMetadata.HasAnnotation(key))
+			s != nil && s.Side == object.CAPI && (!s.CAPI.FullyDecoded() || s.CAPI.Set.TemplateMetadata.HasAnnotation(key))
 		if (preDrain && !drainHeld || preTerminate && !terminationHeld || unmarked) && !supplied {
 			keys = append(keys, key)
 		}
@@ -74,9 +74,9 @@ func (r *report) setMetadata(s *join.Set) {
 	if s.Migrating() || s.Mirror() == nil {
 		return
 	}
-	r.judgeChains(templateChains(&s.Twins))
-	if s.InStep() && s.MAPI.Whole() && s.CAPI.Whole() {
-		r.setOwnKeys(&s.Twins)
+	r.judgeChains(templateChains(&s.Pair))
+	if s.MirrorCurrent() && s.MAPI.FullyDecoded() && s.CAPI.FullyDecoded() {
+		r.setOwnKeys(&s.Pair)
 	}
 }
 
@@ -92,7 +92,7 @@ func (r *report) judgeChains(chains []chain) {
 }
 
 // setOwnKeys compares a set's own labels and annotations with its mirror's. They go no further down.
-func (r *report) setOwnKeys(s *join.Twins) {
+func (r *report) setOwnKeys(s *join.Pair) {
 	for _, in := range []object.Map{object.Labels, object.Annotations} {
 		own := func(o *object.Object, level Level) []place {
 			return []place{{level: level, object: o, in: in, raw: pick(o.Metadata, in)}}

@@ -141,7 +141,7 @@ func withRule(rule string, all []scenario) []scenario {
 func TestMatrix(t *testing.T) {
 	s := judge(t, "mapi-template-edit", nil)
 	g, m := s.Machine("demo-7xk2p-worker-us-east-2a-8nfmr")
-	rows := drift.MachineMatrix(s.Cluster, g.SetTwins(), m).Rows
+	rows := drift.MachineMatrix(s.Cluster, g.SetPair(), m).Rows
 	for key, want := range map[string]string{
 		"team":                           "ranking search! search! search! - never heals",
 		"tier":                           "- gold! gold! gold! - never heals",

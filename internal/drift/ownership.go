@@ -17,41 +17,41 @@ import (
 )
 
 var (
-	selectorMismatch = &Rule{
-		Name: "selector-mismatch", Family: "Ownership", Severity: Error, Grace: SettleGrace,
+	selectorMismatch = register(Rule{
+		Name: "selector-mismatch", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A set's selector misses its own template's labels, or one of the Machines that it owns.",
 		Quiet: "The cluster-name key that Cluster API adds to a selector.",
-	}
-	selectorOverlap = &Rule{
-		Name: "selector-overlap", Family: "Ownership", Severity: Warning,
+	})
+	selectorOverlap = register(Rule{
+		Name: "selector-overlap", Family: OwnershipFamily, Severity: Warning,
 		Fires: "A set's selector also matches the machines of another set.",
 		Quiet: "Sets that share some labels but not all that are selected on.",
-	}
-	surplusMachines = &Rule{
-		Name: "surplus-machines", Family: "Ownership", Severity: Warning, Grace: FlipGrace,
+	})
+	surplusMachines = register(Rule{
+		Name: "surplus-machines", Family: OwnershipFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A set owns more machines than it has replicas.",
 		Quiet: "Machines that are being deleted, and those that the selector misses.",
-	}
-	setGrowing = &Rule{
-		Name: "set-growing", Family: "Ownership", Severity: Error, Grace: FlipGrace,
+	})
+	setGrowing = register(Rule{
+		Name: "set-growing", Family: OwnershipFamily, Severity: Error, Grace: FlipGrace,
 		Fires: "A set is two or more machines over its replicas, and its newest is still being built.",
 		Quiet: "A scale-up.",
-	}
-	ownerlessMachine = &Rule{
-		Name: "ownerless-machine", Family: "Ownership", Severity: Warning, Grace: SettleGrace,
+	})
+	ownerlessMachine = register(Rule{
+		Name: "ownerless-machine", Family: OwnershipFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A Machine is labelled as a set's but has no owner. One that never had a set is only `info`.",
 		Quiet: "Control plane Machines.",
-	}
-	duplicateProviderID = &Rule{
-		Name: "duplicate-provider-id", Family: "Ownership", Severity: Error, Grace: SettleGrace,
+	})
+	duplicateProviderID = register(Rule{
+		Name: "duplicate-provider-id", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "Two machines claim one instance.",
 		Quiet: "Twins, and masked IDs.",
-	}
-	danglingReference = &Rule{
-		Name: "dangling-reference", Family: "Ownership", Severity: Error, Grace: SettleGrace,
+	})
+	danglingReference = register(Rule{
+		Name: "dangling-reference", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A `nodeRef`, `infrastructureRef` or owner names something that does not exist, or a Node of another instance.",
 		Quiet: "Kinds that cannot be seen, and the Nodes of a workload cluster that plain Cluster API manages from afar.",
-	}
+	})
 )
 
 // Miss is one requirement of a selector that some labels do not meet.
@@ -63,7 +63,7 @@ func (m Miss) String() string {
 
 // SelectorMisses lists where a set's selector does not match its own template.
 func SelectorMisses(set *object.Object) []Miss {
-	if !set.Whole() {
+	if !set.FullyDecoded() {
 		return nil
 	}
 	return misses(&set.Set.Selector, set.Set.TemplateMetadata.Labels)
@@ -100,8 +100,8 @@ func names(machines []*join.Machine) []string {
 
 func (r *report) setOwnership(g *join.Group) {
 	s := g.Set
-	r.infraReference(&s.Twins)
-	if !s.Authoritative().Whole() {
+	r.infraReference(&s.Pair)
+	if !s.Authoritative().FullyDecoded() {
 		return
 	}
 	if missed := SelectorMisses(s.Authoritative()); len(missed) > 0 {
@@ -139,11 +139,11 @@ func (r *report) brokenSelector(g *join.Group, missed []Miss) {
 	if s.Synchronized().False() {
 		f.Message += " It is also why Synchronized is False."
 	}
-	all := slices.Concat(Living(g.Machines), Living(s.Strays))
+	all := slices.Concat(Living(g.Machines), Living(s.Orphans))
 	if replicas := s.Authoritative().Set.Desired(); len(all) > int(replicas) {
 		f.Message += fmt.Sprintf(" It has %s for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
 	}
-	if strays := Living(s.Strays); len(strays) > 0 {
+	if strays := Living(s.Orphans); len(strays) > 0 {
 		f.Message += fmt.Sprintf(" The surplus machines with no owner are %s.", text.List(names(strays)))
 	}
 	for _, m := range all {
@@ -186,7 +186,7 @@ func (r *report) surplus(g *join.Group) {
 
 func unselectedAmong(machines []*join.Machine, set *object.Object) (n int) {
 	for _, m := range machines {
-		if o := m.On(set.Role.Side()); o.Whole() && len(misses(&set.Set.Selector, o.Labels)) > 0 {
+		if o := m.On(set.Role.Side()); o.FullyDecoded() && len(misses(&set.Set.Selector, o.Labels)) > 0 {
 			n++
 		}
 	}
@@ -196,26 +196,26 @@ func unselectedAmong(machines []*join.Machine, set *object.Object) (n int) {
 // sharedInstance reports on the first of the machines that have one provider ID.
 func (r *report) sharedInstance(m *join.Machine) {
 	o := m.Shown()
-	if len(m.Clones) > 0 && text.Natural(m.Name, m.Clones[0].Name) < 0 {
+	if len(m.SameProviderID) > 0 && text.Natural(m.Name, m.SameProviderID[0].Name) < 0 {
 		f := duplicateProviderID.on(o, "shared instance")
-		f.Field, f.Want, f.Got, f.Related = "spec.providerID", "an instance of its own", m.ProviderID(), slices.Clone(m.Clones)
+		f.Field, f.Want, f.Got, f.Related = "spec.providerID", "an instance of its own", m.ProviderID(), slices.Clone(m.SameProviderID)
 		f.Since = lastWrite(o)
-		f.Message = fmt.Sprintf("Its providerID %s is a duplicate: %s claims the same instance. Deleting either machine terminates it.", f.Got, m.Clones[0].Name)
+		f.Message = fmt.Sprintf("Its providerID %s is a duplicate: %s claims the same instance. Deleting either machine terminates it.", f.Got, m.SameProviderID[0].Name)
 		f.Remedy = "Find which machine made the instance, and move its workloads off before deleting either."
 		f.Commands = []string{object.Command("describe", o.Ref)}
 		r.add(f)
 	}
 }
 
-func (r *report) machineOwnership(s *join.Twins, m *join.Machine) {
-	r.infraReference(&m.Twins)
+func (r *report) machineOwnership(s *join.Pair, m *join.Machine) {
+	r.infraReference(&m.Pair)
 	r.nodeReference(m)
 	o, setRole := m.Shown(), object.MAPISet
 	if o.Role == object.CAPIMachine {
 		setRole = object.CAPISet
 	}
 	switch {
-	case !o.Whole():
+	case !o.FullyDecoded():
 	case m.Group.Kind == join.Ownerless && (len(o.Owners) == 0 || o.Owner("Cluster") != ""):
 		r.ownerless(m)
 	case m.Group.Kind == join.OfSet && s == nil && r.Listed(setRole, ""):
@@ -245,9 +245,9 @@ func (r *report) ownerless(m *join.Machine) {
 
 // unselected reports a machine that its own set's selector misses. A drifted label is then the
 // same cause, so that finding becomes this one.
-func (r *report) unselected(s *join.Twins, m *join.Machine) {
+func (r *report) unselected(s *join.Pair, m *join.Machine) {
 	set, o := s.Authoritative(), m.On(s.Side)
-	if !set.Whole() || !o.Whole() || len(SelectorMisses(set)) > 0 {
+	if !set.FullyDecoded() || !o.FullyDecoded() || len(SelectorMisses(set)) > 0 {
 		return
 	}
 	sameKey := func(a, b Miss) bool { return a.Key == b.Key }
@@ -267,8 +267,8 @@ func (r *report) unselected(s *join.Twins, m *join.Machine) {
 	}
 }
 
-func (r *report) infraReference(t *join.Twins) {
-	if !t.CAPI.Whole() || t.Infra != nil || t.CAPI.Deleting() {
+func (r *report) infraReference(t *join.Pair) {
+	if !t.CAPI.FullyDecoded() || t.Infra != nil || t.CAPI.Deleting() {
 		return
 	}
 	ref := t.CAPI.InfraKey()
@@ -299,7 +299,7 @@ func (r *report) nodeReference(m *join.Machine) {
 	case m.Node == nil && r.Listed(object.Node, ""):
 		f.Message = fmt.Sprintf("Its nodeRef names Node %s, which does not exist.", name)
 		f.Remedy = "If the instance still runs, restarting its kubelet registers the Node again. Otherwise replace the machine."
-	case m.Node != nil && len(m.Clones) == 0 && differentInstances(instance, m.Node.Node.ProviderID):
+	case m.Node != nil && len(m.SameProviderID) == 0 && differentInstances(instance, m.Node.Node.ProviderID):
 		f.relate(m.Node.Object)
 		f.Summary, f.Field, f.Want, f.Got = "wrong Node", "spec.providerID", m.Node.Node.ProviderID, instance
 		f.Message = fmt.Sprintf("Its nodeRef names Node %s, whose providerID is %s, not %s. Deleting this machine would drain another instance's Node.", name, f.Want, f.Got)

@@ -10,26 +10,26 @@ import (
 )
 
 var (
-	mirrorTerminating = &Rule{
-		Name: "mirror-terminating", Family: "Sync", Severity: Error, Grace: SettleGrace,
+	mirrorTerminating = register(Rule{
+		Name: "mirror-terminating", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A mirror or an infra machine is being deleted while the object in charge is not.",
 		Quiet: "A deletion that began on the side in charge.",
-	}
-	pauseMismatch = &Rule{
-		Name: "pause-mismatch", Family: "Sync", Severity: Error, Grace: SettleGrace,
+	})
+	pauseMismatch = register(Rule{
+		Name: "pause-mismatch", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "Both twins are paused, or neither is.",
 		Quiet: "`Paused=True` on the mirror, and both sides paused while Migrating.",
-	}
+	})
 )
 
 // twinsAtRest checks what must hold outside a flip whether or not sync works.
-func (r *report) twinsAtRest(t *join.Twins) {
+func (r *report) twinsAtRest(t *join.Pair) {
 	// Without the condition no sync controller has paired the two, whatever their names.
-	if t.Migration().Actual == "" || t.Migrating() || t.Synchronized().Type == "" || !t.MAPI.Whole() || !t.CAPI.Whole() {
+	if t.Migration().Actual == "" || t.Migrating() || t.Synchronized().Type == "" || !t.MAPI.FullyDecoded() || !t.CAPI.FullyDecoded() {
 		return
 	}
 	all := []*object.Object{t.CAPI, t.Infra, t.MAPI}
-	if t.CAPI.Set != nil || !t.Infra.Whole() {
+	if t.CAPI.Set != nil || !t.Infra.FullyDecoded() {
 		all = slices.Delete(all, 1, 2) // A template stays paused, and is recreated if deleted.
 	}
 	if i := slices.IndexFunc(all, (*object.Object).Deleting); i >= 0 {
@@ -39,7 +39,7 @@ func (r *report) twinsAtRest(t *join.Twins) {
 	}
 }
 
-func (r *report) terminating(t *join.Twins, o *object.Object) {
+func (r *report) terminating(t *join.Pair, o *object.Object) {
 	f := mirrorTerminating.on(o, "mirror terminating")
 	f.relate(t.MAPI, t.CAPI)
 	f.Field, f.Want, f.Got, f.Since = "metadata.deletionTimestamp", "none", text.Stamp(o.Deleted), o.Deleted
@@ -53,7 +53,7 @@ func (r *report) terminating(t *join.Twins, o *object.Object) {
 	r.add(f)
 }
 
-func (r *report) pausing(t *join.Twins, all []*object.Object) {
+func (r *report) pausing(t *join.Pair, all []*object.Object) {
 	clusterPaused := r.CAPICluster != nil && r.CAPICluster.Cluster.Paused
 	wrong := func(o *object.Object) bool {
 		condition, annotated := o.Condition(object.Paused), o.HasAnnotation(object.CAPIPaused)

@@ -13,26 +13,26 @@ import (
 )
 
 var (
-	placementDrift = &Rule{
-		Name: "placement-drift", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
+	placementDrift = register(Rule{
+		Name: "placement-drift", Family: PlacementFamily, Severity: Warning, Grace: BriefGrace,
 		Fires: "A Machine's zone, subnet, tenancy, host or instance type is not its template's.",
 		Quiet: "A zone that the template leaves open.",
-	}
-	placementMismatch = &Rule{
-		Name: "placement-mismatch", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
+	})
+	placementMismatch = register(Rule{
+		Name: "placement-mismatch", Family: PlacementFamily, Severity: Warning, Grace: BriefGrace,
 		Fires: "A Machine's spec gives a zone or instance type that its provider ID or its Node contradicts.",
 		Quiet: "Azure's two spellings of a zone, platforms whose failure domains are not zones, and empty or masked values.",
-	}
-	specDrift = &Rule{
-		Name: "spec-drift", Family: "Placement and spec", Severity: Warning, Grace: BriefGrace,
+	})
+	specDrift = register(Rule{
+		Name: "spec-drift", Family: PlacementFamily, Severity: Warning, Grace: BriefGrace,
 		Fires: "Any other provider field of a Machine, such as a volume, is not its template's.",
 		Quiet: "What a flip rewrites without changing its meaning, such as `iops: 0`.",
-	}
-	imageDrift = &Rule{
-		Name: "image-drift", Family: "Placement and spec", Severity: Info, Grace: BriefGrace,
+	})
+	imageDrift = register(Rule{
+		Name: "image-drift", Family: PlacementFamily, Severity: Info, Grace: BriefGrace,
 		Fires: "A Machine's boot image or user data is not its template's. Upgrades rewrite both in sets.",
 		Quiet: "Machines without a set.",
-	}
+	})
 )
 
 var placementNames = map[convert.Aspect]string{
@@ -41,9 +41,9 @@ var placementNames = map[convert.Aspect]string{
 
 // specDifferences compares the provider configuration of got's twin on gotSide with that of want's
 // twin on wantSide, in gotSide's vocabulary.
-func specDifferences(c *join.Cluster, want *join.Twins, wantSide object.Side, got *join.Twins, gotSide object.Side) []convert.Difference {
-	whole := func(t *join.Twins, side object.Side) bool {
-		return t.On(side).Whole() && (side == object.MAPI || t.Infra.Whole())
+func specDifferences(c *join.Cluster, want *join.Pair, wantSide object.Side, got *join.Pair, gotSide object.Side) []convert.Difference {
+	whole := func(t *join.Pair, side object.Side) bool {
+		return t.On(side).FullyDecoded() && (side == object.MAPI || t.Infra.FullyDecoded())
 	}
 	if !whole(want, wantSide) || !whole(got, gotSide) {
 		return nil
@@ -64,7 +64,7 @@ func describe(differences []convert.Difference) string {
 }
 
 // specHolder is the object and full path at which one side keeps a provider field.
-func specHolder(t *join.Twins, side object.Side, path string) (*object.Object, string) {
+func specHolder(t *join.Pair, side object.Side, path string) (*object.Object, string) {
 	if side == object.MAPI {
 		path = "providerSpec.value." + path
 	}
@@ -73,8 +73,8 @@ func specHolder(t *join.Twins, side object.Side, path string) (*object.Object, s
 
 const replaceRemedy = "No patch moves a running instance, and editing the Machine would only hide this. Replace the machine: scale the set up by one, then down again with machinetui scale --remove, or after marking it as below."
 
-func (r *report) placement(s *join.Twins, m *join.Machine) {
-	if !m.Authoritative().Whole() {
+func (r *report) placement(s *join.Pair, m *join.Machine) {
+	if !m.Authoritative().FullyDecoded() {
 		return
 	}
 	truths := r.specAgainstTruth(m)
@@ -83,7 +83,7 @@ func (r *report) placement(s *join.Twins, m *join.Machine) {
 	}
 	platform, converts := r.Converter.Platform(m.Source(m.Side))
 	var places, others, images []convert.Difference
-	for _, d := range specDifferences(r.Cluster, s, s.Side, &m.Twins, m.Side) {
+	for _, d := range specDifferences(r.Cluster, s, s.Side, &m.Pair, m.Side) {
 		// Controllers fill in a zone that a template leaves open, and some providers much else.
 		filledIn := d.Want == "" && (d.Aspect == convert.Zone || m.Side == object.CAPI && !converts)
 		truth, contradicted := truths[d.Aspect]
@@ -117,9 +117,9 @@ func (r *report) placement(s *join.Twins, m *join.Machine) {
 	}
 }
 
-func (r *report) templateFinding(rule *Rule, summary string, s *join.Twins, m *join.Machine, differences []convert.Difference) Finding {
+func (r *report) templateFinding(rule *Rule, summary string, s *join.Pair, m *join.Machine, differences []convert.Difference) Finding {
 	first := differences[0]
-	holder, field := specHolder(&m.Twins, m.Side, first.Path)
+	holder, field := specHolder(&m.Pair, m.Side, first.Path)
 	f := rule.on(m.Authoritative(), summary)
 	f.relate(holder, m.Mirror())
 	f.Field, f.Want, f.Got, f.Aspect = field, first.Want, first.Got, first.Aspect
@@ -178,7 +178,7 @@ func (r *report) specAgainstTruth(m *join.Machine) map[convert.Aspect]string {
 		}
 		truths[w.aspect] = w.value
 		i := slices.IndexFunc(spec.Fields, func(f convert.Field) bool { return f.Aspect == w.aspect })
-		holder, field := specHolder(&m.Twins, m.Side, spec.Fields[i].Path)
+		holder, field := specHolder(&m.Pair, m.Side, spec.Fields[i].Path)
 		f := placementMismatch.on(m.Authoritative(), placementNames[w.aspect]+" is wrong")
 		f.relate(holder, m.Mirror(), node)
 		f.Field, f.Want, f.Got, f.Aspect, f.Since = field, w.value, claimed, w.aspect, lastWrite(holder, node)

@@ -1,26 +1,61 @@
 package drift
 
-import "github.com/machinetui/machinetui/internal/object"
+import (
+	"cmp"
+	"slices"
 
-// Rule describes one kind of finding. Its name is stable: scripts and config files use it.
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Family is a heading in the manual under which related rules are listed.
+type Family uint8
+
+// The families, in the order of the manual.
+const (
+	SyncFamily Family = iota
+	FlipFamily
+	MetadataFamily
+	PlacementFamily
+	OwnershipFamily
+	ConfigFamily
+	LifecycleFamily
+	HazardFamily
+)
+
+func (f Family) String() string {
+	return [...]string{
+		SyncFamily:      "Sync",
+		FlipFamily:      "Flips",
+		MetadataFamily:  "Metadata",
+		PlacementFamily: "Placement and spec",
+		OwnershipFamily: "Ownership",
+		ConfigFamily:    "Machine config",
+		LifecycleFamily: "Lifecycle",
+		HazardFamily:    "Hazards",
+	}[f]
+}
+
+// Rule describes one kind of finding.
 type Rule struct {
-	Name, Family string
-	Severity     Severity
-	Grace        Grace
-	// Fires and Quiet are the manual's words on when the rule speaks, and when it does not.
+	// Name is stable: scripts and config files use it.
+	Name     string
+	Family   Family
+	Severity Severity
+	Grace    Grace
+	// Fires and Quiet tell the manual when the rule reports a finding, and when it does not.
 	Fires, Quiet string
 }
 
 // Rules lists every rule, in the order of the manual.
-var Rules = []*Rule{
-	syncFailed, syncStale, mirrorDrift, mirrorMissing, mirrorTerminating, pauseMismatch,
-	flipBlocked, flipStuck, flipWedged,
-	metadataDrift,
-	placementDrift, placementMismatch, specDrift, imageDrift, dedicatedHost, loadBalancers,
-	selectorMismatch, selectorOverlap, surplusMachines, setGrowing, ownerlessMachine, duplicateProviderID, danglingReference,
-	configRollout, configLateNode, configDegraded, configPoolConflict,
-	machineFailed, provisioningStuck, nodeNeverJoined, deletionHeld, nodeNotReady, malformedObject,
-	autoscalingLost, drainSkipped, userDataNotCopied,
+var Rules []*Rule
+
+// register adds a rule to Rules. Call it from a package-level declaration.
+func register(rule Rule) *Rule {
+	Rules = append(Rules, &rule)
+	slices.SortFunc(Rules, func(a, b *Rule) int {
+		return cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Name, b.Name))
+	})
+	return &rule
 }
 
 // on starts a finding of this rule.

@@ -15,26 +15,26 @@ import (
 )
 
 var (
-	syncFailed = &Rule{
-		Name: "sync-failed", Family: "Sync", Severity: Error, Grace: SettleGrace,
+	syncFailed = register(Rule{
+		Name: "sync-failed", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "`Synchronized` is False. The cause is traced to a field on the side in charge, or else the controller is quoted. Machines that fail because of their set are related to the set's finding.",
 		Quiet: "Masters that a ControlPlaneMachineSet owns, which are never mirrored; for a minute, a write conflict.",
-	}
-	syncStale = &Rule{
-		Name: "sync-stale", Family: "Sync", Severity: Warning, Grace: SettleGrace,
+	})
+	syncStale = register(Rule{
+		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "`synchronizedGeneration` is not the generation of the side in charge, or `Synchronized` stays Unknown.",
 		Quiet: "The mirror's own generation, which is unrelated; for 10 seconds, Unknown.",
-	}
-	mirrorDrift = &Rule{
-		Name: "mirror-drift", Family: "Sync", Severity: Warning, Grace: SettleGrace,
+	})
+	mirrorDrift = register(Rule{
+		Name: "mirror-drift", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A mirror differs from what its twin converts to, although `Synchronized` is True.",
 		Quiet: "Defaults and spellings that mean the same.",
-	}
-	mirrorMissing = &Rule{
-		Name: "mirror-missing", Family: "Sync", Severity: Warning, Grace: SettleGrace,
+	})
+	mirrorMissing = register(Rule{
+		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A twin that should exist does not. It is an error when that twin is the one in charge.",
 		Quiet: "Sets that exist only in Cluster API, clusters without the migration, and kinds that cannot be seen.",
-	}
+	})
 )
 
 // operatorPods lists the pods in which the sync and migration controllers run. The twin may be nil.
@@ -54,7 +54,7 @@ const (
 )
 
 func (r *report) setSync(g *join.Group) {
-	s := &g.Set.Twins
+	s := &g.Set.Pair
 	switch {
 	case s.MAPI == nil:
 		hasMAPI := func(m *join.Machine) bool { return m.MAPI != nil }
@@ -87,28 +87,28 @@ func (r *report) setSync(g *join.Group) {
 	r.add(f)
 }
 
-func (r *report) machineSync(s *join.Twins, m *join.Machine) {
+func (r *report) machineSync(s *join.Pair, m *join.Machine) {
 	inMirroredSet := s != nil && s.Synchronized().True()
 	switch {
-	case m.Declined():
+	case m.OwnedByCPMS():
 	case r.failsThroughSet(s, m), r.failsOnLoadBalancers(m):
-		r.twinsAtRest(&m.Twins)
+		r.twinsAtRest(&m.Pair)
 	case m.Synchronized().False():
-		r.twinsAtRest(&m.Twins)
-		r.add(r.syncFailure(&m.Twins))
+		r.twinsAtRest(&m.Pair)
+		r.add(r.syncFailure(&m.Pair))
 	case m.MAPI == nil:
 		if inMirroredSet && r.Listed(object.MAPIMachine, "") {
-			r.missingTwin(&m.Twins, "The sync controller mirrors machines that are older than their set's mirror only when it restarts. Restart its pod.")
+			r.missingTwin(&m.Pair, "The sync controller mirrors machines that are older than their set's mirror only when it restarts. Restart its pod.")
 		}
 	case m.CAPI == nil && inMirroredSet && m.Synchronized().Type == "" && m.ProviderID() != "":
-		r.missingCAPITwin(&m.Twins)
+		r.missingCAPITwin(&m.Pair)
 	default:
-		r.twins(&m.Twins)
+		r.twins(&m.Pair)
 	}
 }
 
 // syncFailure explains Synchronized=False.
-func (r *report) syncFailure(t *join.Twins) Finding {
+func (r *report) syncFailure(t *join.Pair) Finding {
 	side := syncSource(t)
 	obstacles := Obstacles(r.Cluster, t, side)
 	switch {
@@ -136,7 +136,7 @@ func (r *report) syncFailure(t *join.Twins) Finding {
 }
 
 // quotedFailure passes the controller's word on, where the converter finds no cause.
-func quotedFailure(t *join.Twins) Finding {
+func quotedFailure(t *join.Pair) Finding {
 	sync := t.Synchronized()
 	f := syncFailed.on(t.Shown(), "sync fails")
 	f.relate(t.MAPI)
@@ -173,8 +173,8 @@ func ObstacleRemedy(o *object.Object, issue convert.Issue) string {
 }
 
 // twins checks a pair whose sync has not failed.
-func (r *report) twins(t *join.Twins) {
-	if t.Migration().Actual == "" || t.Migrating() || !t.MAPI.Whole() {
+func (r *report) twins(t *join.Pair) {
+	if t.Migration().Actual == "" || t.Migrating() || !t.MAPI.FullyDecoded() {
 		return
 	}
 	r.twinsAtRest(t)
@@ -190,8 +190,8 @@ func (r *report) twins(t *join.Twins) {
 		f.Remedy, f.Commands = "Check that the sync controller is running.", []string{operatorPods(t.CAPI)}
 		f.Since, f.NotBefore = sync.Since, sync.Since.Add(unknownBlink)
 		r.add(f)
-	case !t.Authoritative().Whole():
-	case !t.InStep():
+	case !t.Authoritative().FullyDecoded():
+	case !t.MirrorCurrent():
 		f := syncStale.on(t.MAPI, "mirror behind")
 		f.relate(t.CAPI)
 		f.Field, f.Since = "status.synchronizedGeneration", lastWrite(t.MAPI, t.CAPI)
@@ -204,14 +204,14 @@ func (r *report) twins(t *join.Twins) {
 	}
 }
 
-func (r *report) missingCAPITwin(t *join.Twins) {
+func (r *report) missingCAPITwin(t *join.Pair) {
 	if t.MAPI.Set != nil && r.Listed(object.CAPISet, "") || t.MAPI.Machine != nil && r.Listed(object.CAPIMachine, "") {
 		r.missingTwin(t, "The sync controller creates it. Check that it is running.")
 	}
 }
 
 // missingTwin reports on the one twin that exists. The remedy is for when the other is the mirror.
-func (r *report) missingTwin(t *join.Twins, remedy string) {
+func (r *report) missingTwin(t *join.Pair, remedy string) {
 	o := t.Shown()
 	lacking := o.Role.Side().Other()
 	f := mirrorMissing.on(o, "no mirror")
@@ -228,8 +228,8 @@ func (r *report) missingTwin(t *join.Twins, remedy string) {
 
 // MirrorDifferences compares a mirror with what its twin converts to. Load balancers have a rule
 // of their own.
-func MirrorDifferences(c *join.Cluster, t *join.Twins) []convert.Difference {
-	if !t.MAPI.Whole() || !t.CAPI.Whole() {
+func MirrorDifferences(c *join.Cluster, t *join.Pair) []convert.Difference {
+	if !t.MAPI.FullyDecoded() || !t.CAPI.FullyDecoded() {
 		return nil
 	}
 	var differences []convert.Difference
@@ -256,7 +256,7 @@ func MirrorDifferences(c *join.Cluster, t *join.Twins) []convert.Difference {
 	return differences
 }
 
-func (r *report) compareMirror(t *join.Twins) {
+func (r *report) compareMirror(t *join.Pair) {
 	differences := MirrorDifferences(r.Cluster, t)
 	if len(differences) == 0 {
 		return

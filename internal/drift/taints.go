@@ -34,13 +34,13 @@ type taintJudgement struct {
 	unexplained bool
 }
 
-func judgeTaints(c *join.Cluster, s *join.Twins, m *join.Machine) []taintJudgement {
+func judgeTaints(c *join.Cluster, s *join.Pair, m *join.Machine) []taintJudgement {
 	machine := m.Authoritative()
-	if !machine.Whole() {
+	if !machine.FullyDecoded() {
 		return nil
 	}
 	var template, onNode []object.Taint
-	hasTemplate, hasNode := s != nil && s.Authoritative().Whole(), joined(m) && m.Node.Whole()
+	hasTemplate, hasNode := s != nil && s.Authoritative().FullyDecoded(), joined(m) && m.Node.FullyDecoded()
 	if hasTemplate {
 		template = s.Authoritative().Set.Template.Taints
 	}
@@ -80,15 +80,15 @@ func judgeTaints(c *join.Cluster, s *join.Twins, m *join.Machine) []taintJudgeme
 	return judgements
 }
 
-func (r *report) taints(s *join.Twins, m *join.Machine) {
+func (r *report) taints(s *join.Pair, m *join.Machine) {
 	for _, j := range judgeTaints(r.Cluster, s, m) {
-		if j.row.Verdict != InStep {
+		if j.row.Verdict != MirrorCurrent {
 			r.add(taintFinding(s, m, j))
 		}
 	}
 }
 
-func taintFinding(s *join.Twins, m *join.Machine, j taintJudgement) Finding {
+func taintFinding(s *join.Pair, m *join.Machine, j taintJudgement) Finding {
 	var wrong []*object.Object
 	var where []string
 	onMachine, onNode := j.row.Cells[AtMachine], j.row.Cells[AtNode]

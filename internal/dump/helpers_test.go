@@ -204,7 +204,7 @@ func wantNames(tb testing.TB, d *Dump, want string) {
 	tb.Helper()
 	var names []string
 	for _, o := range d.Objects {
-		if o.Whole() {
+		if o.FullyDecoded() {
 			names = append(names, o.Name)
 		} else {
 			names = append(names, o.Name+"~")
@@ -248,7 +248,7 @@ func wantObjects(tb testing.TB, d *Dump, want []*object.Object) {
 	tb.Helper()
 	content := func(objects []*object.Object) (texts []string) {
 		for _, o := range objects {
-			texts = append(texts, fmt.Sprint(asJSON(tb, string(o.JSON())), o.Whole(), o.Touched.Unix(), len(o.Managers)))
+			texts = append(texts, fmt.Sprint(asJSON(tb, string(o.JSON())), o.FullyDecoded(), o.Touched.Unix(), len(o.Managers)))
 		}
 		slices.Sort(texts)
 		return texts

@@ -162,7 +162,7 @@ func compareVersions(a, b *object.Object) int {
 		}
 		order = cmp.Or(order, cmp.Compare(a.Generation, b.Generation))
 	}
-	if order = cmp.Or(order, a.Created.Compare(b.Created)); order == 0 && b.Whole() && !a.Whole() {
+	if order = cmp.Or(order, a.Created.Compare(b.Created)); order == 0 && b.FullyDecoded() && !a.FullyDecoded() {
 		return -1
 	}
 	return order

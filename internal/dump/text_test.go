@@ -112,7 +112,7 @@ func TestScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
 		check(t, err)
 		want, err := object.Decode(data)
 		check(t, err)
-		if got := loadText(t, doc).Objects[0]; string(got.Spec) != string(want.Spec) || !got.Whole() {
+		if got := loadText(t, doc).Objects[0]; string(got.Spec) != string(want.Spec) || !got.FullyDecoded() {
 			t.Errorf("%q reads as %s, want %s", value, got.Spec, want.Spec)
 		}
 	}
@@ -123,7 +123,7 @@ func TestLabelsThatLostTheirQuotesAreText(t *testing.T) {
 		edit(machine("a"), "  name:", "  labels: {a: true, b: 1.10, c: 010, d: , e: yes}\n  name:"): {"a": "true", "b": "1.10", "c": "010", "d": "", "e": "yes"},
 		asJSON(t, edit(machine("a"), "  name:", "  labels: {a: true, b: 3}\n  name:")):              {"a": "true", "b": "3"},
 	} {
-		if o := loadText(t, text).Objects[0]; !maps.Equal(o.Labels, want) || !o.Whole() {
+		if o := loadText(t, text).Objects[0]; !maps.Equal(o.Labels, want) || !o.FullyDecoded() {
 			t.Errorf("labels are %v (%s), want %v", o.Labels, o.Malformed, want)
 		}
 	}
@@ -195,7 +195,7 @@ func TestAListCutAnywhereIsNeverMisread(t *testing.T) {
 			}
 			for _, o := range d.Objects {
 				m := o.Machine
-				if o.Name != "first" && o.Name != "second" || m.Phase != "Running" && (m.Phase != "" || o.Whole()) ||
+				if o.Name != "first" && o.Name != "second" || m.Phase != "Running" && (m.Phase != "" || o.FullyDecoded()) ||
 					strings.Contains(m.ProviderSpec, `"m`) && !strings.Contains(m.ProviderSpec, "m6i.xlarge") {
 					t.Fatalf("read %s from:\n%s", o.JSON(), text[:end])
 				}

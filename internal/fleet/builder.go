@@ -28,7 +28,7 @@ type builder struct {
 
 // memo is what the next rebuild of a group reuses.
 type memo struct {
-	set       join.Twins
+	set       join.Pair
 	ofMachine []examined[*join.Machine]
 	ofNode    []examined[*join.Node]
 	// arose is when each finding's grace period began, by ID.
@@ -133,20 +133,20 @@ func (b *builder) rebuild(s *Snapshot, id join.GroupID, now time.Time) {
 
 func tally(g *join.Group) Tally {
 	var t Tally
-	count := func(twins *join.Twins, all, onCAPI *int) {
+	count := func(twins *join.Pair, all, onCAPI *int) {
 		*all++
 		if twins.Side == object.CAPI {
 			*onCAPI++
 		}
 		if twins.Migration().Actual != "" {
-			t.Twinned++
+			t.Mirrored++
 		}
 	}
-	if set := setTwins(g); set != nil {
+	if set := setPair(g); set != nil {
 		count(set, &t.Sets, &t.SetsOnCAPI)
 	}
 	for _, m := range g.Machines {
-		count(&m.Twins, &t.Machines, &t.MachinesOnCAPI)
+		count(&m.Pair, &t.Machines, &t.MachinesOnCAPI)
 	}
 	return t
 }
@@ -159,17 +159,17 @@ func (b *builder) examine(s *Snapshot, g *Group) {
 		b.memos[g.ID] = m
 	}
 	if g.Set != nil {
-		if !drift.SameForMachines(&m.set, &g.Set.Twins) {
+		if !drift.SameForMachines(&m.set, &g.Set.Pair) {
 			m.ofMachine = nil
 		}
-		m.set = g.Set.Twins
+		m.set = g.Set.Pair
 	}
 	keep := func(findings []drift.Finding) {
 		for i := range findings {
 			g.Raw = append(g.Raw, &findings[i])
 		}
 	}
-	examiner, set := drift.Examiner{Cluster: s.Cluster, Patience: b.Patience}, g.SetTwins()
+	examiner, set := drift.Checker{Cluster: s.Cluster, Timeouts: b.Timeouts}, g.SetPair()
 	if g.ID.Kind == join.ClusterWide {
 		keep(examiner.ClusterWide(s.Totals.MachinesOnCAPI))
 	}

@@ -16,7 +16,7 @@ func (s *Snapshot) ClusterName() string {
 	var labels map[string]string
 	if first := s.Groups.At(0); len(first.Machines) > 0 {
 		labels = first.Machines[0].Shown().Labels
-	} else if set := first.SetTwins(); set != nil {
+	} else if set := first.SetPair(); set != nil {
 		labels = set.Shown().Labels
 	}
 	return cmp.Or(labels[object.MAPIClusterLabel], labels[object.CAPIClusterLabel])

@@ -90,7 +90,7 @@ func portrait(s *fleet.Snapshot) string {
 	}
 	machines := func(title string, all []*join.Machine) {
 		for _, m := range all {
-			fmt.Fprintf(&b, " %s %s %p %p %p %s %v %v\n", title, m.Name, m.MAPI, m.CAPI, m.Infra, m.Side, m.Group, m.Clones)
+			fmt.Fprintf(&b, " %s %s %p %p %p %s %v %v\n", title, m.Name, m.MAPI, m.CAPI, m.Infra, m.Side, m.Group, m.SameProviderID)
 			node(m.Node)
 		}
 	}
@@ -99,7 +99,7 @@ func portrait(s *fleet.Snapshot) string {
 		fmt.Fprintf(&b, "%s %+v\n", g.ID, g.Tally)
 		if set := g.Set; set != nil {
 			fmt.Fprintf(&b, " set %p %p %p %p %v\n", set.MAPI, set.CAPI, set.Infra, set.Autoscaler, set.Overlaps)
-			machines("stray", set.Strays)
+			machines("stray", set.Orphans)
 		}
 		machines("machine", g.Machines)
 		for _, n := range g.Nodes {

@@ -26,8 +26,8 @@ type Snapshot struct {
 // Tally counts what a group or the fleet holds.
 type Tally struct {
 	Sets, SetsOnCAPI, Machines, MachinesOnCAPI int
-	// Twinned counts the sets and machines that carry migration state.
-	Twinned int
+	// Mirrored counts the sets and machines that carry migration state.
+	Mirrored int
 	// BySeverity counts findings, indexed by drift.Severity.
 	BySeverity [drift.Error + 1]int
 	// Ignored findings are hidden by the configuration; Unsettled ones are in their grace period.
@@ -42,7 +42,7 @@ func (t *Tally) add(other Tally, sign int) {
 	t.SetsOnCAPI += sign * other.SetsOnCAPI
 	t.Machines += sign * other.Machines
 	t.MachinesOnCAPI += sign * other.MachinesOnCAPI
-	t.Twinned += sign * other.Twinned
+	t.Mirrored += sign * other.Mirrored
 	t.Ignored += sign * other.Ignored
 	t.Unsettled += sign * other.Unsettled
 	for i, n := range other.BySeverity {
@@ -65,14 +65,14 @@ type Group struct {
 // FindingsOf returns the findings that a machine's row carries; with "", the group's own.
 func (g *Group) FindingsOf(machine string) []*drift.Finding { return g.byMachine[machine] }
 
-// SetTwins is the group's set, or nil when it has none that can be seen.
-func (g *Group) SetTwins() *join.Twins { return setTwins(g.Group) }
+// SetPair is the group's set, or nil when it has none that can be seen.
+func (g *Group) SetPair() *join.Pair { return setPair(g.Group) }
 
-func setTwins(g *join.Group) *join.Twins {
+func setPair(g *join.Group) *join.Pair {
 	if g.Set == nil || g.Set.Shown() == nil {
 		return nil
 	}
-	return &g.Set.Twins
+	return &g.Set.Pair
 }
 
 // Index finds a group's position, or where it would be.
@@ -90,7 +90,7 @@ func (s *Snapshot) Group(id join.GroupID) *Group {
 
 // Set finds the group of a set that can be seen, or returns nil.
 func (s *Snapshot) Set(name string) *Group {
-	if g := s.Group(join.GroupID{Kind: join.OfSet, Name: name}); g != nil && g.SetTwins() != nil {
+	if g := s.Group(join.GroupID{Kind: join.OfSet, Name: name}); g != nil && g.SetPair() != nil {
 		return g
 	}
 	return nil

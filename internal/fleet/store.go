@@ -23,7 +23,7 @@ type Options struct {
 	Now func() time.Time
 	// Settle and Flip are the lengths of drift.SettleGrace and drift.FlipGrace.
 	Settle, Flip time.Duration
-	Patience     drift.Patience
+	Timeouts     drift.Timeouts
 	// IgnoreRules and IgnoreKeys hide findings, which are then only counted. Keys may hold a *.
 	IgnoreRules, IgnoreKeys []string
 }
@@ -58,7 +58,7 @@ func NewStore(options Options) *Store {
 		options.Now = time.Now
 	}
 	options.Settle, options.Flip = cmp.Or(options.Settle, DefaultSettle), cmp.Or(options.Flip, DefaultFlip)
-	p, standard := &options.Patience, drift.DefaultPatience
+	p, standard := &options.Timeouts, drift.DefaultTimeouts
 	p.Provisioning, p.Joining, p.Deletion = cmp.Or(p.Provisioning, standard.Provisioning), cmp.Or(p.Joining, standard.Joining), cmp.Or(p.Deletion, standard.Deletion)
 	timeline := &Timeline{now: options.Now}
 	return &Store{

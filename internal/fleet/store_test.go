@@ -73,7 +73,7 @@ func TestNoFindingsUntilEveryKindHasReported(t *testing.T) {
 }
 
 func TestTotals(t *testing.T) {
-	want := fleet.Tally{Sets: 4, SetsOnCAPI: 2, Machines: 8, MachinesOnCAPI: 4, Twinned: 10}
+	want := fleet.Tally{Sets: 4, SetsOnCAPI: 2, Machines: 8, MachinesOnCAPI: 4, Mirrored: 10}
 	if got := start(t, "healthy-mixed", fleet.Options{}).Snapshot().Totals; got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -15,10 +15,10 @@ func (x *Index) Group(id GroupID) *Group {
 	switch id.Kind {
 	case OfSet:
 		g.Set = &Set{
-			Twins:      x.twins(id.Name, object.MAPISet, object.CAPISet),
+			Pair:       x.twins(id.Name, object.MAPISet, object.CAPISet),
 			Autoscaler: x.firstOf(object.Autoscaler, x.scalersOfSet[id.Name]),
 			Overlaps:   x.overlaps[id.Name],
-			Strays:     x.joinMachines(x.straysOfSet[id.Name]),
+			Orphans:    x.joinMachines(x.straysOfSet[id.Name]),
 		}
 		if g.Set.Shown() != nil {
 			return g
@@ -53,9 +53,9 @@ func (x *Index) firstOf(role object.Role, among names) *object.Object {
 	return x.get(role, among[0])
 }
 
-func (x *Index) twins(name string, mapi, capi object.Role) Twins {
-	t := Twins{Name: name, MAPI: x.get(mapi, name), CAPI: x.get(capi, name)}
-	t.Side = t.sideInCharge()
+func (x *Index) twins(name string, mapi, capi object.Role) Pair {
+	t := Pair{Name: name, MAPI: x.get(mapi, name), CAPI: x.get(capi, name)}
+	t.Side = t.authoritativeSide()
 	if t.CAPI != nil {
 		t.Infra = x.objects[t.CAPI.InfraKey()]
 	}
@@ -75,7 +75,7 @@ func (x *Index) joinMachines(members names) []*Machine {
 
 func (x *Index) joinMachine(name string) *Machine {
 	l := x.links[name]
-	m := &Machine{Twins: x.twins(name, object.MAPIMachine, object.CAPIMachine), Group: l.group, Node: x.node(l.node)}
+	m := &Machine{Pair: x.twins(name, object.MAPIMachine, object.CAPIMachine), Group: l.group, Node: x.node(l.node)}
 	// Obfuscation can give many Nodes one name.
 	if m.Node != nil && text.Masked(l.node) && m.Node.Node.ProviderID != m.ProviderID() {
 		m.Node = nil
@@ -86,14 +86,14 @@ func (x *Index) joinMachine(name string) *Machine {
 		}
 		for _, address := range m.Shown().Machine.Addresses {
 			if request := x.firstOf(object.CSR, x.requestsOfNode[address.Address]); request != nil {
-				m.PendingRequest = request
+				m.PendingCSR = request
 			}
 		}
 	}
 	if sharers := x.machinesOfInstance[l.instance]; len(sharers) > 1 {
 		for _, other := range sharers {
 			if t := x.twins(other, object.MAPIMachine, object.CAPIMachine); other != name {
-				m.Clones = append(m.Clones, t.Shown().Ref)
+				m.SameProviderID = append(m.SameProviderID, t.Shown().Ref)
 			}
 		}
 	}

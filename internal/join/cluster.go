@@ -159,7 +159,7 @@ func (x *Index) preferred(role object.Role, name string) *object.Object {
 // which must not cost a rebuild of the fleet.
 func affectsGroups(before, after *object.Object) bool {
 	switch {
-	case before == nil || after == nil || before.Whole() != after.Whole():
+	case before == nil || after == nil || before.FullyDecoded() != after.FullyDecoded():
 		return true
 	case after.Cluster != nil:
 		return *before.Cluster != *after.Cluster

@@ -154,7 +154,7 @@ func (x *Index) placeNode(name string) bool {
 
 // relink enters a machine in the relations as it is now.
 func (x *Index) relink(name string) {
-	m := Machine{Twins: x.twins(name, object.MAPIMachine, object.CAPIMachine)}
+	m := Machine{Pair: x.twins(name, object.MAPIMachine, object.CAPIMachine)}
 	drained := len(x.controlPlaneLabelled) > 0
 	x.controlPlaneLabelled.keep(name, m.CAPI != nil && m.CAPI.HasLabel(object.CAPIControlPlaneLabel))
 	x.clusterChanged = x.clusterChanged || drained != (len(x.controlPlaneLabelled) > 0)

@@ -61,12 +61,12 @@ func (g *Group) Machine(name string) *Machine {
 
 // Set is a MachineSet. Its Infra is the infra template.
 type Set struct {
-	Twins
+	Pair
 	Autoscaler *object.Object
 	// Overlaps are the other sets whose machines this set's selector matches.
 	Overlaps []object.Ref
-	// Strays are ownerless machines that are labelled as this set's.
-	Strays []*Machine
+	// Orphans are ownerless machines that are labelled as this set's.
+	Orphans []*Machine
 }
 
 // SideOfNewMachines is the API that will run the set's next machine. Only a Machine API set heeds its template.
@@ -79,13 +79,13 @@ func (s *Set) SideOfNewMachines() object.Side {
 
 // Machine is a Machine with all that is below it. Its Infra is the infra machine.
 type Machine struct {
-	Twins
+	Pair
 	Group GroupID
 	Node  *Node
-	// Clones are the other machines with the same provider ID.
-	Clones []object.Ref
-	// PendingRequest is a CSR that awaits approval for this machine's Node.
-	PendingRequest *object.Object
+	// SameProviderID are the other machines with the same provider ID.
+	SameProviderID []object.Ref
+	// PendingCSR is a CSR that awaits approval for this machine's Node.
+	PendingCSR *object.Object
 }
 
 // ProviderID is the instance's ID as the side in charge knows it, or else the mirror.
@@ -145,8 +145,8 @@ type Node struct {
 	Pools []*object.Object
 }
 
-// Twins are the two copies of a set or machine. Either can be nil.
-type Twins struct {
+// Pair are the two copies of a set or machine. Either can be nil.
+type Pair struct {
 	Name       string
 	MAPI, CAPI *object.Object
 	// Infra is what the CAPI twin's infrastructureRef points at.
@@ -156,7 +156,7 @@ type Twins struct {
 }
 
 // On returns the twin of that side.
-func (t *Twins) On(side object.Side) *object.Object {
+func (t *Pair) On(side object.Side) *object.Object {
 	if side == object.CAPI {
 		return t.CAPI
 	}
@@ -164,21 +164,21 @@ func (t *Twins) On(side object.Side) *object.Object {
 }
 
 // Authoritative is the twin in charge. It is nil when that one is missing or cannot be read.
-func (t *Twins) Authoritative() *object.Object { return t.On(t.Side) }
+func (t *Pair) Authoritative() *object.Object { return t.On(t.Side) }
 
 // Mirror is the twin that is not in charge, if there is one.
-func (t *Twins) Mirror() *object.Object { return t.On(t.Side.Other()) }
+func (t *Pair) Mirror() *object.Object { return t.On(t.Side.Other()) }
 
 // Shown is the twin in charge, or failing that the mirror.
-func (t *Twins) Shown() *object.Object { return cmp.Or(t.Authoritative(), t.Mirror()) }
+func (t *Pair) Shown() *object.Object { return cmp.Or(t.Authoritative(), t.Mirror()) }
 
 // Both lists the twins that exist, the one in charge first.
-func (t *Twins) Both() []*object.Object {
+func (t *Pair) Both() []*object.Object {
 	return slices.DeleteFunc([]*object.Object{t.Authoritative(), t.Mirror()}, func(o *object.Object) bool { return o == nil })
 }
 
 // Source is one side's twin as the converter takes it.
-func (t *Twins) Source(side object.Side) convert.Source {
+func (t *Pair) Source(side object.Side) convert.Source {
 	if side == object.CAPI {
 		return convert.Source{Object: t.CAPI, Infra: t.Infra}
 	}
@@ -186,7 +186,7 @@ func (t *Twins) Source(side object.Side) convert.Source {
 }
 
 // Migration is the flip state, which is zero without a MAPI twin or with the feature gate off.
-func (t *Twins) Migration() object.Migration {
+func (t *Pair) Migration() object.Migration {
 	if t.MAPI == nil {
 		return object.Migration{}
 	}
@@ -194,19 +194,19 @@ func (t *Twins) Migration() object.Migration {
 }
 
 // Migrating reports whether a flip has begun and not ended.
-func (t *Twins) Migrating() bool { return t.Migration().Actual == object.Migrating }
+func (t *Pair) Migrating() bool { return t.Migration().Actual == object.Migrating }
 
 // Pending reports whether a flip is requested and has not begun.
-func (t *Twins) Pending() bool {
+func (t *Pair) Pending() bool {
 	m := t.Migration()
 	return m.Actual != "" && m.Requested != "" && m.Actual != object.Migrating && m.Actual != m.Requested
 }
 
 // Synchronized is the sync controller's condition.
-func (t *Twins) Synchronized() object.Condition { return t.MAPI.Condition(object.Synchronized) }
+func (t *Pair) Synchronized() object.Condition { return t.MAPI.Condition(object.Synchronized) }
 
-// InStep reports whether the mirror has the latest generation of the side in charge.
-func (t *Twins) InStep() bool {
+// MirrorCurrent reports whether the mirror has the latest generation of the side in charge.
+func (t *Pair) MirrorCurrent() bool {
 	o := t.Authoritative()
 	// A server never gives generation zero: someone trimmed the field from a dump.
 	return o != nil && t.Synchronized().True() && (o.Generation == 0 || t.Migration().SynchronizedGeneration == o.Generation)
@@ -214,28 +214,28 @@ func (t *Twins) InStep() bool {
 
 // Settled reports whether a flip to side is finished. Having seen Migrating plays no part, since a
 // watch can miss it.
-func (t *Twins) Settled(side object.Side) bool {
+func (t *Pair) Settled(side object.Side) bool {
 	m := t.Migration()
-	return m.Requested == side && m.Actual == side && t.InStep()
+	return m.Requested == side && m.Actual == side && t.MirrorCurrent()
 }
 
-// Declined reports whether the sync controller leaves this machine alone on purpose.
-func (t *Twins) Declined() bool { return t.MAPI.Owner("ControlPlaneMachineSet") != "" }
+// OwnedByCPMS reports whether the sync controller leaves this machine alone on purpose.
+func (t *Pair) OwnedByCPMS() bool { return t.MAPI.Owner("ControlPlaneMachineSet") != "" }
 
 // syncFinalizer marks the objects that the sync controller has paired.
 const syncFinalizer = "sync.machine.openshift.io/finalizer"
 
-// Paired reports whether the CAPI twin bears the mark of having a MAPI one, seen or not.
-func (t *Twins) Paired() bool {
+// HasSyncFinalizer reports whether the CAPI twin bears the mark of having a MAPI one, seen or not.
+func (t *Pair) HasSyncFinalizer() bool {
 	return t.CAPI != nil && slices.Contains(t.CAPI.Finalizers, syncFinalizer)
 }
 
-func (t *Twins) sideInCharge() object.Side {
+func (t *Pair) authoritativeSide() object.Side {
 	m := t.Migration()
 	switch {
 	case t.MAPI == nil && t.CAPI != nil:
 		// A paused, paired object is the mirror of a MAPI twin that is out of sight.
-		if t.CAPI.HasAnnotation(object.CAPIPaused) && t.Paired() {
+		if t.CAPI.HasAnnotation(object.CAPIPaused) && t.HasSyncFinalizer() {
 			return object.MAPI
 		}
 		return object.CAPI

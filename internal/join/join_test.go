@@ -54,7 +54,7 @@ func TestGroups(t *testing.T) {
 			}
 		}
 		if g.Set != nil {
-			line += fmt.Sprintf(" (%s, %d stray)", g.Set.Side.Short(), len(g.Set.Strays))
+			line += fmt.Sprintf(" (%s, %d stray)", g.Set.Side.Short(), len(g.Set.Orphans))
 		}
 		got = append(got, line+strings.Repeat(" Node", len(g.Nodes)))
 	}

@@ -21,7 +21,7 @@ func decode(t *testing.T, data string) *object.Object {
 func TestRecordingsDecodeWhole(t *testing.T) {
 	for _, name := range fixture.Names(t) {
 		for _, o := range fixture.Recording(t, name).Objects() {
-			if !o.Whole() {
+			if !o.FullyDecoded() {
 				t.Errorf("%s: %s: %s", name, o.Ref, o.Malformed)
 			}
 			if o.Infra != nil && (strings.Contains(o.Infra.ProviderSpec, "providerID") || !strings.Contains(o.Infra.ProviderSpec, "instanceType")) {

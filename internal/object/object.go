@@ -116,8 +116,8 @@ func (o *Object) Key() Key { return Key{o.Role, o.Kind, o.Name} }
 // Deleting reports whether the object has a deletionTimestamp. The object may be nil.
 func (o *Object) Deleting() bool { return o != nil && !o.Deleted.IsZero() }
 
-// Whole reports whether the object is present and fully decoded, so that a field it lacks is truly unset.
-func (o *Object) Whole() bool { return o != nil && !o.CutShort && o.Malformed == "" }
+// FullyDecoded reports whether the object is present and fully decoded, so that a field it lacks is truly unset.
+func (o *Object) FullyDecoded() bool { return o != nil && !o.CutShort && o.Malformed == "" }
 
 // Owner is the name of the owner of that kind, or empty. The object may be nil.
 func (o *Object) Owner(kind string) string {

@@ -14,7 +14,7 @@ import (
 )
 
 // Section is a heading with a bulleted list and a blank line, or nothing for an empty list.
-func (l Look) Section(heading string, role themes.Role, bullet string, items []string) []canvas.Line {
+func (l Renderer) Section(heading string, role themes.Role, bullet string, items []string) []canvas.Line {
 	if len(items) == 0 {
 		return nil
 	}
@@ -26,19 +26,19 @@ func (l Look) Section(heading string, role themes.Role, bullet string, items []s
 }
 
 // Preflight is what speaks for and against a plan.
-func (l Look) Preflight(plan *actions.Plan, warnings []string) []canvas.Line {
+func (l Renderer) Preflight(plan *actions.Plan, warnings []string) []canvas.Line {
 	return append(l.Objections(plan, warnings), l.Checks(plan)...)
 }
 
 // Objections is what speaks against a plan or a part of it. Warnings are the server's, from the dry run.
-func (l Look) Objections(plan *actions.Plan, warnings []string) []canvas.Line {
+func (l Renderer) Objections(plan *actions.Plan, warnings []string) []canvas.Line {
 	return slices.Concat(
 		l.Section("Refused", themes.Error, l.Error, plan.Refusals), l.Section("Risks", themes.Drift, l.Warning, plan.Risks),
 		l.Section("The server warns", themes.Drift, l.Warning, warnings), l.Section("Skipped, as they are blocked", themes.Drift, l.Error, plan.Skipped))
 }
 
 // Checks is the preflight checks that passed.
-func (l Look) Checks(plan *actions.Plan) []canvas.Line {
+func (l Renderer) Checks(plan *actions.Plan) []canvas.Line {
 	if len(plan.Refusals) > 0 {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (l Look) Checks(plan *actions.Plan) []canvas.Line {
 }
 
 // Writes is a plan's exact patches, in order.
-func (l Look) Writes(plan *actions.Plan) []canvas.Line {
+func (l Renderer) Writes(plan *actions.Plan) []canvas.Line {
 	if len(plan.Steps) == 0 || len(plan.Refusals) > 0 {
 		return nil
 	}
@@ -60,12 +60,12 @@ func (l Look) Writes(plan *actions.Plan) []canvas.Line {
 }
 
 // Consequences is a plan's notes, and the oc commands that do the same.
-func (l Look) Consequences(plan *actions.Plan) []canvas.Line {
+func (l Renderer) Consequences(plan *actions.Plan) []canvas.Line {
 	return append(l.Notes(plan), l.Commands(plan)...)
 }
 
 // Notes says what else a plan changes, or leaves alone.
-func (l Look) Notes(plan *actions.Plan) []canvas.Line {
+func (l Renderer) Notes(plan *actions.Plan) []canvas.Line {
 	if len(plan.Refusals) > 0 {
 		return nil
 	}
@@ -73,19 +73,19 @@ func (l Look) Notes(plan *actions.Plan) []canvas.Line {
 }
 
 // Commands is the oc commands that make a plan's writes.
-func (l Look) Commands(plan *actions.Plan) []canvas.Line {
+func (l Renderer) Commands(plan *actions.Plan) []canvas.Line {
 	if len(plan.Steps) == 0 || len(plan.Refusals) > 0 {
 		return nil
 	}
 	lines := []canvas.Line{canvas.Faint("The same with oc, without the checks and preconditions").Bold()}
 	for _, step := range plan.Steps {
-		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, l.Aimed(step.Command())[0])...)
+		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, l.Commands(step.Command())[0])...)
 	}
 	return append(lines, nil)
 }
 
 // Task is one line of a run's progress, and more if it has a long detail.
-func (l Look) Task(t actions.Task, now time.Time) []canvas.Line {
+func (l Renderer) Task(t actions.Task, now time.Time) []canvas.Line {
 	if t.State == actions.Waiting {
 		return l.Paragraph(canvas.Faint(l.Waiting+" "), themes.Faint, t.Name)
 	}
@@ -105,7 +105,7 @@ func Tally(s actions.Status) string {
 }
 
 // Outcome says how a finished run ended and, if badly, exactly what was and was not written.
-func (l Look) Outcome(s actions.Status) []canvas.Line {
+func (l Renderer) Outcome(s actions.Status) []canvas.Line {
 	lines := l.Section("The server warns", themes.Drift, l.Warning, s.Warnings)
 	if s.Err == nil {
 		return append(lines, canvas.Of(themes.OK, fmt.Sprintf("%s Done in %s, with %s.", l.OK, Elapsed(s.Started, s.Ended), text.Count(len(s.Written), "write"))).Bold())

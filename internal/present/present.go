@@ -16,28 +16,28 @@ import (
 	"github.com/machinetui/machinetui/themes"
 )
 
-// Look is how to draw: with which glyphs, and how wide.
-type Look struct {
+// Renderer is how to draw: with which glyphs, and how wide.
+type Renderer struct {
 	*themes.Glyphs
 	Width int
 	// WholeCommands keeps each command on one line however long, so that it can be pasted.
 	WholeCommands bool
-	// Aim completes each command for the cluster at hand. It may be nil.
-	Aim func(command string) string
+	// WithConnectionFlags completes each command for the cluster at hand. It may be nil.
+	WithConnectionFlags func(command string) string
 }
 
-// Aimed returns the commands as they are to be printed or copied.
-func (l Look) Aimed(commands ...string) []string {
+// Commands returns the commands as they are to be printed or copied.
+func (l Renderer) Commands(commands ...string) []string {
 	aimed := slices.Clone(commands)
-	for i := 0; l.Aim != nil && i < len(aimed); i++ {
-		aimed[i] = l.Aim(aimed[i])
+	for i := 0; l.WithConnectionFlags != nil && i < len(aimed); i++ {
+		aimed[i] = l.WithConnectionFlags(aimed[i])
 	}
 	return aimed
 }
 
 // Remedy is a finding's remedy followed by its commands, one to a line.
-func (l Look) Remedy(f *drift.Finding) string {
-	return strings.Join(append([]string{f.Remedy}, l.Aimed(f.Commands...)...), "\n")
+func (l Renderer) Remedy(f *drift.Finding) string {
+	return strings.Join(append([]string{f.Remedy}, l.Commands(f.Commands...)...), "\n")
 }
 
 // Side is an API's short name, in its colour.
@@ -49,13 +49,13 @@ func Side(side object.Side) canvas.Line {
 }
 
 // Flagged is text in a severity's colour, behind its glyph.
-func (l Look) Flagged(severity drift.Severity, s string) canvas.Line {
+func (l Renderer) Flagged(severity drift.Severity, s string) canvas.Line {
 	role := [...]themes.Role{themes.Faint, themes.Drift, themes.Error}[severity]
 	return canvas.Of(role, [...]string{l.Info, l.Warning, l.Error}[severity]+" "+s)
 }
 
 // Counts is the number of errors and warnings, or nothing.
-func (l Look) Counts(bySeverity [drift.Error + 1]int) canvas.Line {
+func (l Renderer) Counts(bySeverity [drift.Error + 1]int) canvas.Line {
 	var parts []canvas.Line
 	for _, severity := range []drift.Severity{drift.Error, drift.Warning} {
 		if n := bySeverity[severity]; n > 0 {
@@ -66,7 +66,7 @@ func (l Look) Counts(bySeverity [drift.Error + 1]int) canvas.Line {
 }
 
 // Verdict sums up the fleet's findings.
-func (l Look) Verdict(s *fleet.Snapshot) canvas.Line {
+func (l Renderer) Verdict(s *fleet.Snapshot) canvas.Line {
 	verdict := l.Counts(s.Totals.BySeverity)
 	switch _, stale := s.Stale(); {
 	case len(verdict) > 0 || stale:
@@ -84,7 +84,7 @@ func (l Look) Verdict(s *fleet.Snapshot) canvas.Line {
 }
 
 // Totals is the number of sets and machines. A kind that cannot be seen is not counted as none.
-func (l Look) Totals(s *fleet.Snapshot) string {
+func (l Renderer) Totals(s *fleet.Snapshot) string {
 	count := func(n int, noun string, roles ...object.Role) string {
 		for _, role := range roles {
 			if n == 0 && s.State(role) != object.Absent && !s.Cluster.Listed(role, "") && !s.Cluster.Listed(roles[0], "") {
@@ -97,16 +97,16 @@ func (l Look) Totals(s *fleet.Snapshot) string {
 }
 
 // Progress shows how far the migration has come, or says why there is none.
-func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
+func (l Renderer) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 	t := s.Totals
 	switch onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI; {
 	case t.Sets+t.Machines == 0 && s.Groups.Len() > 0 && s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent:
 		return canvas.Faint("No Machine API or Cluster API here, only Nodes")
 	case t.Sets+t.Machines == 0:
 		return nil
-	case t.Twinned == 0 && onCAPI == t.Sets+t.Machines && (s.State(object.MAPISet) == object.Absent || s.Cluster.Listed(object.MAPISet, "")):
+	case t.Mirrored == 0 && onCAPI == t.Sets+t.Machines && (s.State(object.MAPISet) == object.Absent || s.Cluster.Listed(object.MAPISet, "")):
 		return canvas.Faint("Cluster API only: no Machine API here, so nothing to flip")
-	case t.Twinned == 0 && onCAPI == 0 && s.Cluster.Listed(object.MAPIMachine, ""):
+	case t.Mirrored == 0 && onCAPI == 0 && s.Cluster.Listed(object.MAPIMachine, ""):
 		if gate := s.Cluster.FeatureGate; gate == nil || gate.Cluster.MigrationGate {
 			return canvas.Faint("Machine API only: nothing has migration state")
 		}
@@ -122,7 +122,7 @@ func (l Look) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 }
 
 // Bar is a progress bar with its figures. It is full or empty only when the figures are.
-func (l Look) Bar(done, total, width int, role themes.Role) canvas.Line {
+func (l Renderer) Bar(done, total, width int, role themes.Role) canvas.Line {
 	figures := canvas.Plain(fmt.Sprintf("%d/%d", done, total))
 	if width == 0 {
 		return figures
@@ -135,7 +135,7 @@ func (l Look) Bar(done, total, width int, role themes.Role) canvas.Line {
 }
 
 // Paragraph wraps text behind a lead.
-func (l Look) Paragraph(lead canvas.Line, role themes.Role, s string) []canvas.Line {
+func (l Renderer) Paragraph(lead canvas.Line, role themes.Role, s string) []canvas.Line {
 	const longest = 16 << 10 // A megabyte of annotation is no longer prose, and wrapping it would take seconds.
 	if len(s) > longest {
 		s = strings.ToValidUTF8(s[:longest], "") + l.Ellipsis
@@ -144,7 +144,7 @@ func (l Look) Paragraph(lead canvas.Line, role themes.Role, s string) []canvas.L
 }
 
 // Code is a command or a patch.
-func (l Look) Code(lead canvas.Line, role themes.Role, s string) []canvas.Line {
+func (l Renderer) Code(lead canvas.Line, role themes.Role, s string) []canvas.Line {
 	if l.WholeCommands {
 		return []canvas.Line{canvas.Cat(lead, canvas.Of(role, s))}
 	}
@@ -152,12 +152,12 @@ func (l Look) Code(lead canvas.Line, role themes.Role, s string) []canvas.Line {
 }
 
 // Finding is one finding in full. Short abbreviates names.
-func (l Look) Finding(f *drift.Finding, short func(string) string) []canvas.Line {
+func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.Line {
 	title := canvas.Join(canvas.Space(2), l.Flagged(f.Severity, f.Severity.String()).Bold(), canvas.Plain(f.Object.Noun()+" "+short(f.Object.Name)).Bold(), canvas.Faint(f.Rule))
 	lines := canvas.Wrap(nil, title, l.Width)
 	lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, f.Message)...)
 	lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, f.Remedy)...)
-	for _, command := range l.Aimed(f.Commands...) {
+	for _, command := range l.Commands(f.Commands...) {
 		lines = append(lines, l.Code(canvas.Space(4), themes.Accent, command)...)
 	}
 	var related []string

@@ -32,7 +32,7 @@ func Targets(refs []object.Ref, short func(string) string) []string {
 }
 
 // Readiness is a report, grouped by cause. Short abbreviates names.
-func (l Look) Readiness(r readiness.Report, short func(string) string) []canvas.Line {
+func (l Renderer) Readiness(r readiness.Report, short func(string) string) []canvas.Line {
 	var lines []canvas.Line
 	reason := func(reason readiness.Reason) {
 		if reason.Field != "" {
@@ -67,7 +67,7 @@ func (l Look) Readiness(r readiness.Report, short func(string) string) []canvas.
 }
 
 // columns lists names side by side, as many as fit.
-func (l Look) columns(names []string) []canvas.Line {
+func (l Renderer) columns(names []string) []canvas.Line {
 	width := 0
 	for _, name := range names {
 		width = max(width, len(name)+2)

@@ -50,7 +50,7 @@ func (a *assessment) has(code string) bool {
 
 // explain gives the issue as it is. An empty remedy is the usual one for a refusal.
 func (a *assessment) explain(code string, issue convert.Issue, remedy string) {
-	o, field := drift.Locate(a.Twins, a.Side, issue.Field)
+	o, field := drift.Locate(a.Pair, a.Side, issue.Field)
 	a.add(code, field, drift.Sentence(clause(issue)), cmp.Or(remedy, drift.ObstacleRemedy(o, issue)))
 }
 
@@ -69,7 +69,7 @@ func (a *assessment) loss(issue convert.Issue) {
 	switch {
 	case a.labelledControlPlane() && (issue.Aspect == convert.LoadBalancers || issue.Field == controlPlaneField):
 	case issue.Aspect == convert.LoadBalancers && a.to == object.CAPI && a.MAPI.Machine != nil && !a.has("load-balancers"):
-		_, field := drift.Locate(a.Twins, a.Side, issue.Field)
+		_, field := drift.Locate(a.Pair, a.Side, issue.Field)
 		a.add(MasterLoadBalancers, field, "This master would lose its load balancers, and would then fail to sync if flipped back",
 			"Label it "+object.CAPIControlPlaneLabel+" before the flip. machinetui flip and migrate do that for you.")
 	default:

@@ -16,7 +16,7 @@ import (
 type assessment struct {
 	snapshot *fleet.Snapshot
 	cluster  *join.Cluster
-	*join.Twins
+	*join.Pair
 	to      object.Side
 	reasons []Reason
 }
@@ -38,14 +38,14 @@ var twinRole = map[object.Role]object.Role{
 
 // OfSet judges the flip of a group's set.
 func OfSet(s *fleet.Snapshot, g *fleet.Group, to object.Side) Item {
-	a := &assessment{snapshot: s, cluster: s.Cluster, Twins: &g.Set.Twins, to: to}
+	a := &assessment{snapshot: s, cluster: s.Cluster, Pair: &g.Set.Pair, to: to}
 	return a.judge(func() {
 		a.deletion(a.Mirror())
 		for _, miss := range drift.SelectorMisses(a.Authoritative()) {
 			a.add("selector", "spec.selector", "The selector misses the template's label "+miss.String(), selectorRemedy)
 		}
 		a.conversion()
-		a.staleKeys(drift.SetMatrix(a.Twins), drift.AtTemplate, "spec.template.metadata")
+		a.staleKeys(drift.SetMatrix(a.Pair), drift.AtTemplate, "spec.template.metadata")
 		a.unmirrored(g)
 		if to == object.CAPI {
 			a.setHazards(g.Set)
@@ -56,15 +56,15 @@ func OfSet(s *fleet.Snapshot, g *fleet.Group, to object.Side) Item {
 
 // OfMachine judges the flip of one of a group's machines.
 func OfMachine(s *fleet.Snapshot, g *fleet.Group, m *join.Machine, to object.Side) Item {
-	a := &assessment{snapshot: s, cluster: s.Cluster, Twins: &m.Twins, to: to}
+	a := &assessment{snapshot: s, cluster: s.Cluster, Pair: &m.Pair, to: to}
 	return a.judge(func() {
 		a.lifecycle(m)
 		a.conversion()
-		if set := g.SetTwins(); set != nil && set.CAPI == nil && !m.Synchronized().True() && (set.Synchronized().False() || len(drift.Obstacles(s.Cluster, set, set.Side)) > 0) {
+		if set := g.SetPair(); set != nil && set.CAPI == nil && !m.Synchronized().True() && (set.Synchronized().False() || len(drift.Obstacles(s.Cluster, set, set.Side)) > 0) {
 			a.add("set-blocked", "metadata.ownerReferences", "Its set "+set.Name+" does not convert, and a machine cannot be mirrored before its set is", "Mend the set first.")
 		}
-		a.staleKeys(drift.MachineMatrix(s.Cluster, g.SetTwins(), m), drift.AtMachine, "metadata")
-		for _, key := range drift.LingeringOrders(g.SetTwins(), m) {
+		a.staleKeys(drift.MachineMatrix(s.Cluster, g.SetPair(), m), drift.AtMachine, "metadata")
+		for _, key := range drift.StaleHookAnnotations(g.SetPair(), m) {
 			a.add("stale-keys", "metadata.annotations["+key+"]", "The mirror still has the annotation "+key+", which the side in charge no longer asks for. Cluster API would obey it",
 				"Remove it from the CAPI Machine after the flip. Admission guards it until then.")
 		}
@@ -90,7 +90,7 @@ func (a *assessment) judge(more func()) Item {
 		a.add("flip-pending", "spec.authoritativeAPI", "It is on "+a.to.Title()+", but a flip away is armed and will fire by itself", "Withdraw the request, by flipping it to "+a.to.Flag()+".")
 	case a.Side == a.to:
 		item.Verdict = Done
-	case a.MAPI == nil && a.Paired() && !a.cluster.Listed(twinRole[a.CAPI.Role], ""):
+	case a.MAPI == nil && a.HasSyncFinalizer() && !a.cluster.Listed(twinRole[a.CAPI.Role], ""):
 		a.add("unverified", "", "Its Machine API twin cannot be seen, so the flip cannot be predicted", rerun)
 	case a.MAPI == nil && a.Side == object.CAPI && a.CAPI.Machine != nil && a.setIsMirrored():
 		a.add("no-mapi-twin", "spec.authoritativeAPI", "It has no Machine API mirror yet, and a flip is requested on that twin", "Its set has one. Once the set is Synchronized, restart the sync controller, which then mirrors older machines.")
@@ -100,9 +100,9 @@ func (a *assessment) judge(more func()) Item {
 		a.add("unverified", "", "Nothing says which platform it is on, so the flip cannot be predicted", "Run this again where the Infrastructure can be read.")
 	case !supported:
 		a.add("no-sync-controller", "spec.authoritativeAPI", fmt.Sprintf("There is no converter for %s in this release, so a flip would be accepted and never acted on", platform), "Keep it on "+a.Side.Title()+".")
-	case a.Declined():
+	case a.OwnedByCPMS():
 		a.add("control-plane-set", "metadata.ownerReferences", "A ControlPlaneMachineSet owns it, and the sync controller declines such machines on purpose", "Keep it on Machine API. Nothing is wrong with it.")
-	case !a.Authoritative().Whole():
+	case !a.Authoritative().FullyDecoded():
 		a.add("unverified", "", "The "+a.Side.Title()+" object is unreadable, malformed or cut short, so the flip cannot be predicted", rerun)
 	default:
 		more()
@@ -120,11 +120,11 @@ func (a *assessment) sync() {
 	switch sync := a.Synchronized(); {
 	case slices.ContainsFunc(a.reasons, Reason.Blocks):
 	case sync.False():
-		a.add("not-synchronized", "status.conditions[Synchronized]", "It is not Synchronized, because "+drift.SyncCause(a.cluster, a.Twins, nil), "Mend that first. A flip requested now would wait, armed.")
-	case a.Migration().Actual != "" && !a.InStep():
-		a.add("sync-behind", "status.synchronizedGeneration", "It is not Synchronized yet, because "+drift.SyncCause(a.cluster, a.Twins, nil), "Wait a moment. If it lasts, check that the sync controller is running.")
+		a.add("not-synchronized", "status.conditions[Synchronized]", "It is not Synchronized, because "+drift.SyncCause(a.cluster, a.Pair, nil), "Mend that first. A flip requested now would wait, armed.")
+	case a.Migration().Actual != "" && !a.MirrorCurrent():
+		a.add("sync-behind", "status.synchronizedGeneration", "It is not Synchronized yet, because "+drift.SyncCause(a.cluster, a.Pair, nil), "Wait a moment. If it lasts, check that the sync controller is running.")
 	default:
-		for _, d := range drift.MirrorDifferences(a.cluster, a.Twins) {
+		for _, d := range drift.MirrorDifferences(a.cluster, a.Pair) {
 			a.add("mirror-differs", d.Path, fmt.Sprintf("In the mirror that would take charge the field is %s, not %s", cmp.Or(d.Got, "unset"), cmp.Or(d.Want, "unset")), "Wait for the sync controller to overwrite the mirror.")
 		}
 	}

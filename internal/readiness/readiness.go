@@ -51,7 +51,7 @@ type Report struct {
 func Assess(s *fleet.Snapshot, to object.Side) Report {
 	report := Report{To: to, Cluster: ClusterWide(s, to), Items: []Item{}}
 	for g := range s.Groups.All() {
-		if g.SetTwins() != nil {
+		if g.SetPair() != nil {
 			report.Items = append(report.Items, OfSet(s, g, to))
 		}
 		for _, m := range g.Machines {
@@ -71,7 +71,7 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 			Message: "OpenShift " + info.Version + " has no migration controller. The verdicts are for the newest release.",
 		})
 	}
-	if s.Totals.Twinned == 0 && !info.MigrationGate && s.Totals.Sets+s.Totals.Machines > s.Totals.SetsOnCAPI+s.Totals.MachinesOnCAPI {
+	if s.Totals.Mirrored == 0 && !info.MigrationGate && s.Totals.Sets+s.Totals.Machines > s.Totals.SetsOnCAPI+s.Totals.MachinesOnCAPI {
 		gate := "The MachineAPIMigration feature gate is off, so"
 		if c.FeatureGate == nil {
 			gate = "Nothing has migration state, so the MachineAPIMigration feature gate is probably off, and"
@@ -88,7 +88,7 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 		reasons = append(reasons, Reason{Code: "cluster-paused", Field: "spec.paused", Message: "The CAPI Cluster is paused, so Cluster API runs nothing that is handed to it.", Remedy: "Clear spec.paused on the Cluster."})
 	}
 	needed := []object.Role{object.MAPISet, object.MAPIMachine, object.Node, object.Infrastructure, object.ClusterVersion}
-	if s.Totals.Twinned > 0 {
+	if s.Totals.Mirrored > 0 {
 		needed = append(needed, object.CAPISet, object.CAPIMachine, object.InfraTemplate, object.InfraMachine)
 	}
 	var unseen []string

@@ -41,16 +41,16 @@ type Source struct {
 	ReadOnly                bool
 	// Undated marks a dump in which nothing tells when it was taken.
 	Undated bool
-	// Aim completes a printed command so that it reaches this cluster, and not the default one.
-	Aim    func(command string) string
-	Store  *fleet.Store
-	Writer *actions.Writer
+	// WithConnectionFlags completes a printed command so that it reaches this cluster, and not the default one.
+	WithConnectionFlags func(command string) string
+	Store               *fleet.Store
+	Writer              *actions.Writer
 	// Problems is the input that could not be read.
 	Problems []dump.Problem
 
-	// Life ends when the source is closed or has crashed, with the crash as its cause.
-	Life context.Context
-	end  context.CancelCauseFunc
+	// Ctx ends when the source is closed or has crashed, with the crash as its cause.
+	Ctx context.Context
+	end context.CancelCauseFunc
 }
 
 // Options apply to every kind of source.
@@ -97,7 +97,7 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 		s.Close()
 		return nil, err
 	}
-	s.spawn(func() error { connection.Run(s.Life, s.Store); return nil })
+	s.spawn(func() error { connection.Run(s.Ctx, s.Store); return nil })
 	return s, nil
 }
 
@@ -113,7 +113,7 @@ func OpenDemo(ctx context.Context, options Options) (*Source, error) {
 		return nil, err
 	}
 	s.Kind, s.Server = Demo, ""
-	s.spawn(func() error { return sim.Run(s.Life, server.Config(), sim.Options{Step: demoStep}) })
+	s.spawn(func() error { return sim.Run(s.Ctx, server.Config(), sim.Options{Step: demoStep}) })
 	return s, nil
 }
 
@@ -151,8 +151,8 @@ func mixedClusters(objects []*object.Object) []dump.Problem {
 }
 
 func newSource(ctx context.Context, kind Kind, options Options) *Source {
-	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", Aim: options.aim, Store: fleet.NewStore(options.Findings)}
-	s.Life, s.end = context.WithCancelCause(ctx)
+	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", WithConnectionFlags: options.aim, Store: fleet.NewStore(options.Findings)}
+	s.Ctx, s.end = context.WithCancelCause(ctx)
 	return s
 }
 

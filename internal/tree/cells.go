@@ -39,7 +39,7 @@ type Cells [columns]canvas.Line
 
 // Formatter fills cells.
 type Formatter struct {
-	present.Look
+	present.Renderer
 	Cluster *join.Cluster
 	Now     time.Time
 	// Prefix is dropped from the start of names.
@@ -52,7 +52,7 @@ func (f Formatter) Cells(r Row) Cells {
 	if objects := r.Objects(); len(objects) > 0 {
 		c[Age] = canvas.Faint(text.Age(objects[0].Created, f.Now))
 	}
-	if t := r.Twins(); t != nil && r.Kind <= MachineRow {
+	if t := r.Pair(); t != nil && r.Kind <= MachineRow {
 		c[API], c[Sync] = f.api(t), f.sync(r, t)
 	}
 	if r.Kind != InfraRow {
@@ -112,14 +112,14 @@ func (f Formatter) name(r Row) canvas.Line {
 	return canvas.Cat(stem(trunk+branch+" "), canvas.Faint("Node "), canvas.Plain(name))
 }
 
-func (f Formatter) api(t *join.Twins) canvas.Line {
+func (f Formatter) api(t *join.Pair) canvas.Line {
 	if t.Migrating() || t.Pending() {
 		return canvas.Cat(present.Side(t.Side), canvas.Of(themes.Drift, " "+f.Arrow+" "), present.Side(t.Side.Other()))
 	}
 	return present.Side(t.Side)
 }
 
-func (f Formatter) sync(r Row, t *join.Twins) canvas.Line {
+func (f Formatter) sync(r Row, t *join.Pair) canvas.Line {
 	switch sync := t.Synchronized(); {
 	case t.Migrating():
 		return canvas.Of(themes.Drift, string(object.Migrating))
@@ -127,15 +127,15 @@ func (f Formatter) sync(r Row, t *join.Twins) canvas.Line {
 		return canvas.Of(themes.Error, "blocked")
 	case t.Pending():
 		return canvas.Of(themes.Drift, "pending")
-	case t.Declined() && sync.Type != "":
+	case t.OwnedByCPMS() && sync.Type != "":
 		return canvas.Faint("n/a")
 	case sync.False():
 		return canvas.Of(themes.Error, "failed")
-	case t.InStep() || sync.True() && t.Authoritative() == nil:
+	case t.MirrorCurrent() || sync.True() && t.Authoritative() == nil:
 		return canvas.Of(themes.OK, f.OK)
 	case sync.Type != "":
 		return canvas.Of(themes.Drift, "syncing")
-	case t.MAPI == nil && (r.In.Tally.Twinned > 0 || f.Cluster.Info().MigrationGate):
+	case t.MAPI == nil && (r.In.Tally.Mirrored > 0 || f.Cluster.Info().MigrationGate):
 		return canvas.Faint(f.Absent)
 	default:
 		return nil
@@ -151,7 +151,7 @@ func (f Formatter) group(r Row, c *Cells) {
 		return canvas.Of(role, fmt.Sprintf("%d/%d", ready, wanted))
 	}
 	g, ready := r.In, 0
-	if t := r.Twins(); t != nil {
+	if t := r.Pair(); t != nil {
 		c[State] = ratio(int(t.Shown().Set.Ready), int(t.Shown().Set.Desired()))
 		if t.Shown().Deleting() {
 			c[State] = canvas.Of(themes.Drift, "Deleting")
@@ -230,7 +230,7 @@ func placement(c *join.Cluster, r Row, aspect convert.Aspect) string {
 		nodeLabel, machineLabel = object.NodeInstanceTypeLabel, object.MAPIInstanceTypeLabel
 	}
 	var value string
-	if t := r.Twins(); t != nil && r.Kind != NodeRow {
+	if t := r.Pair(); t != nil && r.Kind != NodeRow {
 		side := t.Shown().Role.Side()
 		value = cmp.Or(c.Converter.Spec(t.Source(side), side).Value(aspect), t.Shown().Labels[machineLabel])
 	}

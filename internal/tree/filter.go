@@ -49,13 +49,13 @@ func contains(s, part string) bool { return strings.Contains(strings.ToLower(s),
 // fields are the terms of the form name:value. Values arrive in lower case.
 var fields = map[string]func(c *join.Cluster, r Row, value string) bool{
 	"api": func(_ *join.Cluster, r Row, value string) bool {
-		t := r.Twins()
+		t := r.Pair()
 		return t != nil && (strings.HasPrefix(t.Side.Flag(), value) || len(value) > 1 && strings.HasPrefix(strings.ToLower(string(t.Side)), value) ||
 			strings.HasPrefix("migrating", value) && len(value) > 1 && (t.Migrating() || t.Pending()))
 	},
 	"sync": func(_ *join.Cluster, r Row, value string) bool {
-		t := r.Twins()
-		return t != nil && !t.Declined() && strings.HasPrefix(cmp.Or(strings.ToLower(t.Synchronized().Status), "none"), value)
+		t := r.Pair()
+		return t != nil && !t.OwnedByCPMS() && strings.HasPrefix(cmp.Or(strings.ToLower(t.Synchronized().Status), "none"), value)
 	},
 	"zone": func(c *join.Cluster, r Row, value string) bool { return contains(placement(c, r, convert.Zone), value) },
 	"type": func(c *join.Cluster, r Row, value string) bool {
@@ -125,7 +125,7 @@ func Selects(selector labels.Selector, r Row) bool {
 	if r.Node != nil {
 		maps.Copy(all, r.Node.Labels)
 	}
-	if t := r.Twins(); t != nil {
+	if t := r.Pair(); t != nil {
 		for _, o := range slices.Backward(t.Both()) {
 			if o.Set != nil {
 				maps.Copy(all, o.Set.Template.NodeMetadata.Labels)

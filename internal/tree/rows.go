@@ -98,13 +98,13 @@ func (r Row) Parent() ID {
 	return ID{Group: r.Group}
 }
 
-// Twins is the set or machine that the row stands for or is part of, or nil.
-func (r Row) Twins() *join.Twins {
+// Pair is the set or machine that the row stands for or is part of, or nil.
+func (r Row) Pair() *join.Pair {
 	switch {
 	case r.Machine != nil:
-		return &r.Machine.Twins
+		return &r.Machine.Pair
 	case r.Kind == GroupRow:
-		return r.In.SetTwins()
+		return r.In.SetPair()
 	default:
 		return nil
 	}
@@ -112,7 +112,7 @@ func (r Row) Twins() *join.Twins {
 
 // Objects are the objects behind the row, the one in charge first.
 func (r Row) Objects() []*object.Object {
-	switch t := r.Twins(); {
+	switch t := r.Pair(); {
 	case r.Kind == NodeRow:
 		return []*object.Object{r.Node.Object}
 	case r.Kind == InfraRow:

@@ -22,7 +22,7 @@ import (
 // dashboard starts the dashboard on a screen that has room for a whole plan, and waits for it to load.
 func (c *cluster) dashboard(args ...string) *termtest.Term {
 	c.t.Helper()
-	options := termtest.Options{Args: args, Env: c.environment(), Patience: patience, Width: 160, Height: 60}
+	options := termtest.Options{Args: args, Env: c.environment(), Timeouts: patience, Width: 160, Height: 60}
 	return termtest.Start(c.t, options).SeesRow("machinetui", " machines")
 }
 

@@ -146,7 +146,7 @@ func (c *cluster) environment() []string {
 // terminal starts the binary on a pseudo-terminal.
 func (c *cluster) terminal(args ...string) *termtest.Term {
 	c.t.Helper()
-	return termtest.Start(c.t, termtest.Options{Args: args, Env: c.environment(), Patience: patience})
+	return termtest.Start(c.t, termtest.Options{Args: args, Env: c.environment(), Timeouts: patience})
 }
 
 // command is the binary with no terminal, not yet started.

@@ -15,7 +15,7 @@ import (
 
 // clusterSpec is the spec of an AWSCluster. It is nil without one that can be read.
 func clusterSpec(infraCluster *object.Object) *capa.AWSClusterSpec {
-	if !infraCluster.Whole() || infraCluster.Kind != "AWSCluster" {
+	if !infraCluster.FullyDecoded() || infraCluster.Kind != "AWSCluster" {
 		return nil
 	}
 	var spec capa.AWSClusterSpec

@@ -45,7 +45,7 @@ type Options struct {
 	// Silent makes a terminal that answers no queries.
 	Silent bool
 	// Patience bounds each wait. It is a minute unless set, since a loaded machine is slow.
-	Patience time.Duration
+	Timeouts time.Duration
 }
 
 // Term is a program running in a terminal. Call its methods from the test's goroutine.
@@ -77,7 +77,7 @@ func Start(tb TB, options Options) *Term {
 	width, height := cmp.Or(options.Width, 160), cmp.Or(options.Height, 48)
 	t := &Term{
 		tb:       tb,
-		patience: cmp.Or(options.Patience, time.Minute),
+		patience: cmp.Or(options.Timeouts, time.Minute),
 		home:     tb.TempDir(),
 		changed:  make(chan struct{}, 1),
 		exited:   make(chan struct{}),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
 )
@@ -60,7 +61,7 @@ func migrationOrder(s *fleet.Snapshot, targets []Target) []Target {
 			workers = append(workers, t)
 		case sub.machine == nil:
 			sets = append(sets, t)
-			for _, m := range drift.Living(sub.group.Machines) {
+			for _, m := range join.Living(sub.group.Machines) {
 				if !m.ControlPlane() {
 					workers = append(workers, Target{Machine: true, Name: m.Name})
 				}

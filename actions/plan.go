@@ -7,6 +7,7 @@ package actions
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -20,14 +21,18 @@ import (
 // Target names a set or a machine.
 type Target struct {
 	Machine bool
-	Name    string
+	// Namespace is empty for the two namespaces that the sync controller mirrors between.
+	Namespace string
+	Name      string
 }
+
+func (t Target) id() join.ID { return join.ID{Namespace: t.Namespace, Name: t.Name} }
 
 func (t Target) String() string {
 	if t.Machine {
-		return "machine/" + t.Name
+		return path.Join("machine", t.Namespace) + "/" + t.Name
 	}
-	return "machineset/" + t.Name
+	return path.Join("machineset", t.Namespace) + "/" + t.Name
 }
 
 // subject is a target as a snapshot has it.
@@ -41,10 +46,10 @@ type subject struct {
 
 func (t Target) find(s *fleet.Snapshot) (subject, bool) {
 	if t.Machine {
-		if g, m := s.Machine(t.Name); m != nil {
+		if g, m := s.Machine(t.id()); m != nil {
 			return subject{t, &m.Pair, g, m}, true
 		}
-	} else if g := s.Set(t.Name); g != nil {
+	} else if g := s.Set(t.id()); g != nil {
 		return subject{t, &g.Set.Pair, g, nil}, true
 	}
 	return subject{}, false

@@ -218,7 +218,7 @@ func (sc *scaling) stages() []stage {
 
 // counted are the machines that a set counts, and chooses among: the living ones of its own API.
 func counted(g *fleet.Group, side object.Side) []*join.Machine {
-	return slices.DeleteFunc(drift.Living(g.Machines), func(m *join.Machine) bool { return m.On(side) == nil })
+	return slices.DeleteFunc(join.Living(g.Machines), func(m *join.Machine) bool { return m.On(side) == nil })
 }
 
 // machineNames leaves none out, as text.List would: these are the machines to be destroyed.

@@ -36,11 +36,11 @@ func (m *model) copyMenu() {
 		f := findings[0]
 		add("finding", fmt.Sprintf("%s %s: %s: %s\n%s", f.Severity, f.Rule, text.Line(f.Object.String()), text.Line(f.Message), look.Remedy(f)))
 		if len(f.Commands) > 0 {
-			add("remedy", strings.Join(look.Commands(f.Commands...), "\n"))
+			add("remedy", strings.Join(look.WithFlags(f.Commands...), "\n"))
 		}
 	}
 	if len(objects) > 0 {
-		add("oc get command", look.Commands(object.Command("get", objects[0].Ref, "-o", "yaml"))[0])
+		add("oc get command", look.WithFlags(object.Command("get", objects[0].Ref, "-o", "yaml"))[0])
 		add("YAML", toYAML(objects[0]))
 	}
 	m.open(u)

@@ -92,7 +92,7 @@ func (d detail) facts() []canvas.Line {
 		}[row.Group.Kind])
 	}
 	if owner := d.Cluster.ControlPlaneSet; owner != nil && row.Group.Kind == join.ControlPlane {
-		effect := map[bool]string{true: "is Active, and replaces masters that differ from its template", false: "is Inactive"}[owner.Cluster.Active]
+		effect := map[bool]string{true: "is Active, and replaces masters that differ from its template", false: "is Inactive"}[!owner.Controller.Inactive]
 		add("Managed by", owner.String()+", which "+effect)
 	}
 	return lines

@@ -167,7 +167,7 @@ func (d *planDialog) commands(m *model) string {
 	for _, step := range d.plan.Steps {
 		commands = append(commands, step.Command())
 	}
-	return strings.Join(m.look(0).Commands(commands...), "\n")
+	return strings.Join(m.look(0).WithFlags(commands...), "\n")
 }
 
 // move takes single steps through the choices, and scrolls beyond them.

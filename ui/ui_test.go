@@ -27,7 +27,7 @@ func TestCursorStaysOnItsObject(t *testing.T) {
 	store := s.source.Store
 	remove := func(name string) {
 		for _, role := range []object.Role{object.MAPIMachine, object.CAPIMachine} {
-			store.Delete(object.Key{Role: role, Kind: "Machine", Name: name})
+			store.Delete(object.Key{Role: role, Kind: "Machine", Namespace: object.Namespaces{}.Of(role.Side()), Name: name})
 		}
 	}
 	remove("master-1")

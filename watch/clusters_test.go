@@ -54,7 +54,7 @@ func TestFollowsChanges(t *testing.T) {
 		Patch(t.Context(), "b", types.MergePatchType, []byte(`{"metadata":{"labels":{"team":"search"}}}`), metav1.PatchOptions{})
 	must(t, err)
 	r.await("the label", func() bool {
-		return r.objects[object.Key{Role: object.MAPIMachine, Kind: "Machine", Name: "b"}].Labels["team"] == "search"
+		return r.objects[object.Key{Role: object.MAPIMachine, Kind: "Machine", Namespace: object.MAPINamespace, Name: "b"}].Labels["team"] == "search"
 	})
 }
 
@@ -119,7 +119,7 @@ spec:
 	r.awaitState(object.Live, capiMachines, nodes, object.KindOf(object.InfraGroup, "AWSMachineTemplate"))
 	r.awaitNames(awsMachines, "a")
 	r.await("the Machine in v1beta1", func() bool {
-		machine := r.objects[object.Key{Role: object.CAPIMachine, Kind: "Machine", Name: "a"}]
+		machine := r.objects[object.Key{Role: object.CAPIMachine, Kind: "Machine", Namespace: object.CAPINamespace, Name: "a"}]
 		return machine != nil && machine.APIVersion == "cluster.x-k8s.io/v1beta1"
 	})
 }

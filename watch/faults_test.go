@@ -22,7 +22,7 @@ import (
 // missChanges changes a plot of "deleted", "kept" and "recreated" behind the back of stale watchers.
 // From then on the Machines may be called live only when the store shows the changes.
 func missChanges(p *plot, r *recorder) {
-	key := object.Key{Role: object.MAPIMachine, Kind: "Machine", Name: "recreated"}
+	key := object.Key{Role: object.MAPIMachine, Kind: "Machine", Namespace: object.MAPINamespace, Name: "recreated"}
 	r.inspect(func() {
 		if names := r.names(mapiMachines); len(names) != 3 || !r.health[mapiMachines].Listed {
 			p.t.Fatalf("the stale store holds %v as %+v", names, r.health[mapiMachines])

@@ -38,7 +38,7 @@ type reference struct {
 
 func referenceOf(o *object.Object) reference {
 	var role object.Role
-	var ref object.InfraRef
+	var ref object.LocalRef
 	switch o.Role {
 	case object.CAPISet:
 		role, ref = object.InfraTemplate, o.Set.Template.InfraRef

@@ -133,7 +133,7 @@ func (a *app) checkMarkdown(src *source.Source, s *fleet.Snapshot, findings []*d
 			}
 		}
 		if len(f.Commands) > 0 {
-			b.WriteString("\n" + text.Fenced("sh", strings.Join(a.look().Commands(f.Commands...), "\n")))
+			b.WriteString("\n" + text.Fenced("sh", strings.Join(a.look().WithFlags(f.Commands...), "\n")))
 		}
 	}
 	return b.String()

@@ -41,13 +41,13 @@ func (r recorded) source(o *object.Object) Source {
 	if o.Set != nil {
 		role = object.InfraTemplate
 	}
-	return Source{o, r.byKey[machineSpec(o).InfraRef.Key(role)]}
+	return Source{o, r.byKey[machineSpec(o).InfraRef.Key(role, o.Namespace)]}
 }
 
 // twins returns the copy in charge and its mirror. Either may be nil.
 func (r recorded) twins(kind, name string) (authoritative, mirror *object.Object) {
-	mapi := r.byKey[object.Key{Role: object.KindOf(object.MAPIGroup, kind).Role, Kind: kind, Name: name}]
-	capi := r.byKey[object.Key{Role: object.KindOf(object.CAPIGroup, kind).Role, Kind: kind, Name: name}]
+	mapi := r.byKey[object.Key{Role: object.KindOf(object.MAPIGroup, kind).Role, Kind: kind, Namespace: object.MAPINamespace, Name: name}]
+	capi := r.byKey[object.Key{Role: object.KindOf(object.CAPIGroup, kind).Role, Kind: kind, Namespace: object.CAPINamespace, Name: name}]
 	if mapi == nil || mapi.Migration.Actual == object.CAPI {
 		return capi, mapi
 	}

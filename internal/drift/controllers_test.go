@@ -60,7 +60,7 @@ func startLive(t *testing.T) *live {
 }
 
 func (l *live) twins(s *fleet.Snapshot) (*join.Pair, *join.Machine) {
-	g := s.Set(liveSet)
+	g := s.Set(join.ID{Name: liveSet})
 	return g.SetPair(), g.Machine(liveMachine)
 }
 
@@ -126,7 +126,7 @@ func (l *live) scale(replicas int) {
 	s, _ := l.now()
 	l.write(s.Authoritative(), "spec replicas", replicas)
 	l.rests("scaling", func(s *join.Pair, _ *join.Machine) bool {
-		return int(s.Mirror().Set.Ready) == replicas && len(l.store.Snapshot().Set(liveSet).Machines) == replicas
+		return int(s.Mirror().Set.Ready) == replicas && len(l.store.Snapshot().Set(join.ID{Name: liveSet}).Machines) == replicas
 	})
 }
 

@@ -8,6 +8,7 @@ package drift
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/convert"
@@ -95,7 +96,7 @@ type Edit struct {
 
 // ID tells a finding from all others, and stays the same while its cause lasts.
 func (f *Finding) ID() string {
-	return f.Rule + "|" + f.Machine + "|" + f.Object.Noun() + "|" + f.Object.Name + "|" + f.Field + "|" + f.Key
+	return strings.Join([]string{f.Rule, f.Machine, f.Object.Noun(), f.Object.Namespace, f.Object.Name, f.Field, f.Key}, "|")
 }
 
 // Repairable reports whether a repair mends the finding without further choices.

@@ -45,7 +45,7 @@ func (r *report) failsOnLoadBalancers(m *join.Machine) bool {
 }
 
 func (r *report) loadBalancers(masters []*join.Machine) {
-	masters = slices.DeleteFunc(Living(masters), func(m *join.Machine) bool { return !r.onAWS(m) })
+	masters = slices.DeleteFunc(join.Living(masters), func(m *join.Machine) bool { return !r.onAWS(m) })
 	expected, err := r.Converter.LoadBalancers()
 	for _, m := range masters {
 		listed := convert.ListedLoadBalancers(m.MAPI)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -140,7 +141,7 @@ func withRule(rule string, all []scenario) []scenario {
 
 func TestMatrix(t *testing.T) {
 	s := judge(t, "mapi-template-edit", nil)
-	g, m := s.Machine("demo-7xk2p-worker-us-east-2a-8nfmr")
+	g, m := s.Machine(join.ID{Name: "demo-7xk2p-worker-us-east-2a-8nfmr"})
 	rows := drift.MachineMatrix(s.Cluster, g.SetPair(), m).Rows
 	for key, want := range map[string]string{
 		"team":                           "ranking search! search! search! - never heals",

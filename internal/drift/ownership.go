@@ -85,11 +85,6 @@ func misses(selector *metav1.LabelSelector, have map[string]string) []Miss {
 	return found
 }
 
-// Living are the machines that are not being deleted.
-func Living(machines []*join.Machine) []*join.Machine {
-	return slices.DeleteFunc(slices.Clone(machines), func(m *join.Machine) bool { return m.Shown().Deleting() })
-}
-
 func names(machines []*join.Machine) []string {
 	names := make([]string, len(machines))
 	for i, m := range machines {
@@ -139,11 +134,11 @@ func (r *report) brokenSelector(g *join.Group, missed []Miss) {
 	if s.Synchronized().False() {
 		f.Message += " It is also why Synchronized is False."
 	}
-	all := slices.Concat(Living(g.Machines), Living(s.Orphans))
+	all := slices.Concat(join.Living(g.Machines), join.Living(s.Orphans))
 	if replicas := s.Authoritative().Set.Desired(); len(all) > int(replicas) {
 		f.Message += fmt.Sprintf(" It has %s for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
 	}
-	if strays := Living(s.Orphans); len(strays) > 0 {
+	if strays := join.Living(s.Orphans); len(strays) > 0 {
 		f.Message += fmt.Sprintf(" The surplus machines with no owner are %s.", text.List(names(strays)))
 	}
 	for _, m := range all {
@@ -159,7 +154,7 @@ func (r *report) surplus(g *join.Group) {
 	if set.Set.Replicas == nil || len(g.Machines) <= int(*set.Set.Replicas) || g.Set.Migrating() {
 		return
 	}
-	owned := Living(g.Machines)
+	owned := join.Living(g.Machines)
 	over := len(owned) - int(*set.Set.Replicas)
 	if over <= 0 {
 		return

@@ -82,6 +82,15 @@ var ownershipScenarios = []scenario{
 	{rule: "dangling-reference", name: "forbidden kinds", forbidden: []object.Role{object.Node, object.InfraMachine, object.InfraTemplate, object.CAPISet}},
 	{
 		rule: "dangling-reference", name: "a workload cluster's Node",
-		edit: edits(remove(object.Infrastructure, ""), remove(object.Node, capiOnlyNode), set(object.CAPIMachine, capiOnly, "metadata namespace", "default")),
+		edit: edits(remove(object.Node, capiOnlyNode), asWorkloadCluster),
 	},
+}
+
+// asWorkloadCluster moves the objects that only Cluster API has to a namespace of their own.
+func asWorkloadCluster(c *fixture.Cluster) {
+	for _, u := range c.Items {
+		if u.GetNamespace() == object.CAPINamespace && strings.Contains(u.GetName(), "capi-only") {
+			u.SetNamespace("default")
+		}
+	}
 }

@@ -104,7 +104,7 @@ func onePerMachine(role object.Role) bool {
 
 // referredKind is the infra kind that a CAPI object points at.
 func referredKind(o *object.Object) (object.Kind, bool) {
-	var ref object.InfraRef
+	var ref object.LocalRef
 	switch o.Role {
 	case object.CAPISet:
 		ref = o.Set.Template.InfraRef

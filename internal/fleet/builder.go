@@ -36,9 +36,9 @@ type memo struct {
 }
 
 func newBuilder(options Options, timeline *Timeline) builder {
-	index := join.NewIndex()
+	index := join.NewIndex(options.Namespaces)
 	return builder{
-		Options: options, timeline: timeline, index: index, last: &Snapshot{Cluster: index.Cluster()},
+		Options: options, timeline: timeline, index: index, last: &Snapshot{Cluster: index.Cluster(), lookup: &lookup{}},
 		memos: map[join.GroupID]*memo{}, due: map[join.GroupID]time.Time{},
 	}
 }
@@ -50,6 +50,7 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 		return b.last
 	}
 	next := *b.last
+	next.lookup = &lookup{}
 	if kinds != nil {
 		next.Kinds = kinds
 		next.Loaded = next.Loaded || !slices.ContainsFunc(kinds, func(h object.Health) bool { return h.State == object.Loading })
@@ -62,6 +63,7 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 		for _, g := range b.groups {
 			ids = append(ids, g.ID)
 		}
+		ids = append(ids, b.index.Clusters()...)
 	}
 	if all {
 		for _, m := range b.memos {
@@ -100,16 +102,14 @@ func (b *builder) rebuild(s *Snapshot, id join.GroupID, now time.Time) {
 		s.Totals.add(before.Tally, -1)
 	}
 	joined := b.index.Group(id)
-	if id.Kind == join.ClusterWide {
-		joined = &join.Group{ID: id}
-	}
 	if joined != nil {
 		after = &Group{Group: joined, Tally: tally(joined)}
 		if s.Loaded {
 			b.examine(s, after)
 			b.admit(after, now)
 		}
-		if id.Kind == join.ClusterWide && len(after.Raw) == 0 {
+		onlyForFindings := id.Kind == join.ClusterWide || id.Kind == join.OfCluster && !s.Cluster.Several
+		if onlyForFindings && len(after.Raw) == 0 {
 			after = nil
 		}
 	}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"slices"
 	"sort"
+	"sync"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
@@ -20,7 +21,8 @@ type Snapshot struct {
 	Loaded bool
 	Totals Tally
 
-	due time.Time
+	due    time.Time
+	lookup *lookup
 }
 
 // Tally counts what a group or the fleet holds.
@@ -88,22 +90,54 @@ func (s *Snapshot) Group(id join.GroupID) *Group {
 	return nil
 }
 
-// Set finds the group of a set that can be seen, or returns nil.
-func (s *Snapshot) Set(name string) *Group {
-	if g := s.Group(join.GroupID{Kind: join.OfSet, Name: name}); g != nil && g.SetPair() != nil {
-		return g
+// Below returns the positions from start up to end of the groups below one in the tree.
+func (s *Snapshot) Below(id join.GroupID) (start, end int) {
+	start, found := s.Index(id)
+	if found {
+		start++
 	}
-	return nil
+	count := sort.Search(s.Groups.Len()-start, func(i int) bool {
+		other := s.Groups.At(start + i).ID
+		parent, ok := other.Parent()
+		return !ok || parent != id && other.ClusterGroup() != id
+	})
+	return start, start + count
+}
+
+// lookup finds groups by what they hold. Most snapshots are never asked, so each map is made on first use.
+type lookup struct {
+	setsOnce, machinesOnce sync.Once
+	sets, machines         map[join.ID]*Group
+}
+
+// Set finds the group of a set that can be seen, or returns nil.
+func (s *Snapshot) Set(id join.ID) *Group {
+	s.lookup.setsOnce.Do(func() {
+		s.lookup.sets = make(map[join.ID]*Group, s.Totals.Sets)
+		for g := range s.Groups.All() {
+			if g.SetPair() != nil {
+				s.lookup.sets[g.ID.Set()] = g
+			}
+		}
+	})
+	return s.lookup.sets[id]
 }
 
 // Machine finds a machine and its group, or returns nils.
-func (s *Snapshot) Machine(name string) (*Group, *join.Machine) {
-	for g := range s.Groups.All() {
-		if m := g.Machine(name); m != nil {
-			return g, m
+func (s *Snapshot) Machine(id join.ID) (*Group, *join.Machine) {
+	s.lookup.machinesOnce.Do(func() {
+		s.lookup.machines = make(map[join.ID]*Group, s.Totals.Machines)
+		for g := range s.Groups.All() {
+			for _, m := range g.Machines {
+				s.lookup.machines[m.ID] = g
+			}
 		}
+	})
+	g := s.lookup.machines[id]
+	if g == nil {
+		return nil, nil
 	}
-	return nil, nil
+	return g, g.Machine(id.Name)
 }
 
 // Findings lists every finding that counts, in the order of the tree.
@@ -118,7 +152,7 @@ func (s *Snapshot) Findings() []*drift.Finding {
 // Stale returns the kind that has been out of contact longest.
 func (s *Snapshot) Stale() (oldest object.Health, stale bool) {
 	for _, h := range s.Kinds {
-		if h.State == object.Stale && h.Kind.Role != object.Event && (!stale || h.Since.Before(oldest.Since)) {
+		if h.State == object.Stale && !h.Kind.Role.Optional() && (!stale || h.Since.Before(oldest.Since)) {
 			oldest, stale = h, true
 		}
 	}

@@ -11,6 +11,9 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
 )
@@ -19,6 +22,8 @@ import (
 type Options struct {
 	// Recorded marks a dump: time stands still at Now, and nothing gets a grace period.
 	Recorded bool
+	// Namespaces are the two whose objects mirror each other.
+	Namespaces object.Namespaces
 	// Now replaces the clock.
 	Now func() time.Time
 	// Settle and Flip are the lengths of drift.SettleGrace and drift.FlipGrace.
@@ -86,18 +91,25 @@ func (s *Store) Delete(key object.Key) {
 	s.put(key, nil, true)
 }
 
-// Replace makes objects the whole of their kind.
+// Replace makes objects the whole of their kind, in every namespace.
 func (s *Store) Replace(kind object.Kind, objects []*object.Object) {
+	s.ReplaceIn(kind, metav1.NamespaceAll, objects)
+}
+
+// ReplaceIn makes objects the whole of their kind in one namespace.
+func (s *Store) ReplaceIn(kind object.Kind, namespace string, objects []*object.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	relist := s.kinds[kind].Listed
-	listed := make(map[string]bool, len(objects))
+	listed := make(sets.Set[object.Key], len(objects))
 	for _, o := range objects {
-		listed[o.Name] = true
+		listed.Insert(o.Key())
 		s.put(o.Key(), o, relist)
 	}
 	for key := range s.objects {
-		if key.Role == kind.Role && key.Kind == kind.Name && !listed[key.Name] {
+		ofKind := key.Role == kind.Role && key.Kind == kind.Name
+		inNamespace := namespace == metav1.NamespaceAll || key.Namespace == namespace
+		if ofKind && inNamespace && !listed.Has(key) {
 			s.put(key, nil, relist)
 		}
 	}
@@ -135,12 +147,14 @@ func (s *Store) Current(key object.Key) *object.Object {
 }
 
 func (s *Store) put(key object.Key, o *object.Object, news bool) {
-	if key.Role == object.Event {
-		if o != nil && s.Timeline.addEvent(o) {
+	if key.Role == object.Event && o != nil {
+		if s.Timeline.addEvent(o) {
 			s.kindsChanged = true // Publishes a snapshot, so that the screen redraws.
 			s.signal()
 		}
-		return
+		if !mayExplainFault(o.Event) {
+			return
+		}
 	}
 	before := s.objects[key]
 	if before == o || before != nil && o != nil && before.Same(o) {
@@ -159,6 +173,11 @@ func (s *Store) put(key object.Key, o *object.Object, news bool) {
 		s.Timeline.addChange(before, o)
 	}
 	s.signal()
+}
+
+// mayExplainFault reports whether the rules have a use for an Event. The timeline shows the others too.
+func mayExplainFault(e *object.EventInfo) bool {
+	return e.Regarding.Key().Role.Side() != "" && (e.Warning() || e.AboutDrain())
 }
 
 func (s *Store) signal() {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -28,7 +29,7 @@ func event(t *testing.T, name, kind string, count int) *object.Object {
 
 func TestTimelineEntries(t *testing.T) {
 	c := start(t, "healthy-mapi", fleet.Options{})
-	c.Timeline.AddWrite(c.Snapshot().Set(set).Set.MAPI, "scale to 2")
+	c.Timeline.AddWrite(c.Snapshot().Set(join.ID{Name: set}).Set.MAPI, "scale to 2")
 	c.patch(object.MAPISet, set, `{"spec":{"replicas":2}}`)
 	c.patch(object.CAPISet, set, `{"spec":{"replicas":2}}`)
 	c.patch(object.MAPIMachine, machine, `{"spec":{"authoritativeAPI":"ClusterAPI"},"status":{"authoritativeAPI":"Migrating"}}`)
@@ -88,7 +89,7 @@ func TestAKubernetesEventPublishesASnapshot(t *testing.T) {
 func TestTimelineIsBounded(t *testing.T) {
 	const length, longest = 4096, 512
 	c := start(t, "healthy-mapi", fleet.Options{})
-	o := c.Snapshot().Set(set).Set.MAPI
+	o := c.Snapshot().Set(join.ID{Name: set}).Set.MAPI
 	c.Apply(event(t, "a", "Node", 1))
 	for i := range 2 * length {
 		c.now = c.now.Add(time.Second)

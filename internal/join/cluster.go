@@ -3,38 +3,53 @@ package join
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// Cluster is what every group is judged against. Any of its objects can be nil.
+// Cluster is the cluster-wide facts that every group is checked against. Any of its objects can be nil.
 type Cluster struct {
-	Infrastructure, Version, FeatureGate, CAPICluster, InfraCluster, ControlPlaneSet *object.Object
-	Pools                                                                            []*object.Object
-	Converter                                                                        *convert.Converter
-	// Drains reports whether any CAPI Machine is labelled control plane. Until one is, Cluster API
-	// neither drains nor deletes Nodes.
+	Infrastructure, Version, FeatureGate, ControlPlaneSet, ClusterAutoscaler *object.Object
+	// CAPICluster and InfraCluster are those of OpenShift's own machines, or else of the only Cluster.
+	CAPICluster, InfraCluster *object.Object
+	Pools, Hosts              []*object.Object
+	// Operators are those of object.MachineOperators that exist.
+	Operators  []*object.Object
+	Namespaces object.Namespaces
+	Converter  *convert.Converter
+	// Several reports whether the machines belong to more than one Cluster. Each then has a group.
+	Several bool
+	// Drains reports whether any CAPI Machine is labelled control plane.
 	Drains bool
 
-	selectors         []labels.Selector // of Pools
-	listed            map[object.Key]bool
+	clusters          map[GroupID]*CAPICluster
+	poolSelectors     []labels.Selector
+	listed            sets.Set[object.Key]
 	predatesMigration bool
 }
 
+// gatheredRoles are those whose objects Cluster holds.
+var gatheredRoles = sets.New(
+	object.Infrastructure, object.ClusterVersion, object.FeatureGate, object.ControlPlaneSet, object.ClusterAutoscaler,
+	object.CAPICluster, object.InfraCluster, object.ControlPlane, object.ConfigPool, object.Host, object.Operator,
+	object.MAPIHealthCheck, object.CAPIHealthCheck,
+)
+
 // Listed reports whether every object of the kind is known, so that one not seen does not exist.
-// The kind's name matters only for the infra roles.
+// The kind's name matters only for the roles that each provider has a kind for.
 func (c *Cluster) Listed(role object.Role, kind string) bool {
-	return c.listed[listKey(role, kind)]
+	return c.listed.Has(listKey(role, kind))
 }
 
 func listKey(role object.Role, kind string) object.Key {
-	if role != object.InfraMachine && role != object.InfraTemplate && role != object.InfraCluster {
+	if !role.ByProvider() {
 		kind = ""
 	}
 	return object.Key{Role: role, Kind: kind}
@@ -47,7 +62,8 @@ func (c *Cluster) Info() object.ClusterInfo {
 		info = *c.Infrastructure.Cluster
 	}
 	if c.CAPICluster != nil {
-		info.Name, info.Paused = cmp.Or(info.Name, c.CAPICluster.Name), c.CAPICluster.Cluster.Paused
+		info.Name = cmp.Or(info.Name, c.CAPICluster.Name)
+		info.Paused = c.CAPICluster.Cluster.Paused
 	}
 	if c.Version != nil {
 		info.Version = c.Version.Cluster.Version
@@ -57,117 +73,188 @@ func (c *Cluster) Info() object.ClusterInfo {
 }
 
 // PredatesMigration reports whether the release is too old to flip anything. Such a cluster is
-// judged as the newest release would, since it must be upgraded first.
+// checked as the newest release would be, since it must be upgraded first.
 func (c *Cluster) PredatesMigration() bool { return c.predatesMigration }
 
-// OnOpenShift reports whether a CAPI object is run by OpenShift's build of Cluster API.
+// OnOpenShift reports whether an object is about this OpenShift cluster's own machines. Those of plain
+// Cluster API are not, and neither are those of the clusters that a hub hosts.
 func (c *Cluster) OnOpenShift(o *object.Object) bool {
-	return o.Namespace == object.CAPINamespace || c.Infrastructure != nil || slices.Contains(o.Finalizers, syncFinalizer)
+	if o.Role.Side() != object.CAPI || o.Namespace == object.CAPINamespace || slices.Contains(o.Finalizers, syncFinalizer) {
+		return true
+	}
+	if c.Infrastructure == nil || o.Namespace != c.Namespaces.Of(object.CAPI) {
+		return false
+	}
+	name := o.ClusterName()
+	return name == "" || name == c.Infrastructure.Cluster.Name
 }
 
 // PoolsOf returns the pool of a Node with these labels: master before a custom pool before worker.
-// More than one means that custom pools conflict.
+// More than one means that custom pools conflict, which leaves the Node in none, even a master.
 func (c *Cluster) PoolsOf(nodeLabels map[string]string) []*object.Object {
 	if nodeLabels["kubernetes.io/os"] == "windows" {
 		return nil
 	}
-	var worker, custom []*object.Object
+	var master, worker, custom []*object.Object
 	for i, pool := range c.Pools {
 		switch {
-		case !c.selectors[i].Matches(labels.Set(nodeLabels)):
+		case !c.poolSelectors[i].Matches(labels.Set(nodeLabels)):
 		case pool.Name == "master":
-			return c.Pools[i : i+1]
+			master = c.Pools[i : i+1]
 		case pool.Name == "worker":
 			worker = c.Pools[i : i+1]
 		default:
 			custom = append(custom, pool)
 		}
 	}
-	if custom != nil {
+	switch {
+	case len(custom) > 1:
 		return custom
+	case master != nil:
+		return master
+	case custom != nil:
+		return custom
+	default:
+		return worker
 	}
-	return worker
 }
 
-// Selector compiles a label selector. One that is empty or invalid matches nothing.
-func Selector(s *metav1.LabelSelector) labels.Selector {
-	if s != nil && len(s.MatchLabels)+len(s.MatchExpressions) > 0 {
-		if selector, err := metav1.LabelSelectorAsSelector(s); err == nil {
-			return selector
-		}
-	}
-	return labels.Nothing()
-}
+// Cluster returns the cluster-wide facts as they were when Changed was last called.
+func (x *Index) Cluster() *Cluster { return x.cluster }
 
-// Cluster returns the cluster-wide facts as they are now.
-func (x *Index) Cluster() *Cluster {
-	if x.cluster != nil && !x.clusterChanged {
-		return x.cluster
+// updateCluster gathers the cluster-wide objects again, if any has changed.
+func (x *Index) updateCluster() {
+	if x.cluster != nil && !x.dirty.cluster && !x.dirty.all {
+		return
 	}
 	c := &Cluster{
-		Infrastructure:  x.preferred(object.Infrastructure, "cluster"),
-		Version:         x.preferred(object.ClusterVersion, "version"),
-		FeatureGate:     x.preferred(object.FeatureGate, "cluster"),
-		ControlPlaneSet: x.preferred(object.ControlPlaneSet, "cluster"),
-		Pools:           x.sortedConfig(object.ConfigPool),
-		Drains:          len(x.controlPlaneLabelled) > 0,
-		listed:          x.listed,
+		Infrastructure:    x.preferred(object.Infrastructure, "cluster"),
+		Version:           x.preferred(object.ClusterVersion, "version"),
+		FeatureGate:       x.preferred(object.FeatureGate, "cluster"),
+		ControlPlaneSet:   x.preferred(object.ControlPlaneSet, "cluster"),
+		ClusterAutoscaler: x.get(object.ClusterAutoscaler, ID{Name: "default"}),
+		Pools:             x.sorted(object.ConfigPool),
+		Hosts:             x.sorted(object.Host),
+		Namespaces:        x.namespaces,
+		listed:            x.listed,
 	}
-	c.predatesMigration = !convert.New(convert.Cluster{Version: c.Info().Version}).AtLeast(19)
-	c.CAPICluster = x.preferred(object.CAPICluster, c.Info().Name)
-	c.InfraCluster = x.preferred(object.InfraCluster, c.Info().Name)
-	if c.CAPICluster != nil {
-		c.InfraCluster = cmp.Or(x.objects[c.CAPICluster.Cluster.InfraRef.Key(object.InfraCluster)], c.InfraCluster)
+	for _, name := range object.MachineOperators {
+		if operator := x.get(object.Operator, ID{Name: name}); operator != nil {
+			c.Operators = append(c.Operators, operator)
+		}
 	}
 	for _, pool := range c.Pools {
-		c.selectors = append(c.selectors, Selector(pool.Pool.NodeSelector))
+		c.poolSelectors = append(c.poolSelectors, Selector(pool.Pool.NodeSelector))
 	}
-	if x.cluster != nil && !x.allChanged {
+	c.predatesMigration = !convert.New(convert.Cluster{Version: c.Info().Version}).AtLeast(19)
+	c.CAPICluster = x.own(c, object.CAPICluster)
+	c.InfraCluster = cmp.Or(x.objects[x.infraKey(c.CAPICluster)], x.own(c, object.InfraCluster))
+
+	if x.cluster != nil && !x.dirty.all {
 		c.Converter = x.cluster.Converter // It has the conversions of every set memoised.
+		c.clusters = x.cluster.clusters
+		c.Several = x.cluster.Several
+		c.Drains = x.cluster.Drains
 	} else {
-		known := convert.Cluster{Infrastructure: c.Infrastructure, InfraCluster: c.InfraCluster}
-		if !c.PredatesMigration() {
-			known.Version = c.Info().Version
-		}
-		c.Converter = convert.New(known)
+		c.Converter = c.newConverter()
+		x.gatherClusters(c)
+		x.clustersChanged = true
 	}
-	x.cluster, x.clusterChanged = c, false
-	return c
+	x.cluster = c
 }
 
-func (x *Index) sortedConfig(role object.Role) []*object.Object {
-	var objects []*object.Object
-	for key := range x.config {
-		if key.Role == role {
-			objects = append(objects, x.objects[key])
+func (c *Cluster) newConverter() *convert.Converter {
+	known := convert.Cluster{Infrastructure: c.Infrastructure, InfraCluster: c.InfraCluster}
+	if !c.PredatesMigration() {
+		known.Version = c.Info().Version
+	}
+	return convert.New(known)
+}
+
+// finishCluster adds the facts that are known only once every machine and set has its place.
+func (x *Index) finishCluster() {
+	if !x.clustersChanged && !x.mastersChanged {
+		return
+	}
+	c := *x.cluster
+	x.cluster = &c
+	c.Several = len(x.clusterSize) > 1
+	c.Drains = len(x.mastersOfCluster) > 0
+	for group := range x.clusterSize {
+		x.dirty.groups.Insert(group)
+	}
+	if x.mastersChanged {
+		x.gatherClusters(&c)
+		clear(x.machines)
+		x.dirty.all = true
+		x.dirty.groups.Insert(slices.Collect(maps.Keys(x.members))...)
+		for _, place := range x.placeOfSet {
+			x.dirty.groups.Insert(place.group)
 		}
 	}
-	slices.SortFunc(objects, func(a, b *object.Object) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
+	x.clustersChanged = false
+	x.mastersChanged = false
+}
+
+func (x *Index) sorted(role object.Role) []*object.Object {
+	var objects []*object.Object
+	for _, key := range sortedKeys(x.byRole[role]) {
+		objects = append(objects, x.objects[key])
+	}
 	return objects
 }
 
 // preferred is the object of that name, or else the first of its role.
 func (x *Index) preferred(role object.Role, name string) *object.Object {
-	objects := x.sortedConfig(role)
+	return named(x.sorted(role), name)
+}
+
+func named(objects []*object.Object, name string) *object.Object {
 	if len(objects) == 0 {
 		return nil
 	}
-	return objects[max(slices.IndexFunc(objects, func(o *object.Object) bool { return o.Name == name }), 0)]
+	i := slices.IndexFunc(objects, func(o *object.Object) bool { return o.Name == name })
+	return objects[max(i, 0)]
+}
+
+// own is OpenShift's own object of a role. Off OpenShift it is the only one, if there is just one.
+func (x *Index) own(c *Cluster, role object.Role) *object.Object {
+	if c.Infrastructure == nil && x.byRole[role].Len() == 1 {
+		return x.sorted(role)[0]
+	}
+	var own []*object.Object
+	for key := range x.byRole[role] {
+		if c.OnOpenShift(x.objects[key]) {
+			own = append(own, x.objects[key])
+		}
+	}
+	slices.SortFunc(own, func(a, b *object.Object) int { return compareKeys(a.Key(), b.Key()) })
+	return named(own, c.Info().Name)
 }
 
 // affectsGroups tells a change of configuration from the status churn of cluster-wide objects,
-// which must not cost a rebuild of the fleet.
-func affectsGroups(before, after *object.Object) bool {
+// which must not cost a rebuild of the fleet. Either version can be nil.
+func affectsGroups(role object.Role, before, after *object.Object) bool {
 	switch {
+	case role == object.Host || role == object.Operator:
+		return false
 	case before == nil || after == nil || before.FullyDecoded() != after.FullyDecoded():
 		return true
 	case after.Cluster != nil:
-		return *before.Cluster != *after.Cluster
+		return *before.Cluster != *after.Cluster || before.Deleting() != after.Deleting()
+	case role == object.ControlPlane:
+		return before.Controller.External != after.Controller.External || before.Deleting() != after.Deleting()
 	case after.Pool != nil:
-		a, b := before.Pool, after.Pool
-		return a.Target != b.Target || a.Finished != b.Finished || a.Paused != b.Paused || (a.Updated > 0) != (b.Updated > 0) ||
-			!reflect.DeepEqual(a.NodeSelector, b.NodeSelector) || before.Condition("Updating") != after.Condition("Updating")
+		return !samePoolState(before, after)
 	default:
 		return !bytes.Equal(before.Spec, after.Spec)
 	}
+}
+
+func samePoolState(before, after *object.Object) bool {
+	a, b := before.Pool, after.Pool
+	sameConfigs := a.Target == b.Target && a.Finished == b.Finished
+	sameProgress := a.Paused == b.Paused && (a.Updated > 0) == (b.Updated > 0)
+	sameConditions := before.Condition("Updating") == after.Condition("Updating") && before.Condition("Degraded") == after.Condition("Degraded")
+	return sameConfigs && sameProgress && sameConditions && reflect.DeepEqual(a.NodeSelector, b.NodeSelector)
 }

@@ -2,72 +2,118 @@ package join
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/text"
 )
 
 // Index holds the objects and the relations between them, and tracks which groups a change touches.
 // It is not safe for concurrent use.
 type Index struct {
+	namespaces object.Namespaces
+	// objects is keyed as localKey says. Every object.Key in the index is such a key.
 	objects map[object.Key]*object.Object
-	config  set[object.Key]
-	listed  map[object.Key]bool
-	sets    set[object.Key]
-	links   map[string]link // by machine
+	// byRole holds the keys of the sets, and of the roles that Cluster gathers.
+	byRole keysOf[object.Role]
+	listed sets.Set[object.Key]
 
-	members              relation[GroupID]
-	straysOfSet          relation[string]
-	machinesOfNode       relation[string]
-	machinesOfInstance   relation[string]
-	machinesOfInfra      relation[object.Key]
-	nodesOfInstance      relation[string]
-	setsOfTemplate       relation[object.Key]
-	scalersOfSet         relation[string]
-	requestsOfNode       relation[string]
-	awaitingNode         names
-	looseNodes           names
-	controlPlaneLabelled set[string]
-	overlaps             map[string][]object.Ref
+	machineRelations
+	groupRelations
+	nodeRelations
+	eventsOf relation[object.Key]
 
 	// What is joined keeps its pointer until it changes, so that callers can cache on it.
 	cluster  *Cluster
-	machines map[string]*Machine
+	machines map[ID]*Machine
 	nodes    map[string]*Node
 
-	// The machines and Nodes whose objects have changed wait here, so that a batch links each once.
-	unlinked, unplaced                           []string
-	changed                                      set[GroupID]
-	clusterChanged, allChanged, selectorsChanged bool
+	dirty dirty
 }
 
-// link is where a machine is entered in the relations.
-type link struct {
-	group                   GroupID
-	strayOf, node, instance string
-	infra                   object.Key
+// dirty is the work that changes have left for Changed, so that a batch does each piece once.
+type dirty struct {
+	machines      []ID
+	nodes         sets.Set[string]
+	sets          sets.Set[ID]
+	owners, infra sets.Set[object.Key]
+	groups        sets.Set[GroupID]
+	// cluster outdates the Cluster; all outdates every link and group as well.
+	cluster, all, selectors bool
 }
 
-// NewIndex returns an empty index.
-func NewIndex() *Index {
-	return &Index{
-		objects: map[object.Key]*object.Object{}, links: map[string]link{},
-		machines: map[string]*Machine{}, nodes: map[string]*Node{},
+func newDirty() dirty {
+	return dirty{
+		nodes:  sets.New[string](),
+		sets:   sets.New[ID](),
+		owners: sets.New[object.Key](),
+		infra:  sets.New[object.Key](),
+		groups: sets.New[GroupID](),
 	}
+}
+
+// NewIndex returns an empty index that pairs the objects of two namespaces.
+func NewIndex(namespaces object.Namespaces) *Index {
+	x := &Index{
+		namespaces:       namespaces,
+		objects:          map[object.Key]*object.Object{},
+		byRole:           keysOf[object.Role]{},
+		machineRelations: machineRelations{links: map[ID]link{}},
+		groupRelations:   newGroupRelations(),
+		machines:         map[ID]*Machine{},
+		nodes:            map[string]*Node{},
+		dirty:            newDirty(),
+	}
+	x.updateCluster()
+	return x
+}
+
+// localKey gives a key the namespace that an ID would have.
+func (x *Index) localKey(key object.Key) object.Key {
+	side := key.Role.Side()
+	if side != "" && key.Namespace == x.namespaces.Of(side) {
+		key.Namespace = ""
+	}
+	return key
+}
+
+func idOf(key object.Key) ID { return ID{Namespace: key.Namespace, Name: key.Name} }
+
+var kindOfRole = func() map[object.Role]string {
+	kinds := map[object.Role]string{}
+	for _, k := range object.NamedKinds {
+		kinds[k.Role] = k.Name
+	}
+	return kinds
+}()
+
+// keyOf is the key of an object whose role has one kind.
+func keyOf(role object.Role, id ID) object.Key {
+	return object.Key{Role: role, Kind: kindOfRole[role], Namespace: id.Namespace, Name: id.Name}
+}
+
+func (x *Index) get(role object.Role, id ID) *object.Object { return x.objects[keyOf(role, id)] }
+
+// infraKey is the key of what an object's infrastructureRef names. It is zero for a nil object.
+func (x *Index) infraKey(o *object.Object) object.Key {
+	if o == nil || o.InfraKey().Name == "" {
+		return object.Key{}
+	}
+	return x.localKey(o.InfraKey())
 }
 
 // SetKinds records which kinds are completely known.
 func (x *Index) SetKinds(kinds []object.Health) {
-	listed := map[object.Key]bool{}
+	listed := sets.New[object.Key]()
 	for _, h := range kinds {
 		if h.Listed {
-			listed[listKey(h.Kind.Role, h.Kind.Name)] = true
+			listed.Insert(listKey(h.Kind.Role, h.Kind.Name))
 		}
 	}
-	if !maps.Equal(listed, x.listed) {
-		x.listed, x.clusterChanged, x.allChanged = listed, true, true
+	if !listed.Equal(x.listed) {
+		x.listed = listed
+		x.dirty.all = true
 	}
 }
 
@@ -85,183 +131,123 @@ func (x *Index) PutAll(changes map[object.Key]*object.Object) {
 }
 
 // Put stores the object under key, or removes what is there when it is nil.
-func (x *Index) Put(key object.Key, o *object.Object) {
+func (x *Index) Put(key object.Key, after *object.Object) {
+	key = x.localKey(key)
 	before := x.objects[key]
-	if before == o {
+	if before == after {
 		return
 	}
-	if o == nil {
+	if after == nil {
 		delete(x.objects, key)
 	} else {
-		x.objects[key] = o
+		x.objects[key] = after
 	}
+	if before != nil {
+		x.relate(key, before, false)
+	}
+	if after != nil {
+		x.relate(key, after, true)
+	}
+	x.touch(key)
+
+	switch {
+	case key.Role.IsSet():
+		x.dirty.selectors = x.dirty.selectors || !sameSelection(before, after)
+	case gatheredRoles.Has(key.Role):
+		x.dirty.cluster = true
+		x.dirty.all = x.dirty.all || affectsGroups(key.Role, before, after)
+	}
+}
+
+// relate enters one version of an object in the relations that it alone decides, or takes it out.
+func (x *Index) relate(key object.Key, o *object.Object, present bool) {
+	id := idOf(key)
+	switch key.Role {
+	case object.CAPISet:
+		x.setsOfTemplate.set(x.infraKey(o), id, present)
+	case object.Node:
+		x.relateNode(o, present)
+	case object.CSR:
+		x.relateCSR(o, present)
+	case object.Autoscaler:
+		target := ID{Namespace: id.Namespace, Name: o.Scaler.Set}
+		x.autoscalersOfSet.set(target, id, present)
+		x.dirty.sets.Insert(target)
+	case object.Host:
+		consumer := x.localKey(o.Host.Consumer.Key())
+		x.hostsOfConsumer.set(consumer, id, present)
+		x.touch(consumer)
+	case object.Event:
+		regarding := x.localKey(o.Event.Regarding.Key())
+		x.eventsOf.set(regarding, id, present)
+		x.touch(regarding)
+	}
+	if gatheredRoles.Has(key.Role) || key.Role.IsSet() {
+		x.byRole.set(key.Role, key, present)
+	}
+}
+
+// touch marks what shows an object as out of date.
+func (x *Index) touch(key object.Key) {
 	switch key.Role {
 	case object.MAPIMachine, object.CAPIMachine:
-		x.unlinked = append(x.unlinked, key.Name)
+		x.dirty.machines = append(x.dirty.machines, idOf(key))
 	case object.MAPISet, object.CAPISet:
-		x.sets.keep(key, o != nil)
-		x.putSet(key.Name, before, o)
+		x.dirty.sets.Insert(idOf(key))
 	case object.InfraMachine:
-		x.touch(x.machinesOfInfra[key])
-	case object.InfraTemplate:
-		for _, name := range x.setsOfTemplate[key] {
-			x.changed.add(GroupID{OfSet, name})
-		}
+		x.touchMachines(x.machinesOfRef[key])
+		x.dirty.infra.Insert(key)
+	case object.Bootstrap:
+		x.touchMachines(x.machinesOfRef[key])
+	case object.InfraTemplate, object.InfraPool, object.InfraCluster:
+		x.dirty.sets.Insert(x.setsOfTemplate[key]...)
+		maps.Copy(x.dirty.owners, x.ownersOfInfra[key])
 	case object.Node:
-		x.putNode(key.Name, before, o)
-	case object.Autoscaler:
-		for _, name := range move(&x.scalersOfSet, key.Name, before, o, func(o *object.Object) string { return o.Scaler.Set }) {
-			x.changed.add(GroupID{OfSet, name})
-		}
-	case object.CSR:
-		if len(move(&x.requestsOfNode, key.Name, before, o, func(o *object.Object) string { return o.Request.Node })) > 0 {
-			x.touch(x.awaitingNode)
-		}
-	default:
-		x.config.keep(key, o != nil)
-		x.clusterChanged, x.allChanged = true, x.allChanged || affectsGroups(before, o)
-	}
-}
-
-func (x *Index) putSet(name string, before, after *object.Object) {
-	x.changed.add(GroupID{OfSet, name})
-	move(&x.setsOfTemplate, name, before, after, (*object.Object).InfraKey)
-	if before == nil || after == nil || !reflect.DeepEqual(before.Set.Selector, after.Set.Selector) ||
-		!maps.Equal(before.Set.TemplateMetadata.Labels, after.Set.TemplateMetadata.Labels) {
-		x.selectorsChanged = true
-	}
-}
-
-func (x *Index) putNode(name string, before, after *object.Object) {
-	delete(x.nodes, name)
-	x.touch(x.machinesOfNode[name])
-	for _, instance := range move(&x.nodesOfInstance, name, before, after, func(o *object.Object) string { return knownID(o.Node.ProviderID) }) {
-		x.touch(x.machinesOfInstance[instance])
-	}
-	x.unplaced = append(x.unplaced, name)
-}
-
-// placeNode puts a Node among the loose ones while no machine claims it, and reports whether it is one.
-func (x *Index) placeNode(name string) bool {
-	o := x.get(object.Node, name)
-	loose := o != nil && len(x.machinesOfNode[name]) == 0 &&
-		!slices.ContainsFunc(x.machinesOfInstance[knownID(o.Node.ProviderID)], func(machine string) bool { return x.links[machine].node == "" })
-	if x.looseNodes.keep(name, loose) {
-		x.changed.add(GroupID{Kind: LooseNodes})
-	}
-	return loose
-}
-
-// relink enters a machine in the relations as it is now.
-func (x *Index) relink(name string) {
-	m := Machine{Pair: x.twins(name, object.MAPIMachine, object.CAPIMachine)}
-	drained := len(x.controlPlaneLabelled) > 0
-	x.controlPlaneLabelled.keep(name, m.CAPI != nil && m.CAPI.HasLabel(object.CAPIControlPlaneLabel))
-	x.clusterChanged = x.clusterChanged || drained != (len(x.controlPlaneLabelled) > 0)
-
-	before, existed := x.links[name]
-	var after link
-	exists := m.Shown() != nil
-	if exists {
-		after = linkOf(&m)
-	}
-	if existed && exists && before == after {
-		x.touchMachine(name, after)
-		x.touch(x.machinesOfInstance[after.instance])
-		return
-	}
-	if existed {
-		x.enter(name, before, false)
-		delete(x.links, name)
-	}
-	if exists {
-		x.links[name] = after
-		x.enter(name, after, true)
-	}
-	for _, l := range []link{before, after} {
-		x.touch(x.machinesOfInstance[l.instance])
-		x.placeNode(l.node)
-		for _, node := range x.nodesOfInstance[l.instance] {
-			x.placeNode(node)
-		}
-	}
-}
-
-func linkOf(m *Machine) link {
-	l := link{node: m.NodeName(), instance: knownID(m.ProviderID())}
-	if m.CAPI != nil {
-		l.infra = m.CAPI.InfraKey()
-	}
-	switch owner := m.Shown().Owner("MachineSet"); {
-	case owner != "":
-		l.group = GroupID{OfSet, owner}
-	case m.ControlPlane():
-		l.group = GroupID{Kind: ControlPlane}
-	default:
-		l.group, l.strayOf = GroupID{Kind: Ownerless}, m.LabelledSet()
-	}
-	return l
-}
-
-func (x *Index) enter(name string, l link, present bool) {
-	x.members.keep(l.group, name, present)
-	x.awaitingNode.keep(name, present && l.node == "")
-	x.machinesOfInfra.keep(l.infra, name, present && l.infra.Name != "")
-	x.straysOfSet.keep(l.strayOf, name, present && l.strayOf != "")
-	x.machinesOfNode.keep(l.node, name, present && l.node != "")
-	x.machinesOfInstance.keep(l.instance, name, present && l.instance != "")
-	x.touchMachine(name, l)
-}
-
-func (x *Index) touch(machines names) {
-	for _, name := range machines {
-		x.touchMachine(name, x.links[name])
-	}
-}
-
-func (x *Index) touchMachine(name string, l link) {
-	delete(x.machines, name)
-	x.changed.add(l.group)
-	if l.strayOf != "" {
-		x.changed.add(GroupID{OfSet, l.strayOf})
+		x.touchNode(key.Name)
+	case object.Deployment, object.MachinePool, object.ControlPlane, object.ControlPlaneSet, object.CAPICluster,
+		object.MAPIHealthCheck, object.CAPIHealthCheck, object.Autoscaler:
+		x.dirty.owners.Insert(key)
 	}
 }
 
 // Changed returns the groups to rebuild since it was last called, and whether that is because a
-// cluster-wide fact changed, which outdates every judgement.
+// cluster-wide fact changed, which outdates every finding.
 func (x *Index) Changed() (groups []GroupID, all bool) {
-	slices.Sort(x.unlinked)
-	for _, name := range slices.Compact(x.unlinked) {
-		x.relink(name)
+	x.updateCluster()
+	if x.dirty.all {
+		x.touchAll()
 	}
-	for _, name := range x.unplaced {
-		if x.placeNode(name) {
-			x.changed.add(GroupID{Kind: LooseNodes})
-		}
+	slices.SortFunc(x.dirty.machines, ID.Compare)
+	for _, id := range slices.Compact(x.dirty.machines) {
+		x.relink(id)
 	}
-	x.Cluster()
-	if x.selectorsChanged {
+	for name := range x.dirty.nodes {
+		x.placeNode(name)
+	}
+	for key := range x.dirty.infra {
+		x.placeInfraMachine(key)
+	}
+	for key := range x.dirty.owners {
+		x.placeOwner(key)
+	}
+	if x.dirty.selectors {
 		x.findOverlaps()
 	}
-	if all = x.allChanged; all {
-		clear(x.machines)
-		clear(x.nodes)
-		for id := range x.members {
-			x.changed.add(id)
-		}
-		for key := range x.sets {
-			x.changed.add(GroupID{OfSet, key.Name})
-		}
-		x.changed.add(GroupID{Kind: LooseNodes})
+	for id := range x.dirty.sets {
+		x.placeSet(id)
 	}
-	groups = slices.Collect(maps.Keys(x.changed))
-	x.changed, x.unlinked, x.unplaced, x.allChanged, x.selectorsChanged = nil, nil, nil, false, false
+	x.finishCluster()
+
+	groups = x.dirty.groups.UnsortedList()
+	all = x.dirty.all
+	x.dirty = newDirty()
 	return groups, all
 }
 
-func knownID(providerID string) string {
-	if text.Masked(providerID) {
-		return ""
+func (x *Index) touchAll() {
+	clear(x.machines)
+	clear(x.nodes)
+	for key := range x.objects {
+		x.touch(key)
 	}
-	return providerID
 }

@@ -14,7 +14,7 @@ import (
 const machine, node = "m7z6z", "ip-10-0-56-33.us-east-2.compute.internal"
 
 func joined(c *fixture.Cluster) (*join.Cluster, []*join.Group) {
-	x := join.NewIndex()
+	x := join.NewIndex(object.Namespaces{})
 	for _, o := range c.Objects() {
 		x.Put(o.Key(), o)
 	}
@@ -59,6 +59,7 @@ func TestGroups(t *testing.T) {
 		got = append(got, line+strings.Repeat(" Node", len(g.Nodes)))
 	}
 	want := []string{
+		"this cluster:",
 		"control plane: CAPI MAPI MAPI",
 		"capi-only-us-east-2c: (CAPI, 0 stray)",
 		"worker-us-east-2a: CAPI MAPI CAPI (CAPI, 0 stray)",

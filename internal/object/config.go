@@ -2,11 +2,7 @@ package object
 
 import (
 	"cmp"
-	"crypto/x509"
-	"encoding/pem"
 	"slices"
-	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -20,10 +16,8 @@ type ClusterInfo struct {
 	// FeatureGate: whether MachineAPIMigration is enabled.
 	MigrationGate bool
 	// CAPI Cluster.
-	Paused   bool
-	InfraRef InfraRef
-	// ControlPlaneMachineSet.
-	Active bool
+	Paused                    bool
+	InfraRef, ControlPlaneRef LocalRef
 }
 
 // PoolInfo is a MachineConfigPool.
@@ -35,58 +29,8 @@ type PoolInfo struct {
 	Nodes, Updated   int32
 }
 
-// ScalerInfo is a MachineAutoscaler.
-type ScalerInfo struct {
-	Set      string
-	Min, Max int32
-}
-
-// RequestInfo is a CertificateSigningRequest.
-type RequestInfo struct {
-	// Node is the Node that a kubelet's request is for.
-	Node    string
-	Pending bool
-}
-
-// EventInfo is a Kubernetes Event.
-type EventInfo struct {
-	Regarding             Ref
-	Type, Reason, Message string
-	Count                 int32
-	Last                  time.Time
-}
-
 type wireNamed struct {
 	Name string `json:"name"`
-}
-
-func (o *Object) decodeConfig() {
-	switch o.Role {
-	case Infrastructure:
-		o.decodeInfrastructure()
-	case ClusterVersion, FeatureGate:
-		o.decodeRelease()
-	case CAPICluster, ControlPlaneSet:
-		var spec struct {
-			Paused            bool    `json:"paused"`
-			InfrastructureRef wireRef `json:"infrastructureRef"`
-			State             string  `json:"state"`
-		}
-		o.readPart(o.Spec, &spec, "spec")
-		o.Cluster = &ClusterInfo{Paused: spec.Paused, InfraRef: spec.InfrastructureRef.infraRef(), Active: spec.State == "Active"}
-	case ConfigPool:
-		o.decodePool()
-	case Autoscaler:
-		var spec struct {
-			Min    int32     `json:"minReplicas"`
-			Max    int32     `json:"maxReplicas"`
-			Target wireNamed `json:"scaleTargetRef"`
-		}
-		o.readPart(o.Spec, &spec, "spec")
-		o.Scaler = &ScalerInfo{spec.Target.Name, spec.Min, spec.Max}
-	case CSR:
-		o.decodeRequest()
-	}
 }
 
 func (o *Object) decodeInfrastructure() {
@@ -137,40 +81,27 @@ func (o *Object) decodePool() {
 	o.readPart(o.Spec, &spec, "spec")
 	o.readPart(o.Status, &status, "status")
 	o.Conditions = status.Conditions
-	o.Pool = &PoolInfo{spec.NodeSelector, spec.Paused, spec.Configuration.Name, status.Configuration.Name, status.Nodes, status.Updated}
+	o.Pool = &PoolInfo{
+		NodeSelector: spec.NodeSelector,
+		Paused:       spec.Paused,
+		Target:       spec.Configuration.Name,
+		Finished:     status.Configuration.Name,
+		Nodes:        status.Nodes,
+		Updated:      status.Updated,
+	}
 }
 
-// decodeRequest keeps only the Node's name: the request and the certificate are of no further use.
-func (o *Object) decodeRequest() {
+func (o *Object) decodeCluster() {
 	var spec struct {
-		Request []byte `json:"request"`
-	}
-	var status struct {
-		Conditions []Condition `json:"conditions,omitempty"`
+		Paused            bool    `json:"paused"`
+		InfrastructureRef wireRef `json:"infrastructureRef"`
+		ControlPlaneRef   wireRef `json:"controlPlaneRef"`
 	}
 	o.readPart(o.Spec, &spec, "spec")
-	o.readPart(o.Status, &status, "status")
-	o.Spec, o.Status, o.Conditions = nil, encode(&status), status.Conditions
-	o.Request = &RequestInfo{Pending: len(status.Conditions) == 0}
-	if block, _ := pem.Decode(spec.Request); block != nil && o.Request.Pending {
-		if request, err := x509.ParseCertificateRequest(block.Bytes); err == nil {
-			if node, ok := strings.CutPrefix(request.Subject.CommonName, "system:node:"); ok {
-				o.Request.Node = node
-			}
-		}
+	o.decodeProviderStatus()
+	o.Cluster = &ClusterInfo{
+		Paused:          spec.Paused,
+		InfraRef:        spec.InfrastructureRef.localRef(),
+		ControlPlaneRef: spec.ControlPlaneRef.localRef(),
 	}
-}
-
-func (o *Object) decodeEvent(data []byte) {
-	var w struct {
-		InvolvedObject Ref       `json:"involvedObject"`
-		Type           string    `json:"type"`
-		Reason         string    `json:"reason"`
-		Message        string    `json:"message"`
-		Count          int32     `json:"count"`
-		LastTimestamp  time.Time `json:"lastTimestamp"`
-		EventTime      time.Time `json:"eventTime"`
-	}
-	o.readPart(data, &w, "")
-	o.Event = &EventInfo{w.InvolvedObject, w.Type, w.Reason, w.Message, w.Count, cmp.Or(w.LastTimestamp, w.EventTime, o.Created)}
 }

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
@@ -17,25 +18,27 @@ import (
 var ErrUnrelated = errors.New("not a kind that machinetui reads")
 
 type wireObject struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   struct {
-		Name            string                  `json:"name"`
-		GenerateName    string                  `json:"generateName,omitempty"`
-		Namespace       string                  `json:"namespace,omitempty"`
-		UID             string                  `json:"uid,omitempty"`
-		ResourceVersion string                  `json:"resourceVersion,omitempty"`
-		Generation      int64                   `json:"generation,omitzero"`
-		Created         time.Time               `json:"creationTimestamp,omitzero"`
-		Deleted         time.Time               `json:"deletionTimestamp,omitzero"`
-		Labels          map[string]string       `json:"labels,omitempty"`
-		Annotations     map[string]string       `json:"annotations,omitempty"`
-		Finalizers      []string                `json:"finalizers,omitempty"`
-		Owners          []metav1.OwnerReference `json:"ownerReferences,omitempty"`
-		ManagedFields   []wireManager           `json:"managedFields,omitempty"`
-	} `json:"metadata"`
-	Spec   jsontext.Value `json:"spec,omitzero"`
-	Status jsontext.Value `json:"status,omitzero"`
+	APIVersion string         `json:"apiVersion"`
+	Kind       string         `json:"kind"`
+	Metadata   wireMetadata   `json:"metadata"`
+	Spec       jsontext.Value `json:"spec,omitzero"`
+	Status     jsontext.Value `json:"status,omitzero"`
+}
+
+type wireMetadata struct {
+	Name            string                  `json:"name"`
+	GenerateName    string                  `json:"generateName,omitempty"`
+	Namespace       string                  `json:"namespace,omitempty"`
+	UID             string                  `json:"uid,omitempty"`
+	ResourceVersion string                  `json:"resourceVersion,omitempty"`
+	Generation      int64                   `json:"generation,omitzero"`
+	Created         time.Time               `json:"creationTimestamp,omitzero"`
+	Deleted         time.Time               `json:"deletionTimestamp,omitzero"`
+	Labels          map[string]string       `json:"labels,omitempty"`
+	Annotations     map[string]string       `json:"annotations,omitempty"`
+	Finalizers      []string                `json:"finalizers,omitempty"`
+	Owners          []metav1.OwnerReference `json:"ownerReferences,omitempty"`
+	ManagedFields   []wireManager           `json:"managedFields,omitempty"`
 }
 
 // Decode reads one object from JSON. A wrongly typed field is no error: it sets Malformed.
@@ -46,22 +49,34 @@ func Decode(data []byte) (*Object, error) { return DecodeAs(data, Kind{}, "") }
 // kind of their own, and an infra kind found by reference need not be named as the others are.
 func DecodeAs(data []byte, kind Kind, apiVersion string) (*Object, error) {
 	var w wireObject
-	o := &Object{}
-	if err := o.read(data, &w, ""); err != nil {
+	malformed, err := unmarshal(data, &w, "")
+	if err != nil {
 		return nil, err
 	}
 	if kind.Role == Unrelated {
-		kind, apiVersion = KindOf(groupOf(w.APIVersion), w.Kind), w.APIVersion
+		kind = KindOf(groupOf(w.APIVersion), w.Kind)
+		apiVersion = w.APIVersion
 	}
 	if kind.Role == Unrelated {
 		return nil, fmt.Errorf("%s %s: %w", w.APIVersion, w.Kind, ErrUnrelated)
 	}
 	m := &w.Metadata
-	o.Ref = Ref{APIVersion: apiVersion, Kind: kind.Name, Namespace: m.Namespace, Name: m.Name}
-	o.Role, o.UID, o.ResourceVersion, o.GenerateName = kind.Role, m.UID, m.ResourceVersion, m.GenerateName
-	o.Generation, o.Created, o.Deleted = m.Generation, m.Created, m.Deleted
-	o.Metadata = Metadata{m.Labels, m.Annotations}
-	o.Finalizers, o.Owners, o.Spec, o.Status = m.Finalizers, m.Owners, w.Spec, w.Status
+	o := &Object{
+		Ref:             Ref{APIVersion: apiVersion, Kind: kind.Name, Namespace: m.Namespace, Name: m.Name},
+		Role:            kind.Role,
+		UID:             m.UID,
+		ResourceVersion: m.ResourceVersion,
+		GenerateName:    m.GenerateName,
+		Generation:      m.Generation,
+		Created:         m.Created,
+		Deleted:         m.Deleted,
+		Metadata:        Metadata{Labels: m.Labels, Annotations: m.Annotations},
+		Finalizers:      m.Finalizers,
+		Owners:          m.Owners,
+		Spec:            w.Spec,
+		Status:          w.Status,
+		Malformed:       malformed,
+	}
 	o.keepManagers(m.ManagedFields)
 
 	switch o.Role {
@@ -69,39 +84,64 @@ func DecodeAs(data []byte, kind Kind, apiVersion string) (*Object, error) {
 		o.decodeSet()
 	case MAPIMachine, CAPIMachine:
 		o.decodeMachine()
-	case InfraMachine, InfraTemplate:
+	case InfraMachine, InfraTemplate, InfraPool, Bootstrap:
 		o.decodeInfra()
 	case Node:
 		o.decodeNode()
 	case Event:
 		o.decodeEvent(data)
-	default:
-		o.decodeConfig()
+	case Deployment, MachinePool, ControlPlane, ControlPlaneSet:
+		o.decodeController()
+	case MAPIHealthCheck, CAPIHealthCheck:
+		o.decodeHealthCheck()
+	case Autoscaler:
+		o.decodeAutoscaler()
+	case ClusterAutoscaler:
+		o.decodeClusterAutoscaler()
+	case Host:
+		o.decodeHost()
+	case CSR:
+		o.decodeRequest()
+	case Infrastructure:
+		o.decodeInfrastructure()
+	case ClusterVersion, FeatureGate:
+		o.decodeRelease()
+	case CAPICluster:
+		o.decodeCluster()
+	case ConfigPool:
+		o.decodePool()
+	case InfraCluster, Operator:
+		o.decodeProviderStatus()
 	}
 	return o, nil
 }
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// read decodes data into a wire struct, and fails only on bad syntax. The fast decoder stops at a
-// wrongly typed field, so the standard one, which goes on past it, then reads the rest.
-func (o *Object) read(data []byte, into any, path string) error {
+// unmarshal decodes data into a wire struct. It fails only on bad syntax, and describes the first
+// wrongly typed field. The fast decoder stops at such a field, so the standard one then reads the rest.
+func unmarshal(data []byte, into any, path string) (malformed string, err error) {
 	if len(data) == 0 || json.Unmarshal(data, into, lenient) == nil {
-		return nil
+		return "", nil
 	}
 	reflect.ValueOf(into).Elem().SetZero()
-	err := stdjson.Unmarshal(data, into)
-	if syntax := new(stdjson.SyntaxError); errors.As(err, &syntax) {
-		return fmt.Errorf("invalid JSON: %w", err)
+	err = stdjson.Unmarshal(data, into)
+	var syntax *stdjson.SyntaxError
+	switch {
+	case errors.As(err, &syntax):
+		return "", fmt.Errorf("invalid JSON: %w", err)
+	case err != nil:
+		return DescribeTypeError(path, err), nil
+	default:
+		return "", nil
 	}
-	if err != nil && o.Malformed == "" {
-		o.Malformed = DescribeTypeError(path, err)
-	}
-	return nil
 }
 
 // readPart decodes the spec or the status, whose syntax is already checked.
-func (o *Object) readPart(data []byte, into any, path string) { _ = o.read(data, into, path) }
+func (o *Object) readPart(data []byte, into any, path string) {
+	malformed, _ := unmarshal(data, into, path)
+	o.Malformed = cmp.Or(o.Malformed, malformed)
+}
 
 // DescribeTypeError words a decoding error of encoding/json for people, naming the field below path.
 func DescribeTypeError(path string, err error) string {
@@ -126,12 +166,26 @@ func DescribeTypeError(path string, err error) string {
 // JSON rebuilds the object as it was served, without managedFields and the parts of a Node's
 // status that are not kept.
 func (o *Object) JSON() []byte {
-	w := wireObject{APIVersion: o.APIVersion, Kind: o.Kind, Spec: o.Spec, Status: o.Status}
-	m := &w.Metadata
-	m.Name, m.GenerateName, m.Namespace, m.UID = o.Name, o.GenerateName, o.Namespace, o.UID
-	m.ResourceVersion, m.Generation, m.Created, m.Deleted = o.ResourceVersion, o.Generation, o.Created, o.Deleted
-	m.Labels, m.Annotations, m.Finalizers, m.Owners = o.Labels, o.Annotations, o.Finalizers, o.Owners
-	return encode(&w)
+	return encode(&wireObject{
+		APIVersion: o.APIVersion,
+		Kind:       o.Kind,
+		Metadata: wireMetadata{
+			Name:            o.Name,
+			GenerateName:    o.GenerateName,
+			Namespace:       o.Namespace,
+			UID:             o.UID,
+			ResourceVersion: o.ResourceVersion,
+			Generation:      o.Generation,
+			Created:         o.Created,
+			Deleted:         o.Deleted,
+			Labels:          o.Labels,
+			Annotations:     o.Annotations,
+			Finalizers:      o.Finalizers,
+			Owners:          o.Owners,
+		},
+		Spec:   o.Spec,
+		Status: o.Status,
+	})
 }
 
 // encode marshals a value that was itself decoded from JSON, which cannot fail.

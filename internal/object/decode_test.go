@@ -36,7 +36,7 @@ func TestV1Beta1ReadsAsV1Beta2(t *testing.T) {
 		"spec":{"deletePolicy":"Oldest","minReadySeconds":5,"template":{"spec":{"nodeDeletionTimeout":"10s",
 			"infrastructureRef":{"apiVersion":"infrastructure.cluster.x-k8s.io/v1beta2","kind":"AWSMachineTemplate","name":"t","namespace":"n"}}}},
 		"status":{"conditions":[{"type":"Ready","status":"True"}],"v1beta2":{"conditions":[{"type":"Paused","status":"True"}]}}}`)
-	if want := (object.InfraRef{Group: object.InfraGroup, Kind: "AWSMachineTemplate", Name: "t"}); o.Set.Template.InfraRef != want {
+	if want := (object.LocalRef{Group: object.InfraGroup, Kind: "AWSMachineTemplate", Name: "t"}); o.Set.Template.InfraRef != want {
 		t.Errorf("reference = %v", o.Set.Template.InfraRef)
 	}
 	if o.Set.DeletePolicy != "Oldest" || !o.Condition(object.Paused).True() || !o.Condition("Ready").True() {

@@ -20,6 +20,7 @@ const (
 	CAPIClusterLabel       = "cluster.x-k8s.io/cluster-name"
 	CAPISetLabel           = "cluster.x-k8s.io/set-name"
 	CAPIControlPlaneLabel  = "cluster.x-k8s.io/control-plane"
+	CAPIDeploymentLabel    = "cluster.x-k8s.io/deployment-name"
 	CAPIPaused             = "cluster.x-k8s.io/paused"
 	CAPIDeleteMachine      = "cluster.x-k8s.io/delete-machine"
 	CAPISkipDrain          = "machine.cluster.x-k8s.io/exclude-node-draining"

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -11,12 +12,8 @@ const (
 	MAPIGroup  = "machine.openshift.io"
 	CAPIGroup  = "cluster.x-k8s.io"
 	InfraGroup = "infrastructure.cluster.x-k8s.io"
-)
 
-// The namespaces that OpenShift keeps the two APIs in.
-const (
-	MAPINamespace = "openshift-machine-api"
-	CAPINamespace = "openshift-cluster-api"
+	hyperShiftGroup = "hypershift.openshift.io"
 )
 
 // Role is the part that a kind plays, whatever its provider or API version.
@@ -42,14 +39,30 @@ const (
 	Autoscaler
 	CSR
 	Event
+	Deployment
+	MachinePool
+	// ControlPlane is a Cluster API control plane of any provider, such as a KubeadmControlPlane.
+	ControlPlane
+	// Bootstrap is a bootstrap config of any provider, such as a KubeadmConfig.
+	Bootstrap
+	// InfraPool is a provider's scaling group, to which a MachinePool refers.
+	InfraPool
+	MAPIHealthCheck
+	CAPIHealthCheck
+	ClusterAutoscaler
+	// Host is a BareMetalHost.
+	Host
+	// Operator is a ClusterOperator.
+	Operator
 )
 
 // Side is the API that objects of this role belong to, or empty for neither.
 func (r Role) Side() Side {
 	switch r {
-	case MAPISet, MAPIMachine, ControlPlaneSet, Autoscaler:
+	case MAPISet, MAPIMachine, ControlPlaneSet, Autoscaler, MAPIHealthCheck:
 		return MAPI
-	case CAPISet, CAPIMachine, InfraMachine, InfraTemplate, InfraCluster, CAPICluster:
+	case CAPISet, CAPIMachine, InfraMachine, InfraTemplate, InfraCluster, CAPICluster,
+		Deployment, MachinePool, ControlPlane, Bootstrap, InfraPool, CAPIHealthCheck:
 		return CAPI
 	default:
 		return ""
@@ -61,6 +74,20 @@ func (r Role) IsSet() bool { return r == MAPISet || r == CAPISet }
 
 // IsMachine reports whether the role is a Machine of either API.
 func (r Role) IsMachine() bool { return r == MAPIMachine || r == CAPIMachine }
+
+// ByProvider reports whether each provider has a kind of its own for the role. Such kinds are found by reference.
+func (r Role) ByProvider() bool {
+	switch r {
+	case InfraMachine, InfraTemplate, InfraCluster, InfraPool, ControlPlane, Bootstrap:
+		return true
+	default:
+		return false
+	}
+}
+
+// Optional reports whether the role only adds to the picture. Where its kinds cannot be read they are
+// unknown, and only the writes that rest on them are refused.
+func (r Role) Optional() bool { return r >= Event }
 
 // Kind is one watchable kind, in no particular version.
 type Kind struct {
@@ -93,112 +120,49 @@ var FixedKinds = []Kind{
 	{Event, "", "Event", "events"},
 }
 
+// OptionalKinds are the other kinds with fixed names. Most clusters lack some, and older roles do not grant them.
+var OptionalKinds = []Kind{
+	{Deployment, CAPIGroup, "MachineDeployment", "machinedeployments"},
+	{MachinePool, CAPIGroup, "MachinePool", "machinepools"},
+	{MAPIHealthCheck, MAPIGroup, "MachineHealthCheck", "machinehealthchecks"},
+	{CAPIHealthCheck, CAPIGroup, "MachineHealthCheck", "machinehealthchecks"},
+	{ClusterAutoscaler, "autoscaling.openshift.io", "ClusterAutoscaler", "clusterautoscalers"},
+	{Host, "metal3.io", "BareMetalHost", "baremetalhosts"},
+	{Operator, "config.openshift.io", "ClusterOperator", "clusteroperators"},
+}
+
+// NamedKinds are FixedKinds and OptionalKinds together.
+var NamedKinds = slices.Concat(FixedKinds, OptionalKinds)
+
+// MachineOperators are the ClusterOperators that machines depend on.
+var MachineOperators = []string{"machine-api", "cluster-api", "machine-config", "machine-approver"}
+
 // KindOf classifies a group and kind. Providers' kinds are told by the Cluster API naming contract.
 func KindOf(group, kind string) Kind {
-	for _, known := range FixedKinds {
+	for _, known := range NamedKinds {
 		if known.Group == group && known.Name == kind {
 			return known
 		}
 	}
-	k := Kind{Group: group, Name: kind, Resource: strings.ToLower(kind) + "s"}
-	if strings.Contains(group, "infrastructure.") {
-		switch {
-		case strings.HasSuffix(kind, "MachineTemplate"):
-			k.Role = InfraTemplate
-		case strings.HasSuffix(kind, "Machine"):
-			k.Role = InfraMachine
-		case strings.HasSuffix(kind, "Cluster"):
-			k.Role = InfraCluster
-		}
-	}
-	return k
+	return Kind{Role: providerRole(group, kind), Group: group, Name: kind, Resource: strings.ToLower(kind) + "s"}
 }
 
-// Ref names an object as commands and JSON output do.
-type Ref struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace"`
-	Name       string `json:"name"`
-}
-
-// Group is the API group, empty for the core one.
-func (r Ref) Group() string { return groupOf(r.APIVersion) }
-
-// Resource is the group-qualified resource. A bare "machines" is ambiguous where both APIs are served.
-func (r Ref) Resource() string { return KindOf(r.Group(), r.Kind).String() }
-
-// String names the object for people: "MAPI Machine worker-a", "Node ip-10-0-1-2".
-func (r Ref) String() string { return r.Noun() + " " + r.Name }
-
-// Noun is the kind, with its API where both have a kind of that name.
-func (r Ref) Noun() string {
-	if role := KindOf(r.Group(), r.Kind).Role; role.IsSet() || role.IsMachine() {
-		return role.Side().Short() + " " + r.Kind
-	}
-	return r.Kind
-}
-
-func groupOf(apiVersion string) string {
-	group, _, versioned := strings.Cut(apiVersion, "/")
-	if !versioned {
-		return ""
-	}
-	return group
-}
-
-// Key identifies an object in a store, which holds one namespace of each API.
-type Key struct {
-	Role Role
-	Kind string
-	Name string
-}
-
-// Side is one of the two APIs, spelled as authoritativeAPI spells it.
-type Side string
-
-// The values of authoritativeAPI. Only a status can be Migrating.
-const (
-	MAPI      Side = "MachineAPI"
-	CAPI      Side = "ClusterAPI"
-	Migrating Side = "Migrating"
-)
-
-// Other is the opposite API.
-func (s Side) Other() Side {
-	if s == CAPI {
-		return MAPI
-	}
-	return CAPI
-}
-
-// MachineRole is the role of the side's Machines.
-func (s Side) MachineRole() Role {
-	if s == CAPI {
-		return CAPIMachine
-	}
-	return MAPIMachine
-}
-
-// Short is the abbreviation used on screen.
-func (s Side) Short() string {
-	switch s {
-	case MAPI:
-		return "MAPI"
-	case CAPI:
-		return "CAPI"
+func providerRole(group, kind string) Role {
+	infra := strings.Contains(group, "infrastructure.")
+	switch {
+	case infra && strings.HasSuffix(kind, "MachineTemplate"):
+		return InfraTemplate
+	case infra && strings.HasSuffix(kind, "Machine"):
+		return InfraMachine
+	case infra && strings.HasSuffix(kind, "MachinePool"):
+		return InfraPool
+	case infra && strings.HasSuffix(kind, "Cluster"):
+		return InfraCluster
+	case strings.HasSuffix(kind, "ControlPlane") && (strings.HasSuffix(group, "."+CAPIGroup) || group == hyperShiftGroup):
+		return ControlPlane
+	case strings.HasSuffix(kind, "Config") && strings.HasPrefix(group, "bootstrap."):
+		return Bootstrap
 	default:
-		return string(s)
+		return Unrelated
 	}
 }
-
-// Title is the API's name in prose.
-func (s Side) Title() string {
-	if s == CAPI {
-		return "Cluster API"
-	}
-	return "Machine API"
-}
-
-// Flag is the spelling of --to and of JSON output.
-func (s Side) Flag() string { return strings.ToLower(s.Short()) }

@@ -4,9 +4,10 @@ import "github.com/go-json-experiment/json/jsontext"
 
 // NodeInfo is a Node.
 type NodeInfo struct {
-	ProviderID    string  `json:"providerID"`
-	Unschedulable bool    `json:"unschedulable"`
-	Taints        []Taint `json:"taints"`
+	ProviderID    string    `json:"providerID"`
+	Unschedulable bool      `json:"unschedulable"`
+	Taints        []Taint   `json:"taints"`
+	Addresses     []Address `json:"-"`
 }
 
 // decodeNode keeps the status without its images and heartbeat times, which are large or change
@@ -15,13 +16,17 @@ func (o *Object) decodeNode() {
 	o.Node = &NodeInfo{}
 	o.readPart(o.Spec, o.Node, "spec")
 	var status struct {
-		Addresses   jsontext.Value `json:"addresses,omitzero"`
+		Addresses   []Address      `json:"addresses,omitzero"`
 		Allocatable jsontext.Value `json:"allocatable,omitzero"`
 		Capacity    jsontext.Value `json:"capacity,omitzero"`
 		Conditions  []Condition    `json:"conditions,omitempty"`
 		NodeInfo    jsontext.Value `json:"nodeInfo,omitzero"`
 	}
-	if o.readPart(o.Status, &status, "status"); o.Status != nil {
-		o.Conditions, o.Status = status.Conditions, encode(&status)
+	if o.Status == nil {
+		return
 	}
+	o.readPart(o.Status, &status, "status")
+	o.Node.Addresses = status.Addresses
+	o.Conditions = status.Conditions
+	o.Status = encode(&status)
 }

@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,7 +18,9 @@ type Object struct {
 	ResourceVersion string
 	GenerateName    string
 	Generation      int64
-	Created         time.Time
+	// ObservedGeneration is the generation that the status describes, or zero.
+	ObservedGeneration int64
+	Created            time.Time
 	// Deleted is the deletionTimestamp, or zero.
 	Deleted time.Time
 	Metadata
@@ -41,13 +44,18 @@ type Object struct {
 
 	Set     *SetInfo     // MAPISet, CAPISet
 	Machine *MachineInfo // MAPIMachine, CAPIMachine
-	Infra   *InfraInfo   // InfraMachine, InfraTemplate
+	Infra   *InfraInfo   // InfraMachine, InfraTemplate, InfraPool, Bootstrap
 	Node    *NodeInfo    // Node
-	Cluster *ClusterInfo // CAPICluster, Infrastructure, ClusterVersion, FeatureGate, ControlPlaneSet
+	Cluster *ClusterInfo // CAPICluster, Infrastructure, ClusterVersion, FeatureGate
 	Pool    *PoolInfo    // ConfigPool
 	Scaler  *ScalerInfo  // Autoscaler
 	Request *RequestInfo // CSR
 	Event   *EventInfo   // Event
+
+	Controller  *ControllerInfo  // Deployment, MachinePool, ControlPlane, ControlPlaneSet
+	HealthCheck *HealthCheckInfo // MAPIHealthCheck, CAPIHealthCheck
+	Autoscaling *AutoscalingInfo // ClusterAutoscaler
+	Host        *HostInfo        // Host
 }
 
 // Metadata is a pair of label and annotation maps.
@@ -85,11 +93,13 @@ type Migration struct {
 
 // Condition is a status condition of any API.
 type Condition struct {
-	Type    string    `json:"type"`
-	Status  string    `json:"status"`
-	Reason  string    `json:"reason,omitempty"`
-	Message string    `json:"message,omitempty"`
-	Since   time.Time `json:"lastTransitionTime,omitzero"`
+	Type   string `json:"type"`
+	Status string `json:"status"`
+	Reason string `json:"reason,omitempty"`
+	// Severity is set on the False conditions of Machine API and of Cluster API v1beta1.
+	Severity string    `json:"severity,omitempty"`
+	Message  string    `json:"message,omitempty"`
+	Since    time.Time `json:"lastTransitionTime,omitzero"`
 }
 
 // True reports whether the status is True.
@@ -111,7 +121,9 @@ func (o *Object) Condition(conditionType string) Condition {
 }
 
 // Key is the object's identity in a store.
-func (o *Object) Key() Key { return Key{o.Role, o.Kind, o.Name} }
+func (o *Object) Key() Key {
+	return Key{Role: o.Role, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}
 
 // Deleting reports whether the object has a deletionTimestamp. The object may be nil.
 func (o *Object) Deleting() bool { return o != nil && !o.Deleted.IsZero() }
@@ -129,6 +141,37 @@ func (o *Object) Owner(kind string) string {
 		}
 	}
 	return ""
+}
+
+// ControllerRef is the owner that manages the object, if it has one. Cluster API makes a Cluster the
+// owner of all that has no other, which says nothing, so a Cluster does not count.
+func (o *Object) ControllerRef() (LocalRef, bool) {
+	var ref LocalRef
+	for _, owner := range o.Owners {
+		controls := owner.Controller != nil && *owner.Controller
+		if owner.Kind != "Cluster" && (controls || ref.Name == "") {
+			ref = LocalRef{Group: groupOf(owner.APIVersion), Kind: owner.Kind, Name: owner.Name}
+		}
+	}
+	return ref, ref.Name != ""
+}
+
+// ClusterName is the Cluster API Cluster that the object belongs to, or empty.
+func (o *Object) ClusterName() string {
+	var name string
+	switch {
+	case o.Role == CAPICluster:
+		name = o.Name
+	case o.Machine != nil:
+		name = o.Machine.ClusterName
+	case o.Set != nil:
+		name = o.Set.ClusterName
+	case o.Controller != nil:
+		name = o.Controller.ClusterName
+	case o.HealthCheck != nil:
+		name = o.HealthCheck.ClusterName
+	}
+	return cmp.Or(name, o.Labels[CAPIClusterLabel], o.Owner("Cluster"))
 }
 
 // Same reports whether two versions of an object are alike in all that is kept of them, as a Node

@@ -79,7 +79,7 @@ func (l Renderer) Commands(plan *actions.Plan) []canvas.Line {
 	}
 	lines := []canvas.Line{canvas.Faint("The same with oc, without the checks and preconditions").Bold()}
 	for _, step := range plan.Steps {
-		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, l.Commands(step.Command())[0])...)
+		lines = append(lines, l.Code(canvas.Space(2), themes.Faint, l.WithFlags(step.Command())[0])...)
 	}
 	return append(lines, nil)
 }

@@ -26,8 +26,8 @@ type Renderer struct {
 	WithConnectionFlags func(command string) string
 }
 
-// Commands returns the commands as they are to be printed or copied.
-func (l Renderer) Commands(commands ...string) []string {
+// WithFlags returns the commands as they are to be printed or copied.
+func (l Renderer) WithFlags(commands ...string) []string {
 	aimed := slices.Clone(commands)
 	for i := 0; l.WithConnectionFlags != nil && i < len(aimed); i++ {
 		aimed[i] = l.WithConnectionFlags(aimed[i])
@@ -37,7 +37,7 @@ func (l Renderer) Commands(commands ...string) []string {
 
 // Remedy is a finding's remedy followed by its commands, one to a line.
 func (l Renderer) Remedy(f *drift.Finding) string {
-	return strings.Join(append([]string{f.Remedy}, l.Commands(f.Commands...)...), "\n")
+	return strings.Join(append([]string{f.Remedy}, l.WithFlags(f.Commands...)...), "\n")
 }
 
 // Side is an API's short name, in its colour.
@@ -157,7 +157,7 @@ func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.
 	lines := canvas.Wrap(nil, title, l.Width)
 	lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, f.Message)...)
 	lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, f.Remedy)...)
-	for _, command := range l.Commands(f.Commands...) {
+	for _, command := range l.WithFlags(f.Commands...) {
 		lines = append(lines, l.Code(canvas.Space(4), themes.Accent, command)...)
 	}
 	var related []string

@@ -133,7 +133,7 @@ func (a *assessment) unmirrored(g *fleet.Group) {
 		return
 	}
 	var names []string
-	for _, m := range drift.Living(g.Machines) {
+	for _, m := range join.Living(g.Machines) {
 		if m.On(a.to) == nil {
 			names = append(names, m.Name)
 		}

@@ -75,7 +75,7 @@ func OfMachine(s *fleet.Snapshot, g *fleet.Group, m *join.Machine, to object.Sid
 }
 
 func (a *assessment) setIsMirrored() bool {
-	g := a.snapshot.Set(a.CAPI.Owner("MachineSet"))
+	g := a.snapshot.Set(join.ID{Namespace: a.Namespace, Name: a.CAPI.Owner("MachineSet")})
 	return g != nil && g.Set.MAPI != nil
 }
 

@@ -85,6 +85,7 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 	if err != nil {
 		return nil, err
 	}
+	options.Findings.Namespaces = object.Namespaces{MAPI: cluster.MAPINamespace, CAPI: cluster.CAPINamespace}
 	s := newSource(ctx, Live, options)
 	s.Context, s.Server = cluster.Context, connection.Config().Host
 	if address, err := url.Parse(s.Server); err == nil && address.Host != "" {
@@ -125,6 +126,7 @@ func Read(ctx context.Context, paths []string, how dump.Options, options Options
 	}
 	taken := cmp.Or(d.Now, time.Now())
 	options.Findings.Recorded, options.Findings.Now = true, func() time.Time { return taken }
+	options.Findings.Namespaces = object.Namespaces{MAPI: d.MAPINamespace, CAPI: d.CAPINamespace}
 	options.ReadOnly = "--from opens files, not a cluster"
 	s := newSource(ctx, Dump, options)
 	s.Origin, s.Undated, s.Problems = strings.Join(paths, ", "), d.Now.IsZero(), append(d.Problems, mixedClusters(d.Objects)...)

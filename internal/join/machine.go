@@ -1,0 +1,89 @@
+package join
+
+import (
+	"cmp"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Machine is a Machine with all that is below it. Its Infra is the infra machine.
+type Machine struct {
+	Pair
+	Group GroupID
+	// Node is the Node that the machine refers to. For a machine that refers to none, it is the Node
+	// that has its provider ID or, lacking any provider ID, its address.
+	Node *Node
+	// Bootstrap is the bootstrap config, and Host the BareMetalHost. Most machines have neither.
+	Bootstrap, Host *object.Object
+	// SameProviderID names some of the other machines that claim this one's instance: all of them on the
+	// first such machine, and that first one on the rest.
+	SameProviderID []object.Ref
+	// PendingCSR is the kubelet's newest CSR, if that awaits approval.
+	PendingCSR *object.Object
+}
+
+// NodeElsewhere reports whether the machine's Node, if it has one, is in another cluster and so out of sight.
+func (m *Machine) NodeElsewhere() bool { return m.Node == nil && m.Group.Cluster != "" }
+
+// ProviderID is the instance's ID as the authoritative side knows it, or else the mirror.
+func (m *Machine) ProviderID() string {
+	return m.first(func(i *object.MachineInfo) string { return i.ProviderID })
+}
+
+// NodeName is the Node that the machine refers to, which need not exist.
+func (m *Machine) NodeName() string {
+	return m.first(func(i *object.MachineInfo) string { return i.NodeName })
+}
+
+// LabelledSet is the set that the machine's labels name, whoever owns it.
+func (m *Machine) LabelledSet() string {
+	labels := m.Shown().Labels
+	return cmp.Or(labels[object.MAPISetLabel], labels[object.CAPISetLabel])
+}
+
+// Phase trusts the deletionTimestamp over status.phase, which can lag.
+func (m *Machine) Phase() string {
+	if m.Shown().Deleting() {
+		return "Deleting"
+	}
+	return m.Shown().Machine.Phase
+}
+
+// Failed reports a terminal failure. Cluster API v1beta2 has no phase for it, only a message.
+func (m *Machine) Failed() bool {
+	o := m.Shown()
+	return o.Machine.Phase == "Failed" || o.Role == object.CAPIMachine && (o.Machine.Failure != "" || o.Machine.FailureReason != "")
+}
+
+// ControlPlane reports whether either copy is marked as a control plane Machine.
+func (m *Machine) ControlPlane() bool {
+	for _, o := range m.Both() {
+		if o.HasLabel(object.CAPIControlPlaneLabel) || o.Owner("ControlPlaneMachineSet") != "" {
+			return true
+		}
+		for _, role := range [...]string{"master", "control-plane"} {
+			if o.Labels[object.MAPIRoleLabel] == role || o.HasLabel(object.NodeRolePrefix+role) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *Machine) first(field func(*object.MachineInfo) string) string {
+	for _, o := range [...]*object.Object{m.Authoritative(), m.Mirror()} {
+		if o != nil && field(o.Machine) != "" {
+			return field(o.Machine)
+		}
+	}
+	return ""
+}
+
+// Node is a Node with its machine config pool.
+type Node struct {
+	*object.Object
+	// Pools holds one pool, or none, or several that conflict.
+	Pools []*object.Object
+	// PendingCSR is the kubelet's newest CSR, if that awaits approval.
+	PendingCSR *object.Object
+}

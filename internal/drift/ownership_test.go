@@ -2,9 +2,11 @@ package drift_test
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 const (

@@ -12,6 +12,7 @@ import (
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
 )
@@ -109,7 +110,7 @@ func TestAJobStopsAtANewErrorAndNotAtAnOldOne(t *testing.T) {
 
 	r.beforeWrite("worker-2b", func() {
 		r.patch(object.MAPISet, "2a", template(taints(`{"key":"a","effect":"NoSchedule"}`)))
-		_, _ = r.store.Until(t.Context(), func(s *fleet.Snapshot) bool { return s.Set(long("worker-2a")).Set.Synchronized().False() })
+		_, _ = r.store.Until(t.Context(), func(s *fleet.Snapshot) bool { return s.Set(join.ID{Name: long("worker-2a")}).Set.Synchronized().False() })
 		r.endGrace()
 	})
 	status := r.run(r.plan(migrate(object.CAPI, set("worker-2b"), machine("master-2"))), followed, "a new error appeared on MAPI MachineSet worker-2a")

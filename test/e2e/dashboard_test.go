@@ -30,7 +30,8 @@ func (c *cluster) dashboard(args ...string) *termtest.Term {
 // requests were the patches on the screen and nothing else.
 func (c *cluster) confirm(term *termtest.Term, patches int) {
 	c.t.Helper()
-	before, preview := len(c.writes()), term.Sees("Press y to send").Screen()
+	before := len(c.writes())
+	preview := term.Sees("Press y to send").Screen()
 	term.Press("y").Sees("Done in").Press("esc").Lacks("Done in")
 	sent := map[string]bool{} // A conflict with a controller sends the same patch again.
 	for _, r := range c.writes()[before:] {
@@ -39,11 +40,13 @@ func (c *cluster) confirm(term *termtest.Term, patches int) {
 		if patch["metadata"]["resourceVersion"] == nil {
 			c.t.Errorf("%s has no precondition", r.Body)
 		}
-		if delete(patch["metadata"], "resourceVersion"); len(patch["metadata"]) == 0 {
+		delete(patch["metadata"], "resourceVersion")
+		if len(patch["metadata"]) == 0 {
 			delete(patch, "metadata")
 		}
 		bare, _ := json.Marshal(patch)
-		if sent[r.Path+string(bare)] = true; !strings.Contains(preview, " "+string(bare)+" ") || !strings.Contains(preview, filepath.Base(r.Path)+":") {
+		sent[r.Path+string(bare)] = true
+		if !strings.Contains(preview, " "+string(bare)+" ") || !strings.Contains(preview, filepath.Base(r.Path)+":") {
 			c.t.Errorf("%s %s was not previewed in\n%s", r.Path, bare, preview)
 		}
 	}
@@ -53,6 +56,7 @@ func (c *cluster) confirm(term *termtest.Term, patches int) {
 }
 
 func TestDashboardWatchesFlipsScalesAndRepairs(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{})
 	term := c.dashboard().Sees("3 sets · 6 machines").Sees("no problems")
 
@@ -87,6 +91,7 @@ func TestDashboardWatchesFlipsScalesAndRepairs(t *testing.T) {
 }
 
 func TestDashboardStalePreconditionWritesNothing(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{})
 	term := c.dashboard().Select("worker-us-east-2b").Press("s", "2", "enter").Sees("scale from 1 to 2").Sees("Press y")
 
@@ -105,6 +110,7 @@ func TestDashboardStalePreconditionWritesNothing(t *testing.T) {
 }
 
 func TestDashboardRefusals(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "mapi-template-edit")
 	term := c.dashboard().Select("worker-us-east-2a").Press("f").Sees("Refused").Sees("taints do not convert").Press("y", "esc")
 	term.Select("worker-us-east-2b").Type("fy").Sees("Press y to send").Paste("y").Press("esc").Lacks("Press y")
@@ -119,6 +125,7 @@ func TestDashboardRefusals(t *testing.T) {
 }
 
 func TestDashboardMigratesMarkedSetsAndAsksBeforeQuitting(t *testing.T) {
+	t.Parallel()
 	var stuck atomic.Bool
 	stuck.Store(true)
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "Machine" && stuck.Load() }})
@@ -130,11 +137,13 @@ func TestDashboardMigratesMarkedSetsAndAsksBeforeQuitting(t *testing.T) {
 }
 
 func TestDashboardSwitchesContext(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	path := filepath.Join(c.home, "kubeconfig")
 	config, err := clientcmd.LoadFromFile(path)
 	must(t, err)
-	config.Contexts["a-guarded"], config.Contexts["z-broken"] = config.Contexts[config.CurrentContext], &api.Context{Cluster: "absent"}
+	config.Contexts["a-guarded"] = config.Contexts[config.CurrentContext]
+	config.Contexts["z-broken"] = &api.Context{Cluster: "absent"}
 	must(t, clientcmd.WriteToFile(*config, path))
 	settings := filepath.Join(c.home, "config.yaml")
 	must(t, os.WriteFile(settings, []byte("readOnlyContexts: [a-*]\n"), 0o600))

@@ -21,6 +21,7 @@ import (
 )
 
 func TestOutagesAreShownAndCaughtUpWith(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	term := c.dashboard().Select("worker-us-east-2c")
 	for i, mode := range []lab.Mode{lab.Refuse, lab.Throttle, lab.Silent} {
@@ -28,7 +29,7 @@ func TestOutagesAreShownAndCaughtUpWith(t *testing.T) {
 		term.SeesRow("stale", "old", "writes off").Press("s").Sees("Writes are off")
 		c.patch(object.MAPISet, "2c", fmt.Sprintf(`{"spec":{"replicas":%d}}`, 40+i))
 		if mode == lab.Silent {
-			must(t, server.Resource(object.Node).Delete(t.Context(), c.get(object.MAPIMachine, "master-0").Machine.NodeName, metav1.DeleteOptions{}))
+			must(t, c.server.Resource(object.Node).Delete(t.Context(), c.get(object.MAPIMachine, "master-0").Machine.NodeName, metav1.DeleteOptions{}))
 		}
 		c.proxy.SetMode(lab.Pass)
 		term.Lacks("writes off").SeesRow("❯", fmt.Sprintf("0/%d", 40+i))
@@ -37,18 +38,20 @@ func TestOutagesAreShownAndCaughtUpWith(t *testing.T) {
 }
 
 func TestANewLoginIsPickedUp(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	term := c.dashboard()
 	expired := c.proxy.Config()
-	expired.BearerToken = tokens["read.yaml,write.yaml"]
-	delete(tokens, "read.yaml,write.yaml")
-	must(t, server.Revoke(t.Context(), expired))
+	expired.BearerToken = c.token
+	delete(c.server.tokens, "read.yaml,write.yaml")
+	must(t, c.server.Revoke(t.Context(), expired))
 	term.SeesRow("stale", "oc login")
 	c.logIn("read.yaml", "write.yaml")
 	term.Lacks("stale").Sees("live")
 }
 
 func TestForbiddenKindsAreNamedAndRaiseNothing(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mixed")
 	c.proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		forbidden := strings.HasSuffix(r.URL.Path, "/nodes") || strings.HasSuffix(r.URL.Path, "/awsmachines")
@@ -62,9 +65,11 @@ func TestForbiddenKindsAreNamedAndRaiseNothing(t *testing.T) {
 }
 
 func TestAMalformedObjectIsAFindingOnItsRow(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	term := c.dashboard()
-	c.patch(object.MAPIMachine, "6xqnp", `{"metadata":{"annotations":{"note":"\u001b]0;owned\u0007"}},"spec":{"providerSpec":{"value":{"blockDevices":"big"}}}}`)
+	c.patch(object.MAPIMachine, "6xqnp", `{"metadata":{"annotations":{"note":"\u001b]0;owned\u0007"}},
+		"spec":{"providerSpec":{"value":{"blockDevices":"big"}}}}`)
 	term.SeesRow("6xqnp", "malformed").Select("worker-us-east-2b-6xqnp").Sees("blockDevices").Press("tab").Sees(`\x1b]0;owned\a`)
 	if strings.Contains(term.Raw(), "\x1b]0;owned") {
 		t.Error("an annotation set the terminal's title")
@@ -72,17 +77,20 @@ func TestAMalformedObjectIsAFindingOnItsRow(t *testing.T) {
 }
 
 func TestPluginsAndWarningsStayOffTheScreen(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	c.proxy.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
 		w.Header().Add("Warning", `299 - "a warning from the server"`)
 		return false
 	})
 	// The credential has always just expired, so the plugin runs again for every request.
-	plugin, log, path := filepath.Join(c.home, "plugin"), filepath.Join(c.home, "log"), filepath.Join(c.home, "kubeconfig")
+	plugin := filepath.Join(c.home, "plugin")
+	log := filepath.Join(c.home, "log")
+	path := filepath.Join(c.home, "kubeconfig")
 	must(t, os.WriteFile(plugin, fmt.Appendf(nil, `#!/bin/sh
 echo "noise from the plugin" >&2
 echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"%s","expirationTimestamp":"2001-01-01T00:00:00Z"}}'
-`, tokens["read.yaml,write.yaml"]), 0o700))
+`, c.token), 0o700))
 	config, err := clientcmd.LoadFromFile(path)
 	must(t, err)
 	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &api.AuthInfo{
@@ -101,6 +109,7 @@ echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","s
 }
 
 func TestAWriteFollowsNoRedirect(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	c.proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/elsewhere" {
@@ -114,6 +123,7 @@ func TestAWriteFollowsNoRedirect(t *testing.T) {
 }
 
 func TestAnUnreachableServerIsNamed(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	for _, mode := range []lab.Mode{lab.Refuse, lab.Silent} {
 		c.proxy.SetMode(mode)
@@ -125,6 +135,7 @@ func TestAnUnreachableServerIsNamed(t *testing.T) {
 }
 
 func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
 	for name, leave := range map[string]func(*termtest.Term){
 		"q":       func(term *termtest.Term) { term.Press("q") },
 		"ctrl+c":  func(term *termtest.Term) { term.Press("?", "ctrl+c") },
@@ -133,9 +144,11 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 		"SIGHUP":  func(term *termtest.Term) { term.Signal(syscall.SIGHUP) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			term := termtest.Start(t, termtest.Options{Args: []string{"--demo", "--mouse"}}).Sees("30 machines")
-			if leave(term); term.Wait() != 0 {
-				t.Errorf("exit %d", term.Wait())
+			leave(term)
+			if code := term.Wait(); code != 0 {
+				t.Errorf("exit %d", code)
 			}
 			term.Restored()
 		})
@@ -143,6 +156,7 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 }
 
 func TestSuspendAndResume(t *testing.T) {
+	t.Parallel()
 	// Only a shell with job control can stop a program and bring it back.
 	term := termtest.Start(t, termtest.Options{Path: "bash", Args: []string{"--norc", "--noediting", "-i"}, Env: []string{"PS1=ready>"}}).Sees("ready>")
 	term.Type(termtest.Binary(t) + " --demo\r").Sees("30 machines").Press("ctrl+z").Sees("Stopped").Restored()
@@ -151,6 +165,7 @@ func TestSuspendAndResume(t *testing.T) {
 
 // A query is what stalls, so the test is that none is sent.
 func TestASilentTerminalIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
 	for _, arg := range []string{"version", "--help"} {
 		term := termtest.Start(t, termtest.Options{Args: []string{arg}, Silent: true})
 		if code := term.Wait(); code != 0 || strings.Contains(term.Raw(), "\x1b") || !strings.Contains(term.Raw(), "machinetui") {
@@ -164,6 +179,7 @@ func TestASilentTerminalIsNotWaitedFor(t *testing.T) {
 }
 
 func TestNoColor(t *testing.T) {
+	t.Parallel()
 	term := termtest.Start(t, termtest.Options{Args: []string{"--demo"}, Env: []string{"NO_COLOR=1"}}).SeesRow("❯", "control plane", "✗")
 	if strings.Contains(term.Raw(), "38;") {
 		t.Error("NO_COLOR drew colours")

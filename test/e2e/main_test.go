@@ -1,31 +1,25 @@
 //go:build unix
 
-// Package e2e drives the built binary against a real kube-apiserver. The tests share one server,
-// so none of them is parallel. It enforces OpenShift's admission policies when
+// Package e2e drives the built binary against a real kube-apiserver. The tests run in parallel,
+// each with one of a few servers to itself. These enforce OpenShift's admission policies when
 // MACHINETUI_REFERENCE is set, and the binary always runs with exactly the roles in docs/rbac.
 package e2e
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
@@ -37,29 +31,6 @@ import (
 // patience bounds every wait. It is long, since a loaded machine is slow.
 const patience = 3 * time.Minute
 
-var server *lab.Lab
-
-var startServer = sync.OnceValue(func() (err error) {
-	if server, err = lab.Start(lab.Options{}); err != nil {
-		return err
-	}
-	if reference := os.Getenv("MACHINETUI_REFERENCE"); reference != "" {
-		return server.InstallPolicies(context.Background(), reference)
-	}
-	return nil
-})
-
-func TestMain(m *testing.M) {
-	defer func() {
-		if server != nil {
-			if err := server.Stop(); err != nil {
-				fmt.Fprintln(os.Stderr, err)
-			}
-		}
-	}()
-	m.Run()
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -67,10 +38,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// cluster is the shared server, holding one test's objects. The binary reaches it through proxy.
+// cluster is a server that holds one test's objects. The binary reaches it through proxy.
 type cluster struct {
-	t     *testing.T
-	proxy *lab.Proxy
+	t      *testing.T
+	server *server
+	proxy  *lab.Proxy
+	// token is the binary's credential.
+	token string
 	// home is the binary's HOME, which holds its kubeconfig and its journal.
 	home string
 }
@@ -81,18 +55,19 @@ func serveRecording(t *testing.T, name string) *cluster {
 	return serve(t, fixture.Recording(t, name).Items)
 }
 
-// serve makes the objects all that the server holds. No controllers run until control is called.
+// serve waits for a free server and makes the objects all that it holds. No controllers run until control is called.
 // The test fails if the binary ever sends a request that the product promises not to.
 func serve(t *testing.T, objects []*unstructured.Unstructured) *cluster {
 	t.Helper()
-	must(t, startServer())
+	server := leaseServer(t)
 	must(t, server.Reset(t.Context()))
 	must(t, server.Load(t.Context(), objects))
-	c := &cluster{t: t, proxy: server.Proxy(t), home: t.TempDir()}
+	c := &cluster{t: t, server: server, proxy: server.Proxy(t), home: t.TempDir()}
 	c.logIn("read.yaml", "write.yaml")
 	t.Cleanup(func() {
 		for _, r := range c.proxy.Requests() {
-			if !slices.Contains([]string{http.MethodGet, http.MethodPatch, http.MethodPost}, r.Method) || strings.Contains(r.Path, "/secrets") {
+			allowed := slices.Contains([]string{http.MethodGet, http.MethodPatch, http.MethodPost}, r.Method)
+			if !allowed || strings.Contains(r.Path, "/secrets") {
 				t.Errorf("machinetui sent %s %s", r.Method, r.Path)
 			}
 		}
@@ -100,47 +75,25 @@ func serve(t *testing.T, objects []*unstructured.Unstructured) *cluster {
 	return c
 }
 
-// tokens holds a user for each combination of roles.
-var tokens = map[string]string{}
-
 // logIn makes the binary a user who holds only the roles in these files of docs/rbac.
 func (c *cluster) logIn(files ...string) {
 	c.t.Helper()
-	key := strings.Join(files, ",")
-	if tokens[key] == "" {
-		var roles []*unstructured.Unstructured
-		for _, file := range files {
-			data, err := os.ReadFile(filepath.Join("..", "..", "docs", "rbac", file))
-			must(c.t, err)
-			for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(string(data))); ; {
-				role := &unstructured.Unstructured{}
-				if err := decoder.Decode(role); errors.Is(err, io.EOF) {
-					break
-				} else if err != nil {
-					c.t.Fatalf("%s: %v", file, err)
-				}
-				roles = append(roles, role)
-			}
-		}
-		user, err := server.User(c.t.Context(), "operator", roles...)
-		must(c.t, err)
-		tokens[key] = user.BearerToken
-	}
+	c.token = c.server.tokenFor(c.t, files...)
 	config := c.proxy.Config()
-	config.BearerToken = tokens[key]
+	config.BearerToken = c.token
 	must(c.t, lab.WriteKubeconfig(filepath.Join(c.home, "kubeconfig"), config))
 }
 
 // control runs the stand-in controllers until the test ends.
 func (c *cluster) control(options sim.Options) *cluster {
 	ended := make(chan error, 1)
-	go func() { ended <- sim.Run(c.t.Context(), server.ControllerConfig(), options) }()
+	go func() { ended <- sim.Run(c.t.Context(), c.server.ControllerConfig(), options) }()
 	c.t.Cleanup(func() { must(c.t, <-ended) })
 	return c
 }
 
 func (c *cluster) environment() []string {
-	return []string{"KUBECONFIG=" + filepath.Join(c.home, "kubeconfig"), "XDG_STATE_HOME=" + c.home}
+	return []string{"KUBECONFIG=" + filepath.Join(c.home, "kubeconfig"), "XDG_STATE_HOME=" + c.home, termtest.RaceOptions}
 }
 
 // terminal starts the binary on a pseudo-terminal.
@@ -187,7 +140,7 @@ func (o output) says(phrases ...string) {
 // list reads every object of a role from the server.
 func (c *cluster) list(role object.Role) []*object.Object {
 	c.t.Helper()
-	list, err := server.Resource(role).List(c.t.Context(), metav1.ListOptions{})
+	list, err := c.server.Resource(role).List(c.t.Context(), metav1.ListOptions{})
 	must(c.t, err)
 	objects := make([]*object.Object, len(list.Items))
 	for i := range list.Items {
@@ -212,7 +165,8 @@ func (c *cluster) get(role object.Role, suffix string) *object.Object {
 // patch is another client's merge patch, sent as an admin and not through the proxy.
 func (c *cluster) patch(role object.Role, suffix, patch string) {
 	c.t.Helper()
-	_, err := server.Resource(role).Patch(c.t.Context(), c.get(role, suffix).Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "kubectl-patch"})
+	options := metav1.PatchOptions{FieldManager: "kubectl-patch"}
+	_, err := c.server.Resource(role).Patch(c.t.Context(), c.get(role, suffix).Name, types.MergePatchType, []byte(patch), options)
 	must(c.t, err)
 }
 

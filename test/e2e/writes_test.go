@@ -50,7 +50,8 @@ func (c *cluster) apply(args ...string) output {
 	for _, match := range previewedPatch.FindAllStringSubmatch(out.text, -1) {
 		shown = append(shown, match[1])
 	}
-	records, requests := c.history(), c.writes()
+	records := c.history()
+	requests := c.writes()
 	if len(records) != len(requests) {
 		c.t.Fatalf("the journal has %d writes, and %d were sent", len(records), len(requests))
 	}
@@ -106,7 +107,9 @@ func (c *cluster) race(patch string) {
 	var once sync.Once
 	c.onWrite(func(_ http.ResponseWriter, r *http.Request) bool {
 		once.Do(func() {
-			if _, err := server.Resource(object.MAPISet).Patch(r.Context(), path.Base(r.URL.Path), types.MergePatchType, []byte(patch), metav1.PatchOptions{}); err != nil {
+			sets := c.server.Resource(object.MAPISet)
+			_, err := sets.Patch(r.Context(), path.Base(r.URL.Path), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+			if err != nil {
 				c.t.Error(err)
 			}
 		})
@@ -129,11 +132,13 @@ func (c *cluster) shortGrace() string {
 }
 
 func TestAMasterGoesThereAndBackWithItsLoadBalancers(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{Step: 50 * time.Millisecond})
 	for _, to := range []object.Side{object.CAPI, object.MAPI} {
 		c.apply("flip", "machine/master-1", "--to", to.Flag())
 		master := c.get(object.MAPIMachine, "master-1")
-		if listed := convert.ListedLoadBalancers(master); master.Migration.Actual != to || !master.Condition(object.Synchronized).True() || len(listed) != 2 {
+		listed := convert.ListedLoadBalancers(master)
+		if master.Migration.Actual != to || !master.Condition(object.Synchronized).True() || len(listed) != 2 {
 			t.Fatalf("on %s: %+v, %+v, load balancers %v", to, master.Migration, master.Condition(object.Synchronized), listed)
 		}
 	}
@@ -141,6 +146,7 @@ func TestAMasterGoesThereAndBackWithItsLoadBalancers(t *testing.T) {
 }
 
 func TestAMasterThatLostItsLoadBalancersComesBackWithThem(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "master-loadbalancers").control(sim.Options{})
 	c.apply("flip", "machine/master-1", "--to", "mapi")
 	if listed := convert.ListedLoadBalancers(c.get(object.MAPIMachine, "master-1")); len(listed) != 2 {
@@ -149,10 +155,15 @@ func TestAMasterThatLostItsLoadBalancersComesBackWithThem(t *testing.T) {
 }
 
 func TestRepairMendsTheRecordings(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string][]string{
-		"mapi-template-edit": nil, "stale-infra-metadata": nil, "master-loadbalancers": nil, "host-affinity": {"--rule=dedicated-host", "--host=drop-affinity"},
+		"mapi-template-edit":   nil,
+		"stale-infra-metadata": nil,
+		"master-loadbalancers": nil,
+		"host-affinity":        {"--rule=dedicated-host", "--host=drop-affinity"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := serveRecording(t, name).control(sim.Options{})
 			repair := append([]string{"repair", "--all", c.shortGrace()}, flags...)
 			c.apply(repair...).says("the findings are gone and stay gone")
@@ -172,7 +183,8 @@ func TestRepairMendsTheRecordings(t *testing.T) {
 				}
 			}
 			written := len(c.writes())
-			if c.run(0, append(repair, "--yes")...).says("Nothing to repair"); len(c.writes()) != written {
+			c.run(0, append(repair, "--yes")...).says("Nothing to repair")
+			if len(c.writes()) != written {
 				t.Error("a second repair wrote again")
 			}
 		})
@@ -180,6 +192,7 @@ func TestRepairMendsTheRecordings(t *testing.T) {
 }
 
 func TestRepairLeavesAHealthyClusterAlone(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mixed").control(sim.Options{})
 	c.run(0, "repair", "--all", "--yes", "--include-unknown", "--include-taints").says("Nothing to repair.")
 	c.wroteNothing()
@@ -204,8 +217,10 @@ func (c *cluster) sides() map[string]int {
 func (c *cluster) kill(nth int32, delay time.Duration, args ...string) {
 	c.t.Helper()
 	var text strings.Builder
-	cmd, started := c.command(args...), make(chan struct{})
-	cmd.Stdout, cmd.Stderr = &text, &text
+	started := make(chan struct{})
+	cmd := c.command(args...)
+	cmd.Stdout = &text
+	cmd.Stderr = &text
 	var seen atomic.Int32
 	c.onWrite(func(http.ResponseWriter, *http.Request) bool {
 		if seen.Add(1) == nth {
@@ -223,7 +238,12 @@ func (c *cluster) kill(nth int32, delay time.Duration, args ...string) {
 }
 
 func TestAFleetMigratesAndComesBack(t *testing.T) {
-	const sets, perSet = 20, 5
+	t.Parallel()
+	const perSet = 5
+	sets := 4
+	if fixture.Long() {
+		sets = 20
+	}
 	c := serve(t, sim.Fleet(time.Now(), sets, perSet)).control(sim.Options{Step: 20 * time.Millisecond})
 	instances := func() (ids []string) {
 		for _, m := range c.list(object.MAPIMachine) {
@@ -231,14 +251,15 @@ func TestAFleetMigratesAndComesBack(t *testing.T) {
 		}
 		return ids
 	}
-	before, random := instances(), rand.New(rand.NewPCG(2026, 12))
+	before := instances()
+	random := rand.New(rand.NewPCG(2026, 12))
 	for _, to := range []object.Side{object.CAPI, object.MAPI} {
 		job := []string{"migrate", "--all", "--to", to.Flag(), "--concurrency", "8", "--yes"}
 		// The kills are aimed at the canary, at the machines and at the sets.
-		for _, nth := range []int32{1, 20 + random.Int32N(60), 0} {
+		for _, nth := range []int32{1, int32(sets + random.IntN(2*sets)), 0} {
 			if nth == 0 {
 				left := c.sides()[fmt.Sprint("Machine ", to.Other(), " ", to.Other())]
-				nth = int32(left) + 1 + random.Int32N(sets)
+				nth = int32(left + 1 + random.IntN(sets))
 			}
 			c.kill(nth, time.Duration(random.IntN(80))*time.Millisecond, job...)
 		}
@@ -249,7 +270,8 @@ func TestAFleetMigratesAndComesBack(t *testing.T) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 		written := len(c.writes())
-		if c.run(0, job...).says("nothing left to move"); len(c.writes()) != written {
+		c.run(0, job...).says("nothing left to move")
+		if len(c.writes()) != written {
 			t.Error("a finished job wrote again")
 		}
 		c.run(0, "check")
@@ -260,6 +282,7 @@ func TestAFleetMigratesAndComesBack(t *testing.T) {
 }
 
 func TestMigrateSelectsSkipsAndStopsOnCtrlC(t *testing.T) {
+	t.Parallel()
 	var held atomic.Bool
 	held.Store(true)
 	c := serveRecording(t, "flip-blocked").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "Machine" && held.Load() }})
@@ -276,6 +299,7 @@ func TestMigrateSelectsSkipsAndStopsOnCtrlC(t *testing.T) {
 }
 
 func TestTheCanaryStopsTheJobWhenNothingRunsItAfterwards(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "AWSMachine" }})
 	c.run(1, "migrate", "--all", "--to", "capi", "--yes", c.shortGrace()).says("a new error appeared", "0 done, 0 running, 1 failed")
 	if counts := c.sides(); counts["Machine ClusterAPI ClusterAPI"] != 1 || counts["MachineSet MachineAPI MachineAPI MachineAPI"] != 3 {
@@ -284,10 +308,12 @@ func TestTheCanaryStopsTheJobWhenNothingRunsItAfterwards(t *testing.T) {
 }
 
 func TestScaleRemovesTheChosenMachineOnEitherSide(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mixed").control(sim.Options{})
 	c.apply("scale", setA, "--replicas", "2", "--remove", "worker-us-east-2a-wrzls")
 	c.apply("scale", setA, "--replicas", "1", "--remove", "machine/worker-us-east-2a-zhddk")
-	if left := slices.DeleteFunc(c.list(object.CAPIMachine), func(m *object.Object) bool { return !strings.Contains(m.Name, "worker-us-east-2a") }); len(left) != 1 || !strings.HasSuffix(left[0].Name, "tkpcx") {
+	left := slices.DeleteFunc(c.list(object.CAPIMachine), func(m *object.Object) bool { return !strings.Contains(m.Name, "worker-us-east-2a") })
+	if len(left) != 1 || !strings.HasSuffix(left[0].Name, "tkpcx") {
 		t.Errorf("left: %v", left)
 	}
 	c.apply("scale", "machineset/worker-us-east-2c", "--replicas", "1")
@@ -299,6 +325,7 @@ func TestScaleRemovesTheChosenMachineOnEitherSide(t *testing.T) {
 }
 
 func TestAConflict(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	c.race(`{"spec":{"replicas":5}}`)
 	c.run(1, "scale", setA, "--replicas", "3", "--yes", "--wait=false").says("spec.replicas", "is now 5, not 2", "Nothing was written")
@@ -319,9 +346,11 @@ func TestAConflict(t *testing.T) {
 func asks(screen string) bool { return strings.HasSuffix(strings.TrimSpace(screen), "[y/N]") }
 
 func TestADenial(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{})
 	c.logIn("read.yaml")
-	c.run(1, "flip", machineB, "--to", "capi", "--yes").says("you may not patch machines.machine.openshift.io in openshift-machine-api", "docs/permissions.md")
+	c.run(1, "flip", machineB, "--to", "capi", "--yes").
+		says("you may not patch machines.machine.openshift.io in openshift-machine-api", "docs/permissions.md")
 	c.wroteNothing()
 
 	c.logIn("read.yaml", "write.yaml")
@@ -332,11 +361,13 @@ func TestADenial(t *testing.T) {
 		}
 		return false
 	})
-	c.run(1, "flip", "machine/master-0", "--to", "capi", "--yes").says("the change freeze", "Written\n✓ keep its load balancers", "Not written\n· request the flip")
+	c.run(1, "flip", "machine/master-0", "--to", "capi", "--yes").
+		says("the change freeze", "Written\n✓ keep its load balancers", "Not written\n· request the flip")
 	c.run(0, "history").says("applied", "failed", "the change freeze")
 }
 
 func TestATimeoutLeavesARequestThatCanBeWithdrawn(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	c.run(1, "flip", machineB, "--to", "capi", "--yes", "--timeout", "1s").says("timed out after 1s", "stays armed until it is withdrawn")
 	c.apply("flip", machineB, "--to", "mapi").says("Withdraw the pending flip")
@@ -346,6 +377,7 @@ func TestATimeoutLeavesARequestThatCanBeWithdrawn(t *testing.T) {
 }
 
 func TestRefusalsSendNothing(t *testing.T) {
+	t.Parallel()
 	recording := fixture.Recording(t, "flip-blocked").Patch(object.MAPISet, "worker-us-east-2c", `{"status":{"synchronizedGeneration":0}}`)
 	c := serve(t, recording.Items)
 	const stuck = "machine/worker-us-east-2b-4wsgw"
@@ -376,6 +408,7 @@ func TestRefusalsSendNothing(t *testing.T) {
 }
 
 func TestDryRunReadOnlyAndFromChangeNothing(t *testing.T) {
+	t.Parallel()
 	recording := fixture.Recording(t, "master-loadbalancers")
 	c := serve(t, recording.Items)
 	dump := filepath.Join(c.home, "dump.json")
@@ -403,12 +436,14 @@ func TestDryRunReadOnlyAndFromChangeNothing(t *testing.T) {
 	if methods := sent(0, "dry run", "--dry-run"); !slices.Contains(methods, http.MethodPatch) {
 		t.Errorf("--dry-run tried nothing on the server: %v", methods)
 	}
-	if c.wroteNothing(); len(c.history()) > 0 {
+	c.wroteNothing()
+	if len(c.history()) > 0 {
 		t.Errorf("the journal has %v", c.history())
 	}
 }
 
 func TestOnlyATypedAnswerConfirms(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	args := []string{"scale", setA, "--replicas", "0", "--wait=false"}
 	refused := func(term *termtest.Term, why string) {
@@ -446,6 +481,7 @@ func TestOnlyATypedAnswerConfirms(t *testing.T) {
 }
 
 func TestAWriteThatAControllerUndoes(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
 	term := c.terminal("scale", setA, "--replicas", "3", "--yes").Sees("waiting for the MachineSet controller")
 	c.patch(object.MAPISet, "2a", `{"spec":{"replicas":2}}`)
@@ -475,6 +511,7 @@ func (c *cluster) reverse() {
 }
 
 func TestHistoryReversesEachWrite(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "stale-infra-metadata").control(sim.Options{})
 	c.apply("flip", "machineset/worker-us-east-2b", "--to", "capi")
 	c.reverse()
@@ -489,14 +526,15 @@ func TestHistoryReversesEachWrite(t *testing.T) {
 	before := c.get(object.InfraMachine, "svjr9").Metadata
 	c.apply("repair", "machine/capi-batch-svjr9", c.shortGrace())
 	repaired := c.get(object.InfraMachine, "svjr9").Metadata
-	if c.reverse(); repaired.Equal(before) || !c.get(object.InfraMachine, "svjr9").Equal(before) {
+	c.reverse()
+	if repaired.Equal(before) || !c.get(object.InfraMachine, "svjr9").Equal(before) {
 		t.Errorf("the repair was not made and reversed: %v, was %v", c.get(object.InfraMachine, "svjr9").Metadata, before)
 	}
 
 	file := filepath.Join(c.home, "machinetui", "journal.jsonl")
 	data, err := os.ReadFile(file)
 	must(t, err)
-	for _, token := range tokens {
+	for _, token := range c.server.tokens {
 		if strings.Contains(string(data), token) {
 			t.Error("the journal holds a token")
 		}

@@ -62,7 +62,7 @@ func (t *Term) Type(text string) *Term {
 	if _, err := t.master.WriteString(text); err != nil {
 		t.fail("sending %q: %v", text, err)
 	}
-	for deadline := time.Now().Add(t.patience); t.inputPending(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(t.timeout); t.inputPending(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.fail("the program did not read %q", text)
 		}

@@ -93,7 +93,7 @@ func (t *Term) leftovers() []string {
 
 // await reports whether the condition came to hold. It gives up early once the program has exited.
 func (t *Term) await(holds func() bool) bool {
-	deadline := time.After(t.patience)
+	deadline := time.After(t.timeout)
 	for !holds() {
 		select {
 		case <-t.changed:

@@ -44,14 +44,14 @@ type Options struct {
 	Width, Height int
 	// Silent makes a terminal that answers no queries.
 	Silent bool
-	// Patience bounds each wait. It is a minute unless set, since a loaded machine is slow.
+	// Timeouts bounds each wait. It is a minute unless set, since a loaded machine is slow.
 	Timeouts time.Duration
 }
 
 // Term is a program running in a terminal. Call its methods from the test's goroutine.
 type Term struct {
 	tb            TB
-	patience      time.Duration
+	timeout       time.Duration
 	home          string
 	cmd           *exec.Cmd
 	master, slave *os.File
@@ -74,10 +74,11 @@ func Start(tb TB, options Options) *Term {
 	if options.Path == "" {
 		options.Path = Binary(tb)
 	}
-	width, height := cmp.Or(options.Width, 160), cmp.Or(options.Height, 48)
+	width := cmp.Or(options.Width, 160)
+	height := cmp.Or(options.Height, 48)
 	t := &Term{
 		tb:       tb,
-		patience: cmp.Or(options.Timeouts, time.Minute),
+		timeout:  cmp.Or(options.Timeouts, time.Minute),
 		home:     tb.TempDir(),
 		changed:  make(chan struct{}, 1),
 		exited:   make(chan struct{}),
@@ -90,15 +91,21 @@ func Start(tb TB, options Options) *Term {
 	})
 
 	var err error
-	if t.master, t.slave, err = pty.Open(); err != nil {
+	t.master, t.slave, err = pty.Open()
+	if err != nil {
 		tb.Fatalf("opening a pseudo-terminal: %v", err)
 	}
-	tb.Cleanup(func() { _, _ = t.slave.Close(), t.master.Close() })
+	tb.Cleanup(func() {
+		_ = t.slave.Close()
+		_ = t.master.Close()
+	})
 	t.Resize(width, height)
 
 	t.cmd = exec.Command(options.Path, options.Args...)
 	t.cmd.Env = append(cleanEnvironment(t.home), options.Env...)
-	t.cmd.Stdin, t.cmd.Stdout, t.cmd.Stderr = t.slave, t.slave, t.slave
+	t.cmd.Stdin = t.slave
+	t.cmd.Stdout = t.slave
+	t.cmd.Stderr = t.slave
 	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	if err := t.cmd.Start(); err != nil {
 		tb.Fatalf("starting %s: %v", options.Path, err)
@@ -111,11 +118,15 @@ func Start(tb TB, options Options) *Term {
 	return t
 }
 
+// RaceOptions makes a program built with -race end at its first data race, so that the test cannot miss it.
+const RaceOptions = "GORACE=halt_on_error=1 atexit_sleep_ms=0"
+
 func cleanEnvironment(home string) []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"),
 		"TERM=xterm-256color",
 		"LANG=C.UTF-8",
+		RaceOptions,
 		"HOME=" + home,
 		"XDG_CONFIG_HOME=" + filepath.Join(home, ".config"),
 		"XDG_CACHE_HOME=" + filepath.Join(home, ".cache"),
@@ -198,7 +209,7 @@ func (t *Term) Wait() int {
 	t.tb.Helper()
 	select {
 	case <-t.exited:
-	case <-time.After(t.patience):
+	case <-time.After(t.timeout):
 		t.fail("the program did not exit")
 	}
 	if status := t.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {

@@ -29,7 +29,8 @@ func sample(t *testing.T) *Term {
 
 func shell(t *testing.T, script string, options Options) *Term {
 	t.Helper()
-	options.Path, options.Args = "sh", []string{"-c", script}
+	options.Path = "sh"
+	options.Args = []string{"-c", script}
 	return Start(t, options)
 }
 
@@ -46,12 +47,15 @@ func (f *failureCatcher) Fatalf(format string, args ...any) {
 // fails checks that step fails the test with a message that holds want.
 func fails(t *testing.T, term *Term, want string, step func()) {
 	t.Helper()
-	catcher, patience := &failureCatcher{TB: t}, term.patience
-	term.tb, term.patience = catcher, 200*time.Millisecond
+	catcher := &failureCatcher{TB: t}
+	timeout := term.timeout
+	term.tb = catcher
+	term.timeout = 200 * time.Millisecond
 	var running sync.WaitGroup
 	running.Go(step)
 	running.Wait()
-	term.tb, term.patience = t, patience
+	term.tb = t
+	term.timeout = timeout
 	if !strings.Contains(catcher.message, want) {
 		t.Errorf("failed with %q, want %q", catcher.message, want)
 	}

@@ -36,7 +36,8 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.keys = append(m.keys, msg.String())
 		switch msg.String() {
 		case "g":
-			m.cursor, m.top = 0, 0
+			m.cursor = 0
+			m.top = 0
 		case "j":
 			m.cursor = min(m.cursor+1, len(rows)-1)
 			m.top = max(m.top, m.cursor-visible+1)

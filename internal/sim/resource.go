@@ -16,24 +16,43 @@ type resource struct {
 	home string
 }
 
-// resources holds the fixed kinds and the three of AWS.
+// The kinds that are served and play no role for the product's store.
+var (
+	podResource        = builtIn("", "Pod")
+	daemonSetResource  = builtIn("apps", "DaemonSet")
+	replicaSetResource = builtIn("apps", "ReplicaSet")
+	budgetResource     = builtIn("policy", "PodDisruptionBudget")
+	leaseResource      = builtIn("coordination.k8s.io", "Lease")
+	drainRuleResource  = resource{Kind: object.KindOf(object.CAPIGroup, "MachineDrainRule"), version: "v1beta2", home: object.CAPINamespace}
+)
+
+func builtIn(group, kind string) resource {
+	return resource{Kind: object.KindOf(group, kind), version: "v1", home: "default"}
+}
+
+// resources holds the named kinds, and those of AWS and kubeadm for the providers' roles.
 var resources = func() map[object.Role]resource {
-	kinds := slices.Clone(object.FixedKinds)
-	for _, name := range []string{"AWSMachine", "AWSMachineTemplate", "AWSCluster"} {
+	kinds := slices.Clone(object.NamedKinds)
+	for _, name := range []string{"AWSMachine", "AWSMachineTemplate", "AWSCluster", "AWSMachinePool"} {
 		kinds = append(kinds, object.KindOf(object.InfraGroup, name))
 	}
+	kinds = append(kinds,
+		object.KindOf("controlplane."+object.CAPIGroup, "KubeadmControlPlane"),
+		object.KindOf("bootstrap."+object.CAPIGroup, "KubeadmConfig"))
 	byRole := map[object.Role]resource{}
 	for _, kind := range kinds {
-		r := resource{Kind: kind, version: "v1"}
 		switch {
 		case kind.Role.Side() == object.CAPI:
-			r.version, r.home = "v1beta2", object.CAPINamespace
+			byRole[kind.Role] = resource{kind, "v1beta2", object.CAPINamespace}
 		case kind.Role == object.ControlPlaneSet, kind.Role == object.Event:
-			r.home = object.MAPINamespace
+			byRole[kind.Role] = resource{kind, "v1", object.MAPINamespace}
+		case kind.Role == object.Host:
+			byRole[kind.Role] = resource{kind, "v1alpha1", object.MAPINamespace}
 		case kind.Role.Side() == object.MAPI:
-			r.version, r.home = "v1beta1", object.MAPINamespace
+			byRole[kind.Role] = resource{kind, "v1beta1", object.MAPINamespace}
+		default:
+			byRole[kind.Role] = resource{kind, "v1", ""}
 		}
-		byRole[kind.Role] = r
 	}
 	return byRole
 }()

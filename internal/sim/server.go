@@ -66,6 +66,9 @@ func NewServer(objects []*unstructured.Unstructured) *Server {
 	for _, r := range resources {
 		s.table(r)
 	}
+	for _, r := range []resource{podResource, daemonSetResource, replicaSetResource, budgetResource, leaseResource, drainRuleResource} {
+		s.table(r)
+	}
 	for _, u := range objects {
 		s.revision = max(s.revision, revisionOf(u.GetResourceVersion()))
 	}
@@ -87,7 +90,13 @@ func NewServer(objects []*unstructured.Unstructured) *Server {
 
 // Config reaches the server without a socket.
 func (s *Server) Config() *rest.Config {
-	return &rest.Config{Host: "https://demo.invalid", Transport: transport{s}, QPS: -1}
+	return &rest.Config{
+		Host:      "https://demo.invalid",
+		Transport: transport{s},
+		QPS:       -1,
+		// Typed clients would otherwise send protobuf.
+		ContentConfig: rest.ContentConfig{ContentType: "application/json"},
+	}
 }
 
 func (s *Server) table(r resource) *table {

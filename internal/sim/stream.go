@@ -52,9 +52,12 @@ func (f filter) matches(r *row) bool {
 	if f.labels.Empty() && f.fields.Empty() {
 		return true
 	}
-	u, values := unstructured.Unstructured{Object: r.doc()}, fields.Set{}
+	u := unstructured.Unstructured{Object: r.doc()}
+	values := fields.Set{}
 	for _, term := range f.fields.Requirements() {
-		values[term.Field] = field[string](u.Object, strings.Split(term.Field, ".")...)
+		if value := at(u.Object, strings.Split(term.Field, ".")...); value != nil {
+			values[term.Field] = fmt.Sprint(value)
+		}
 	}
 	return f.labels.Matches(labels.Set(u.GetLabels())) && f.fields.Matches(values)
 }

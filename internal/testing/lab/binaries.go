@@ -108,7 +108,10 @@ func fetchWithSetupEnvtest(cache string) (string, error) {
 func run(name string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(name, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = startDir, startEnv, &stdout, &stderr
+	cmd.Dir = startDir
+	cmd.Env = startEnv
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
 	}

@@ -30,6 +30,8 @@ type Options struct {
 	NoMAPI bool
 	// NoCAPI leaves out Cluster API and its AWS provider until InstallCAPI is called.
 	NoCAPI bool
+	// NoOptional leaves out object.OptionalKinds, the kubeadm kinds and MachineDrainRule. The lab starts sooner.
+	NoOptional bool
 	// CAPIVersion is the one version of cluster.x-k8s.io that is served: v1beta2 unless set.
 	CAPIVersion string
 	// GateOff serves the Default feature set's CRDs, which have no authoritativeAPI.
@@ -91,21 +93,24 @@ func Start(options Options) (*Lab, error) {
 		kinds:    map[schema.GroupVersionResource]bool{},
 		accounts: map[string]string{},
 	}
-	if err := l.furnish(context.Background()); err != nil {
+	if err := l.setUp(context.Background()); err != nil {
 		return nil, errors.Join(err, l.Stop())
 	}
 	return l, nil
 }
 
-func (l *Lab) furnish(ctx context.Context) (err error) {
+func (l *Lab) setUp(ctx context.Context) (err error) {
 	l.Config = l.configFor(l.servers.adminToken)
-	if l.Dynamic, err = dynamic.NewForConfig(l.Config); err != nil {
+	l.Dynamic, err = dynamic.NewForConfig(l.Config)
+	if err != nil {
 		return err
 	}
-	if l.typed, err = kubernetes.NewForConfig(l.Config); err != nil {
+	l.typed, err = kubernetes.NewForConfig(l.Config)
+	if err != nil {
 		return err
 	}
-	if l.controller, err = dynamic.NewForConfig(l.ControllerConfig()); err != nil {
+	l.controller, err = dynamic.NewForConfig(l.ControllerConfig())
+	if err != nil {
 		return err
 	}
 	if err := l.ensureNamespaces(ctx, "default", object.MAPINamespace, object.CAPINamespace); err != nil {
@@ -117,10 +122,10 @@ func (l *Lab) furnish(ctx context.Context) (err error) {
 	}
 	var sources []crdSource
 	if !l.options.NoMAPI {
-		sources = append(sources, openShiftCRDs(l.options.GateOff)...)
+		sources = append(sources, openShiftCRDs(l.options)...)
 	}
 	if !l.options.NoCAPI {
-		sources = append(sources, capiCRDs(l.options.CAPIVersion)...)
+		sources = append(sources, capiCRDs(l.options)...)
 	}
 	return l.installCRDs(ctx, sources)
 }
@@ -141,27 +146,43 @@ func (l *Lab) StartAPIServer() error {
 	return l.awaitKinds(context.Background())
 }
 
-// Resource is the admin's client for a role, in its usual namespace. Infra roles are AWS's kinds.
+// Resource is the admin's client for a role, in its usual namespace. Providers' kinds are those of AWS and kubeadm.
 func (l *Lab) Resource(role object.Role) dynamic.ResourceInterface {
 	resource, namespace := l.locate(role)
 	return l.Dynamic.Resource(resource).Namespace(namespace)
 }
 
+// ResourceIn is Resource for another namespace, or for all of them when that is empty.
+func (l *Lab) ResourceIn(role object.Role, namespace string) dynamic.ResourceInterface {
+	resource, _ := l.locate(role)
+	return l.Dynamic.Resource(resource).Namespace(namespace)
+}
+
 func (l *Lab) locate(role object.Role) (resource schema.GroupVersionResource, namespace string) {
 	resource.Version = "v1"
-	for _, kind := range object.FixedKinds {
+	for _, kind := range object.NamedKinds {
 		if kind.Role == role {
-			resource.Group, resource.Resource = kind.Group, kind.Resource
+			resource.Group = kind.Group
+			resource.Resource = kind.Resource
 		}
 	}
 	aws := schema.GroupVersion{Group: object.InfraGroup, Version: "v1beta2"}
 	switch role {
-	case object.MAPISet, object.MAPIMachine, object.Autoscaler:
+	case object.MAPISet, object.MAPIMachine, object.Autoscaler, object.MAPIHealthCheck:
 		resource.Version = "v1beta1"
 		return resource, object.MAPINamespace
 	case object.ControlPlaneSet, object.Event:
 		return resource, object.MAPINamespace
-	case object.CAPISet, object.CAPIMachine, object.CAPICluster:
+	case object.Host:
+		resource.Version = "v1alpha1"
+		return resource, object.MAPINamespace
+	case object.ControlPlane:
+		group := schema.GroupVersion{Group: "controlplane." + object.CAPIGroup, Version: l.options.CAPIVersion}
+		return group.WithResource("kubeadmcontrolplanes"), object.CAPINamespace
+	case object.Bootstrap:
+		group := schema.GroupVersion{Group: "bootstrap." + object.CAPIGroup, Version: l.options.CAPIVersion}
+		return group.WithResource("kubeadmconfigs"), object.CAPINamespace
+	case object.CAPISet, object.CAPIMachine, object.CAPICluster, object.Deployment, object.MachinePool, object.CAPIHealthCheck:
 		resource.Version = l.options.CAPIVersion
 		return resource, object.CAPINamespace
 	case object.InfraMachine:

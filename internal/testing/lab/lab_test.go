@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-	"sync"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,29 +24,7 @@ import (
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
-var (
-	started     *Lab
-	startShared = sync.OnceValue(func() (err error) {
-		started, err = Start(Options{})
-		return err
-	})
-)
-
-func TestMain(m *testing.M) {
-	code := m.Run()
-	if started != nil && started.Stop() != nil {
-		code = 1
-	}
-	os.Exit(code)
-}
-
-// shared returns an empty lab that outlives the test.
-func shared(t *testing.T) *Lab {
-	t.Helper()
-	must(t, startShared())
-	must(t, started.Reset(t.Context()))
-	return started
-}
+func TestMain(m *testing.M) { os.Exit(Main(m)) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -86,7 +63,8 @@ func list(t *testing.T, client dynamic.ResourceInterface) error {
 func TestLoadKeepsWhatWasRecorded(t *testing.T) {
 	for _, name := range fixture.Names(t) {
 		t.Run(name, func(t *testing.T) {
-			l, items := shared(t), fixture.Recording(t, name).Items
+			l := Shared(t)
+			items := fixture.Recording(t, name).Items
 			must(t, l.Load(t.Context(), items))
 			if !reflect.DeepEqual(items, fixture.Recording(t, name).Items) {
 				t.Error("Load changed its argument")
@@ -102,7 +80,9 @@ func TestLoadKeepsWhatWasRecorded(t *testing.T) {
 						t.Errorf("%s %s lost its owner %s", u.GetKind(), u.GetName(), owner.Name)
 					}
 				}
-				if want, have := len(mapsAt(mapAt(u.Object, "status"), "conditions")), len(mapsAt(mapAt(got.Object, "status"), "conditions")); have != want {
+				want := len(mapsAt(mapAt(u.Object, "status"), "conditions"))
+				have := len(mapsAt(mapAt(got.Object, "status"), "conditions"))
+				if have != want {
 					t.Errorf("%s %s has %d conditions, want %d", u.GetKind(), u.GetName(), have, want)
 				}
 				if want := managerNames(u); len(want) > 0 && !reflect.DeepEqual(managerNames(got), want) {
@@ -121,15 +101,40 @@ func managerNames(u *unstructured.Unstructured) map[string]bool {
 	return names
 }
 
+func TestOptionalKindsAndOtherProvidersAreServedInAnyNamespace(t *testing.T) {
+	l := Shared(t)
+	for _, kind := range object.OptionalKinds {
+		must(t, list(t, l.Resource(kind.Role)))
+	}
+	must(t, list(t, l.Resource(object.ControlPlane)))
+	must(t, list(t, l.Resource(object.Bootstrap)))
+
+	var objects []*unstructured.Unstructured
+	for _, namespace := range []string{"one", "two"} {
+		objects = append(objects, parse(t, `{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AzureMachine,
+			metadata: {name: a, namespace: `+namespace+`}, status: {ready: true}}`))
+	}
+	must(t, l.InstallKindsOf(t.Context(), objects))
+	must(t, l.Load(t.Context(), objects))
+	all, err := l.Dynamic.Resource(resourceOf(objects[0])).List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	if len(all.Items) != 2 || mapAt(all.Items[1].Object, "status")["ready"] != true {
+		t.Errorf("got %v, want both with their status", all.Items)
+	}
+}
+
 func TestLoadKeepsLagAndDeletion(t *testing.T) {
-	l, c := shared(t), fixture.Recording(t, "healthy-mapi")
+	l := Shared(t)
+	c := fixture.Recording(t, "healthy-mapi")
 	var sets []*unstructured.Unstructured
 	for _, u := range c.Items {
 		if roleOf(u) == object.MAPISet {
 			sets = append(sets, u)
 		}
 	}
-	current, lagging, deleting := sets[0], sets[1], sets[2]
+	current := sets[0]
+	lagging := sets[1]
+	deleting := sets[2]
 	lagging.SetGeneration(lagging.GetGeneration() + 1)
 	deleting.SetDeletionTimestamp(new(metav1.Now()))
 	must(t, l.Load(t.Context(), c.Items))
@@ -155,7 +160,8 @@ func TestLoadKeepsLagAndDeletion(t *testing.T) {
 }
 
 func TestUserHoldsOnlyItsRolesUntilRevoked(t *testing.T) {
-	l := shared(t)
+	t.Parallel()
+	l := Shared(t)
 	config, err := l.User(t.Context(), "reader",
 		parse(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: sets},
 			rules: [{apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machinesets], verbs: [list]}]}`),
@@ -183,7 +189,8 @@ func TestUserHoldsOnlyItsRolesUntilRevoked(t *testing.T) {
 }
 
 func TestRestartKeepsObjects(t *testing.T) {
-	l, c := shared(t), fixture.Recording(t, "healthy-mapi")
+	l := Shared(t)
+	c := fixture.Recording(t, "healthy-mapi")
 	must(t, l.Load(t.Context(), c.Items))
 	master := c.Find(object.MAPIMachine, "master-0")
 	before := get(t, l, master)
@@ -202,7 +209,9 @@ func TestRestartKeepsObjects(t *testing.T) {
 }
 
 func TestOptionsChooseWhatIsServed(t *testing.T) {
-	l, c := New(t, Options{NoCAPI: true, GateOff: true, CAPIVersion: "v1beta1"}), fixture.Recording(t, "healthy-mapi")
+	t.Parallel()
+	l := New(t, Options{NoCAPI: true, NoOptional: true, GateOff: true, CAPIVersion: "v1beta1"})
+	c := fixture.Recording(t, "healthy-mapi")
 	master := c.Find(object.MAPIMachine, "master-0")
 	must(t, l.Load(t.Context(), []*unstructured.Unstructured{master}))
 	if authority, ok := mapAt(get(t, l, master).Object, "spec")["authoritativeAPI"]; ok {
@@ -213,20 +222,25 @@ func TestOptionsChooseWhatIsServed(t *testing.T) {
 	}
 	must(t, l.InstallCAPI(t.Context()))
 	must(t, list(t, l.Resource(object.CAPISet)))
+	if err := list(t, l.Resource(object.Deployment)); !apierrors.IsNotFound(err) {
+		t.Errorf("an optional kind: %v, want not found", err)
+	}
 	if _, err := l.typed.Discovery().ServerResourcesForGroupVersion(object.CAPIGroup + "/v1beta2"); !apierrors.IsNotFound(err) {
 		t.Errorf("v1beta2: %v, want not found", err)
 	}
 }
 
 func TestPoliciesBindAdminsButNotControllers(t *testing.T) {
+	t.Parallel()
 	reference := fixture.Reference(t)
-	l, c := New(t, Options{}), fixture.Recording(t, "healthy-mixed")
+	l := New(t, Options{NoOptional: true})
+	c := fixture.Recording(t, "healthy-mixed")
 	must(t, l.Load(t.Context(), c.Items))
 	must(t, l.InstallPolicies(t.Context(), reference))
 
 	var mirror string
 	for _, u := range c.Items {
-		if roleOf(u) == object.MAPISet && capiInCharge(u) {
+		if roleOf(u) == object.MAPISet && capiAuthoritative(u) {
 			mirror = u.GetName()
 		}
 	}
@@ -255,7 +269,7 @@ func TestLoadKeepsARequesterAndAnEventsSubject(t *testing.T) {
 		involvedObject: {kind: MachineAutoscaler, namespace: openshift-machine-api, name: a, uid: recorded}}`)
 	scaler := parse(t, `{apiVersion: autoscaling.openshift.io/v1beta1, kind: MachineAutoscaler,
 		metadata: {name: a, namespace: openshift-machine-api, uid: recorded}}`)
-	l := shared(t)
+	l := Shared(t)
 	must(t, l.Load(t.Context(), []*unstructured.Unstructured{csr, event, scaler}))
 
 	if live := get(t, l, csr).Object; mapAt(live, "spec")["username"] != "system:node:a" || len(mapsAt(mapAt(live, "status"), "conditions")) != 1 {

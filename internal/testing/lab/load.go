@@ -26,7 +26,7 @@ const (
 	writers      = 8
 )
 
-// Load creates copies of the objects with their status and managedFields. The server picks UIDs
+// Load creates copies of the objects, and their namespaces, with their status and managedFields. The server picks UIDs
 // and generations, so references to them are rewritten; it also picks creation and deletion times,
 // so every object is new. An object of a kind or version that is not served is an error.
 func (l *Lab) Load(ctx context.Context, objects []*unstructured.Unstructured) error {
@@ -59,7 +59,9 @@ func (l *Lab) Load(ctx context.Context, objects []*unstructured.Unstructured) er
 
 // create writes u, which it may change.
 func (l *Lab) create(ctx context.Context, u *unstructured.Unstructured) error {
-	recordedUID, managers, deleting := u.GetUID(), u.GetManagedFields(), lingers(u)
+	recordedUID := u.GetUID()
+	managers := u.GetManagedFields()
+	deleting := lingers(u)
 	for _, field := range []string{"uid", "resourceVersion", "managedFields", "deletionTimestamp", "deletionGracePeriodSeconds"} {
 		unstructured.RemoveNestedField(u.Object, "metadata", field)
 	}
@@ -158,7 +160,8 @@ func empty(ctx context.Context, resource dynamic.NamespaceableResourceInterface)
 			err = patch(ctx, client, u.GetName(), map[string]any{"metadata": map[string]any{"finalizers": nil}})
 		}
 		if err == nil {
-			err = client.Delete(ctx, u.GetName(), metav1.DeleteOptions{})
+			// No kubelet is here to end a pod's grace period.
+			err = client.Delete(ctx, u.GetName(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 		}
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("removing %s %s: %w", u.GetKind(), u.GetName(), err)
@@ -179,9 +182,10 @@ func (l *Lab) ensureNamespaces(ctx context.Context, names ...string) error {
 
 func patch(ctx context.Context, client dynamic.ResourceInterface, name string, change map[string]any, subresource ...string) error {
 	body, err := json.Marshal(change)
-	if err == nil {
-		_, err = client.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}, subresource...)
+	if err != nil {
+		return err
 	}
+	_, err = client.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}, subresource...)
 	return err
 }
 

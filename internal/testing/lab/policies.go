@@ -65,7 +65,8 @@ func (l *Lab) InstallPolicies(ctx context.Context, referenceDir string) error {
 // of the given kind. The server takes up policies in order and says nothing when it has; once the
 // canary refuses, the earlier policies are in force and their parameters of that kind are loaded.
 func (l *Lab) addCanary(ctx context.Context, kind admissionv1.ParamKind) (string, error) {
-	client, meta := l.typed.AdmissionregistrationV1(), metav1.ObjectMeta{Name: "canary-" + rand.String(8)}
+	client := l.typed.AdmissionregistrationV1()
+	meta := metav1.ObjectMeta{Name: "canary-" + rand.String(8)}
 	_, err := client.ValidatingAdmissionPolicies().Create(ctx, &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: meta,
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
@@ -100,9 +101,11 @@ func readYAML(file string) ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	var documents []*unstructured.Unstructured
-	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(string(data))); ; {
+	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(string(data)))
+	for {
 		var document map[string]any
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:

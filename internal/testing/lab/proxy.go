@@ -45,7 +45,7 @@ type Request struct {
 // servers do. It speaks TLS and HTTP/2 on loopback and passes the caller's bearer token on.
 type Proxy struct {
 	config   *rest.Config
-	valve    *valve
+	listener *faultListener
 	upstream http.Handler
 
 	mu        sync.Mutex
@@ -74,8 +74,10 @@ func (l *Lab) Proxy(tb testing.TB) *Proxy {
 	}}
 
 	server := httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
-	p.valve = newValve(server.Listener)
-	server.Listener, server.EnableHTTP2, server.Config.ErrorLog = p.valve, true, quiet
+	p.listener = newFaultListener(server.Listener)
+	server.Listener = p.listener
+	server.EnableHTTP2 = true
+	server.Config.ErrorLog = quiet
 	server.StartTLS()
 	tb.Cleanup(func() {
 		p.SetMode(Refuse)
@@ -91,7 +93,7 @@ func (l *Lab) Proxy(tb testing.TB) *Proxy {
 func (p *Proxy) Config() *rest.Config { return rest.CopyConfig(p.config) }
 
 // SetMode changes how clients are treated from now on.
-func (p *Proxy) SetMode(mode Mode) { p.valve.set(mode) }
+func (p *Proxy) SetMode(mode Mode) { p.listener.set(mode) }
 
 // Requests lists every request so far in order of arrival, throttled and intercepted ones too.
 func (p *Proxy) Requests() []Request {
@@ -119,7 +121,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	intercept := p.intercept
 	p.mu.Unlock()
 
-	if p.valve.current() == Throttle {
+	if p.listener.current() == Throttle {
 		throttle(w)
 		return
 	}
@@ -133,7 +135,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 func throttle(w http.ResponseWriter) {
 	status := apierrors.NewTooManyRequests("Too many requests, please try again later.", 1).Status()
-	status.APIVersion, status.Kind = "v1", "Status"
+	status.APIVersion = "v1"
+	status.Kind = "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Retry-After", "1")
 	w.WriteHeader(http.StatusTooManyRequests)

@@ -24,7 +24,7 @@ func loadNode(t *testing.T, l *Lab) {
 var cordon = map[string]any{"spec": map[string]any{"unschedulable": true}}
 
 func TestProxyRecordsAndIntercepts(t *testing.T) {
-	l := shared(t)
+	l := Shared(t)
 	loadNode(t, l)
 	p := l.Proxy(t)
 	nodes := clientFor(t, l, p.Config(), object.Node)
@@ -61,7 +61,7 @@ func TestProxyRecordsAndIntercepts(t *testing.T) {
 }
 
 func TestProxyModes(t *testing.T) {
-	l := shared(t)
+	l := Shared(t)
 	loadNode(t, l)
 	p := l.Proxy(t)
 	nodes := clientFor(t, l, p.Config(), object.Node)

@@ -13,15 +13,15 @@ import (
 type recording struct {
 	objects []*unstructured.Unstructured
 	byUID   map[types.UID]*unstructured.Unstructured
-	// twins pairs the two copies of a set or Machine, in both directions.
-	twins map[*unstructured.Unstructured]*unstructured.Unstructured
+	// counterparts pairs the two copies of a set or Machine, in both directions.
+	counterparts map[*unstructured.Unstructured]*unstructured.Unstructured
 }
 
 func newRecording(objects []*unstructured.Unstructured) *recording {
 	r := &recording{
-		objects: objects,
-		byUID:   map[types.UID]*unstructured.Unstructured{},
-		twins:   map[*unstructured.Unstructured]*unstructured.Unstructured{},
+		objects:      objects,
+		byUID:        map[types.UID]*unstructured.Unstructured{},
+		counterparts: map[*unstructured.Unstructured]*unstructured.Unstructured{},
 	}
 	capi := map[[2]string]*unstructured.Unstructured{}
 	for _, u := range objects {
@@ -33,8 +33,9 @@ func newRecording(objects []*unstructured.Unstructured) *recording {
 		}
 	}
 	for _, u := range objects {
-		if twin := capi[[2]string{u.GetKind(), u.GetName()}]; twin != nil && isMAPI(u) {
-			r.twins[u], r.twins[twin] = twin, u
+		if counterpart := capi[[2]string{u.GetKind(), u.GetName()}]; counterpart != nil && isMAPI(u) {
+			r.counterparts[u] = counterpart
+			r.counterparts[counterpart] = u
 		}
 	}
 	return r
@@ -42,29 +43,29 @@ func newRecording(objects []*unstructured.Unstructured) *recording {
 
 func isMAPI(u *unstructured.Unstructured) bool { return u.GroupVersionKind().Group == object.MAPIGroup }
 
-// elderTwin returns u's twin if that must be created first. OpenShift's admission policies
+// createdBefore returns u's other copy if that must be created first. OpenShift's admission policies
 // accept a pair only when the side that spec.authoritativeAPI names comes first.
-func (r *recording) elderTwin(u *unstructured.Unstructured) *unstructured.Unstructured {
-	twin := r.twins[u]
-	if twin == nil {
+func (r *recording) createdBefore(u *unstructured.Unstructured) *unstructured.Unstructured {
+	counterpart := r.counterparts[u]
+	if counterpart == nil {
 		return nil
 	}
 	wantsCAPI := func(mapi *unstructured.Unstructured) bool {
 		return mapAt(mapi.Object, "spec")["authoritativeAPI"] == "ClusterAPI"
 	}
-	if isMAPI(u) && wantsCAPI(u) || isMAPI(twin) && !wantsCAPI(twin) {
-		return twin
+	if isMAPI(u) && wantsCAPI(u) || isMAPI(counterpart) && !wantsCAPI(counterpart) {
+		return counterpart
 	}
 	return nil
 }
 
-// capiInCharge reads a MAPI object. During a flip the side being left is still the one mirrored.
-func capiInCharge(u *unstructured.Unstructured) bool {
+// capiAuthoritative reads a MAPI object. During a flip the side being left is still the one mirrored.
+func capiAuthoritative(u *unstructured.Unstructured) bool {
 	actual := mapAt(u.Object, "status")["authoritativeAPI"]
 	return actual == "ClusterAPI" || actual == "Migrating" && mapAt(u.Object, "spec")["authoritativeAPI"] == "MachineAPI"
 }
 
-// waves groups the objects so that each comes after those whose UIDs it holds, and its elder twin.
+// waves groups the objects so that each comes after those whose UIDs it holds, and after its other copy if that is authoritative.
 func (r *recording) waves() [][]*unstructured.Unstructured {
 	depths := map[*unstructured.Unstructured]int{}
 	var depthOf func(*unstructured.Unstructured) int
@@ -76,7 +77,7 @@ func (r *recording) waves() [][]*unstructured.Unstructured {
 			return depth
 		}
 		depths[u] = 0 // ends a cycle of owners
-		depth := depthOf(r.elderTwin(u)) + 1
+		depth := depthOf(r.createdBefore(u)) + 1
 		for _, ref := range references(u) {
 			depth = max(depth, depthOf(r.byUID[uidIn(ref)])+1)
 		}
@@ -99,12 +100,13 @@ func (r *recording) waves() [][]*unstructured.Unstructured {
 func (r *recording) renumbered(u *unstructured.Unstructured) *unstructured.Unstructured {
 	out := u.DeepCopy()
 	status := mapAt(out.Object, "status")
-	for _, holder := range slices.Concat(mapsAt(status, "conditions"), mapsAt(mapAt(status, "v1beta2"), "conditions"), []map[string]any{status}) {
+	conditions := slices.Concat(mapsAt(status, "conditions"), mapsAt(mapAt(status, "v1beta2"), "conditions"))
+	for _, holder := range append(conditions, status) {
 		renumber(holder, "observedGeneration", u)
 	}
 	mirrored := u
-	if twin := r.twins[u]; twin != nil && capiInCharge(u) {
-		mirrored = twin
+	if counterpart := r.counterparts[u]; counterpart != nil && capiAuthoritative(u) {
+		mirrored = counterpart
 	}
 	renumber(status, "synchronizedGeneration", mirrored)
 	return out

@@ -32,10 +32,12 @@ func startServers(flags map[string]string) (s *servers, err error) {
 	// Another process can take a port between its being chosen and its being bound.
 	for range 3 {
 		s = &servers{etcd: &envtest.Etcd{}, api: &envtest.APIServer{}, adminToken: rand.Text(), controllerToken: rand.Text()}
-		if s.dir, err = os.MkdirTemp("", "machinetui-lab-"); err != nil {
+		s.dir, err = os.MkdirTemp("", "machinetui-lab-")
+		if err != nil {
 			return nil, err
 		}
-		if err = s.start(binaries, flags); err == nil {
+		err = s.start(binaries, flags)
+		if err == nil {
 			return s, nil
 		}
 		err = errors.Join(err, s.api.Stop(), s.etcd.Stop(), os.RemoveAll(s.dir))
@@ -44,11 +46,13 @@ func startServers(flags map[string]string) (s *servers, err error) {
 }
 
 func (s *servers) start(binaries string, flags map[string]string) (err error) {
-	if s.etcd.Path, err = s.tether(binaries, "etcd"); err != nil {
+	s.etcd.Path, err = s.writeLauncher(binaries, "etcd")
+	if err != nil {
 		return err
 	}
 	s.etcd.DataDir = filepath.Join(s.dir, "data")
-	s.etcd.StartTimeout, s.etcd.StopTimeout = patience, patience
+	s.etcd.StartTimeout = patience
+	s.etcd.StopTimeout = patience
 	if err := s.etcd.Start(); err != nil {
 		return s.explain("etcd", err)
 	}
@@ -58,18 +62,22 @@ func (s *servers) start(binaries string, flags map[string]string) (err error) {
 	if err := os.WriteFile(tokens, []byte(users), 0o600); err != nil {
 		return err
 	}
-	if s.api.Path, err = s.tether(binaries, "kube-apiserver"); err != nil {
+	s.api.Path, err = s.writeLauncher(binaries, "kube-apiserver")
+	if err != nil {
 		return err
 	}
-	s.api.CertDir, s.api.EtcdURL = s.dir, s.etcd.URL
-	s.api.StartTimeout, s.api.StopTimeout = patience, patience
+	s.api.CertDir = s.dir
+	s.api.EtcdURL = s.etcd.URL
+	s.api.StartTimeout = patience
+	s.api.StopTimeout = patience
 	args := s.api.Configure().
 		Set("token-auth-file", tokens).
 		// A machine with no route out has no other address to advertise.
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
-		// No controller is here to lift the not-ready taint that this plugin puts on new Nodes.
-		Set("disable-admission-plugins", "TaintNodesByCondition").
+		// No controller is here to lift the not-ready taint from new Nodes, or to make pods' service accounts.
+		Set("disable-admission-plugins", "TaintNodesByCondition,ServiceAccount").
+		Set("enable-priority-and-fairness", "false").
 		// Otherwise open watches hold up a shutdown for a minute.
 		Set("shutdown-send-retry-after", "true")
 	for name, value := range flags {
@@ -86,10 +94,12 @@ func (s *servers) startAPI() error {
 }
 
 // launcher runs a server that dies with its parent. A test that panics or times out runs no
-// clean-up, and envtest puts the servers out of reach of Ctrl+C.
+// clean-up, and envtest puts the servers out of reach of Ctrl+C. Much of a server's start is
+// garbage collection, so it is given memory instead.
 const launcher = `#!/bin/sh
 [ "$1" = --help ] && exec %[1]s "$@"
 exec >>%[2]s 2>&1
+export GOGC=400 GOMEMLIMIT=2GiB
 (
 	while kill -0 $PPID; do kill -0 $$ || exit; sleep 1; done
 	kill -9 $$; rm -rf %[3]s
@@ -97,10 +107,11 @@ exec >>%[2]s 2>&1
 exec %[1]s "$@"
 `
 
-// tether writes the launcher of one server and returns its path.
-func (s *servers) tether(binaries, name string) (string, error) {
+// writeLauncher writes the launcher of one server and returns its path.
+func (s *servers) writeLauncher(binaries, name string) (string, error) {
 	path := filepath.Join(s.dir, name)
-	script := fmt.Sprintf(launcher, shellescape.Quote(filepath.Join(binaries, name)), shellescape.Quote(path+".log"), shellescape.Quote(s.dir))
+	binary := filepath.Join(binaries, name)
+	script := fmt.Sprintf(launcher, shellescape.Quote(binary), shellescape.Quote(path+".log"), shellescape.Quote(s.dir))
 	// A fork while the file is open for writing would make running it fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

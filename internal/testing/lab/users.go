@@ -136,7 +136,8 @@ func grantsIn(rbac []*unstructured.Unstructured) ([]grant, error) {
 func scopesOf(role *unstructured.Unstructured, rbac []*unstructured.Unstructured) []string {
 	var scopes []string
 	for _, binding := range rbac {
-		if ref := mapAt(binding.Object, "roleRef"); ref["kind"] == "ClusterRole" && role.GetKind() == "ClusterRole" && ref["name"] == role.GetName() {
+		ref := mapAt(binding.Object, "roleRef")
+		if ref["kind"] == "ClusterRole" && role.GetKind() == "ClusterRole" && ref["name"] == role.GetName() {
 			scopes = append(scopes, binding.GetNamespace())
 		}
 	}
@@ -147,7 +148,8 @@ func scopesOf(role *unstructured.Unstructured, rbac []*unstructured.Unstructured
 }
 
 func (l *Lab) bind(ctx context.Context, account string, g grant) error {
-	client, name := l.typed.RbacV1(), metav1.ObjectMeta{GenerateName: account + "-"}
+	client := l.typed.RbacV1()
+	name := metav1.ObjectMeta{GenerateName: account + "-"}
 	role, err := client.ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: name, Rules: g.rules}, metav1.CreateOptions{})
 	if err != nil {
 		return err
@@ -155,13 +157,15 @@ func (l *Lab) bind(ctx context.Context, account string, g grant) error {
 	ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name}
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: userNamespace, Name: account}}
 	if g.namespace == "" {
-		_, err = client.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: name, RoleRef: ref, Subjects: subjects}, metav1.CreateOptions{})
+		binding := &rbacv1.ClusterRoleBinding{ObjectMeta: name, RoleRef: ref, Subjects: subjects}
+		_, err = client.ClusterRoleBindings().Create(ctx, binding, metav1.CreateOptions{})
 		return err
 	}
 	if err := l.ensureNamespaces(ctx, g.namespace); err != nil {
 		return err
 	}
-	_, err = client.RoleBindings(g.namespace).Create(ctx, &rbacv1.RoleBinding{ObjectMeta: name, RoleRef: ref, Subjects: subjects}, metav1.CreateOptions{})
+	binding := &rbacv1.RoleBinding{ObjectMeta: name, RoleRef: ref, Subjects: subjects}
+	_, err = client.RoleBindings(g.namespace).Create(ctx, binding, metav1.CreateOptions{})
 	return err
 }
 

@@ -39,6 +39,8 @@ type Object struct {
 	Malformed string
 	// CutShort marks an object whose text ended early, so that what it lacks is unknown.
 	CutShort bool
+	// Manifest marks an object from a file that has no status. Its spec is whole, and its state is unknown.
+	Manifest bool
 
 	Migration Migration // MAPI sets and Machines
 
@@ -89,35 +91,6 @@ type Migration struct {
 	Actual Side
 	// SynchronizedGeneration is the generation of the authoritative copy that was last mirrored.
 	SynchronizedGeneration int64
-}
-
-// Condition is a status condition of any API.
-type Condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
-	Reason string `json:"reason,omitempty"`
-	// Severity is set on the False conditions of Machine API and of Cluster API v1beta1.
-	Severity string    `json:"severity,omitempty"`
-	Message  string    `json:"message,omitempty"`
-	Since    time.Time `json:"lastTransitionTime,omitzero"`
-}
-
-// True reports whether the status is True.
-func (c Condition) True() bool { return c.Status == "True" }
-
-// False reports whether the status is False. A missing condition is neither true nor false.
-func (c Condition) False() bool { return c.Status == "False" }
-
-// Condition returns the condition of that type, or a zero one. The object may be nil.
-func (o *Object) Condition(conditionType string) Condition {
-	if o != nil {
-		for _, c := range o.Conditions {
-			if c.Type == conditionType {
-				return c
-			}
-		}
-	}
-	return Condition{}
 }
 
 // Key is the object's identity in a store.

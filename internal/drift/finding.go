@@ -46,6 +46,7 @@ const (
 // Finding is one cause of trouble.
 type Finding struct {
 	Rule     string
+	Cause    Cause
 	Severity Severity
 	// Object is where the cause is best mended; Related is everything else that shows it.
 	Object  object.Ref
@@ -53,6 +54,7 @@ type Finding struct {
 	// Machine is the machine whose row carries the finding; empty for a group's or a loose Node's.
 	Machine string
 
+	// Field, Want, Got, Summary, Message and Remedy are for people to read, and never for code.
 	Field, Want, Got string
 	// Summary is two or three words for the tree.
 	Summary, Message, Remedy string
@@ -74,11 +76,16 @@ type Finding struct {
 // Fix is the patches that mend a finding, from the top down.
 type Fix struct {
 	Edits []Edit
+	// Value is what the label, annotation or taint in Finding.Key is set to, unless the fix Removes it.
+	Value   string
+	Removes bool
+	// ReachesNode is set when the key changes on the Node too, by an edit or through a controller.
+	ReachesNode bool
 	// OptIn is why the edits are made only on request.
 	OptIn string
 	// StopsSync marks the opt-in for a taint, as against that for a key of unknown origin.
 	StopsSync bool
-	// Risk is a consequence of the edits that the operator must accept.
+	// Risk is a consequence of the edits that the operator must accept. It is identified by the finding's CauseID.
 	Risk string
 	// Partial is set when the finding outlasts the edits, because one level is locked.
 	Partial bool

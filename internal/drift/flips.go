@@ -19,7 +19,7 @@ var (
 		Fires: "The object stays in Migrating. The finding names the step that it waits on. In a dump, any object in Migrating is reported.",
 		Quiet: "A live flip within its grace period.",
 	})
-	flipWedged = register(Rule{
+	flipDeadlocked = register(Rule{
 		Name: "flip-wedged", Family: FlipFamily, Severity: Error, Grace: FlipGrace,
 		Fires: "The request was reverted, or the spec edited, while Migrating. The flip will never finish by itself; the finding gives the way out.",
 		Quiet: "A request withdrawn before Migrating.",
@@ -110,7 +110,7 @@ func leftSide(t *join.Pair) object.Side {
 func reverted(t *join.Pair) bool { return leftSide(t) != "" && leftSide(t) == t.Migration().Requested }
 
 func (r *report) wedgedFlip(t *join.Pair, cause string) {
-	f := flipWedged.on(t.MAPI, "flip wedged")
+	f := flipDeadlocked.on(t.MAPI, "flip wedged")
 	f.relate(t.CAPI)
 	m := t.Migration()
 	f.Field, f.Want, f.Got, f.Since = "status.authoritativeAPI", string(m.Requested), string(m.Actual), lastWrite(t.MAPI, t.CAPI)

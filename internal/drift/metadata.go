@@ -63,6 +63,7 @@ func StaleHookAnnotations(s *join.Pair, m *join.Machine) (keys []string) {
 
 func lingeringOrder(m *join.Machine, key string) Finding {
 	f := metadataDrift.on(m.CAPI, "annotation")
+	f.Cause = StaleMirrorAnnotation
 	f.Key, f.Field, f.Got = key, "metadata.annotations["+key+"]", at(m.CAPI.Annotations, key).field()
 	f.Since = lastWrite(m.MAPI, m.CAPI)
 	f.Message = fmt.Sprintf("Annotation %s is left over on the CAPI mirror; its Machine no longer asks for it. It never heals, and Cluster API would obey it.", key)
@@ -125,6 +126,7 @@ func (v value) field() string {
 func (c *chain) finding(key string, faults []fault) Finding {
 	top := faults[0]
 	f := metadataDrift.on(top.object, c.noun())
+	f.Cause = Cause(c.noun())
 	f.Key, f.Field, f.Want, f.Got = key, strings.Join(top.path(), ".")+"["+key+"]", top.want.field(), top.got.field()
 	var where []string
 	involved := []*object.Object{}
@@ -196,8 +198,9 @@ func prognosis(faults []fault) string {
 
 // fix edits the topmost wrong place and each one below that will not follow by itself.
 func (c *chain) fix(key string, faults []fault) Fix {
-	var fix Fix
+	fix := Fix{Value: faults[0].want.text, Removes: !faults[0].want.present}
 	for i, f := range faults {
+		fix.ReachesNode = fix.ReachesNode || f.level == AtNode
 		// Only the Machine passes changes on, and a removal is not passed on reliably.
 		follows := i > 0 && faults[0].level == AtMachine && f.level != AtMachine && f.heals &&
 			(f.locked || f.want.present && (f.level != AtInfra || c.side == object.MAPI))

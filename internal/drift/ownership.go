@@ -248,12 +248,13 @@ func (r *report) unselected(s *join.Pair, m *join.Machine) {
 	sameKey := func(a, b Miss) bool { return a.Key == b.Key }
 	for _, miss := range slices.CompactFunc(misses(&set.Set.Selector, o.Labels), sameKey) {
 		f := selectorMismatch.on(m.Shown(), "not selected")
+		f.Cause = MachineNotSelected
 		f.relate(o, set)
 		f.Field, f.Want, f.Got, f.Key = "metadata.labels["+miss.Key+"]", miss.Selector, miss.Label, miss.Key
 		f.Since = lastWrite(o, set)
 		f.Message = fmt.Sprintf("Its set owns it, but the selector misses it on %s, so the set does not count it and builds another.", miss)
 		f.Remedy, f.Commands = "Restore the label. The set then removes a machine if it has too many.", []string{object.Command("edit", m.Shown().Ref)}
-		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Summary == "label" && d.Key == miss.Key }); i >= 0 {
+		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Cause == LabelDrift && d.Key == miss.Key }); i >= 0 {
 			f.Fix, f.Commands = r.findings[i].Fix, r.findings[i].Commands
 			f.Fix.Risk = "Set " + s.Name + " will count " + m.Name + " again, and remove a machine if it then has too many."
 			r.findings = slices.Delete(r.findings, i, i+1)

@@ -100,6 +100,8 @@ func taintFinding(s *join.Pair, m *join.Machine, j taintJudgement) Finding {
 		wrong = append(wrong, m.Node.Object)
 	}
 	f := metadataDrift.on(wrong[0], "taint")
+	f.Cause = TaintDrift
+	f.Fix = Fix{Value: taintCell(j.want).Value, Removes: j.want == nil, ReachesNode: onNode.Wrong}
 	f.Field, f.Key, f.Since = "spec.taints", j.taint.Key, lastWrite(append(slices.Clone(wrong), m.Authoritative())...)
 	if onMachine.Wrong {
 		f.Since = lastWrite(append(slices.Clone(wrong), s.Authoritative())...)

@@ -2,15 +2,53 @@ package readiness
 
 import "slices"
 
-// Codes that a flip's plan treats specially.
+// Code names a kind of Reason. Codes are stable: scripts use them.
+type Code string
+
+// The codes. Codes says when each is given.
 const (
-	MasterLoadBalancers = "master-load-balancers"
-	LostLoadBalancers   = "lost-load-balancers"
+	NoSyncController    Code = "no-sync-controller"
+	NoReverseSync       Code = "no-reverse-sync"
+	NoMAPICopy          Code = "no-mapi-twin"
+	OwnedByCPMS         Code = "control-plane-set"
+	ForeignOwner        Code = "owner"
+	Taints              Code = "taints"
+	DedicatedHost       Code = "dedicated-host"
+	WrongLoadBalancers  Code = "load-balancers"
+	ConversionError     Code = "conversion-error"
+	Rejected            Code = "rejected"
+	SelectorMismatch    Code = "selector"
+	SetBlocked          Code = "set-blocked"
+	Provisioning        Code = "provisioning"
+	Failed              Code = "failed"
+	Deleting            Code = "deleting"
+	MirrorTerminating   Code = "mirror-terminating"
+	Migrating           Code = "migrating"
+	NotSynchronized     Code = "not-synchronized"
+	SyncBehind          Code = "sync-behind"
+	ValueLost           Code = "loss"
+	ConversionWarning   Code = "conversion-warning"
+	AutoscalingLost     Code = "autoscaling"
+	UserDataNotCopied   Code = "user-data"
+	NodeLabels          Code = "node-labels"
+	StaleKeys           Code = "stale-keys"
+	UnmirroredMachines  Code = "unmirrored-machines"
+	MirrorDiffers       Code = "mirror-differs"
+	NoWayBack           Code = "no-way-back"
+	FlipPending         Code = "flip-pending"
+	Unverified          Code = "unverified"
+	OldRelease          Code = "release"
+	GateOff             Code = "gate-off"
+	DrainSkipped        Code = "drain-skipped"
+	ClusterPaused       Code = "cluster-paused"
+	Unseen              Code = "unseen"
+	MasterLoadBalancers Code = "master-load-balancers"
+	LostLoadBalancers   Code = "lost-load-balancers"
 )
 
-// Code describes one Reason.Code.
-type Code struct {
-	Name string
+// CodeInfo describes a Code.
+type CodeInfo struct {
+	Name Code
 	// Verdict is empty for a hazard of the whole cluster.
 	Verdict Verdict
 	// cause completes "3 sets blocked by".
@@ -20,50 +58,50 @@ type Code struct {
 }
 
 // Codes lists every code, in the order of a report.
-var Codes = []Code{
-	{"no-sync-controller", Blocked, "a platform without a sync controller", "The release has no sync controller for the platform. A flip is accepted and never acted on."},
-	{"no-reverse-sync", Blocked, "a sync that runs one way only", "The release cannot sync the platform from Cluster API, as on OpenStack from 4.22, so a flip back never starts."},
-	{"no-mapi-twin", Blocked, "having no Machine API twin", "The object exists only in Cluster API, and a flip is requested on the MAPI twin."},
-	{"control-plane-set", Blocked, "a ControlPlaneMachineSet", "A ControlPlaneMachineSet owns the machine."},
-	{"owner", Blocked, "an owner", "A set has an owner, or a machine has one that is not its set."},
-	{"taints", Blocked, "taints", "A Machine API object has taints."},
-	{"dedicated-host", Blocked, "dedicated-host settings", "The other API cannot express the host settings, or refuses what they become."},
-	{"load-balancers", Blocked, "load balancers", "A worker lists load balancers, or a master does not list exactly the cluster's."},
-	{"conversion-error", Blocked, "a field that does not convert", "The converter refuses any other field."},
-	{"rejected", Blocked, "a result that the other API rejects", "It converts, but the other API's schema or webhook refuses the result."},
-	{"selector", Blocked, "a selector that misses its template", "A set's selector misses its template, now or once converted."},
-	{"set-blocked", Blocked, "a set that has no mirror", "The machine's set has no mirror and does not convert."},
-	{"provisioning", Blocked, "provisioning", "The machine has no instance yet."},
-	{"failed", Blocked, "failure", "The machine has Failed."},
-	{"deleting", Blocked, "deletion", "The object is being deleted."},
-	{"mirror-terminating", Blocked, "a terminating twin", "The mirror or the infra machine has a `deletionTimestamp`, so a flip destroys instances."},
-	{"migrating", Blocked, "a flip under way", "The object is Migrating."},
-	{"not-synchronized", Blocked, "a failing sync", "`Synchronized` is False, for a cause that no other code names."},
-	{"sync-behind", Blocked, "a mirror that is behind", "The latest generation is not mirrored yet."},
+var Codes = []CodeInfo{
+	{NoSyncController, Blocked, "a platform without a sync controller", "The release has no sync controller for the platform. A flip is accepted and never acted on."},
+	{NoReverseSync, Blocked, "a sync that runs one way only", "The release cannot sync the platform from Cluster API, as on OpenStack from 4.22, so a flip back never starts."},
+	{NoMAPICopy, Blocked, "having no Machine API twin", "The object exists only in Cluster API, and a flip is requested on the MAPI twin."},
+	{OwnedByCPMS, Blocked, "a ControlPlaneMachineSet", "A ControlPlaneMachineSet owns the machine."},
+	{ForeignOwner, Blocked, "an owner", "A set has an owner, or a machine has one that is not its set."},
+	{Taints, Blocked, "taints", "A Machine API object has taints."},
+	{DedicatedHost, Blocked, "dedicated-host settings", "The other API cannot express the host settings, or refuses what they become."},
+	{WrongLoadBalancers, Blocked, "load balancers", "A worker lists load balancers, or a master does not list exactly the cluster's."},
+	{ConversionError, Blocked, "a field that does not convert", "The converter refuses any other field."},
+	{Rejected, Blocked, "a result that the other API rejects", "It converts, but the other API's schema or webhook refuses the result."},
+	{SelectorMismatch, Blocked, "a selector that misses its template", "A set's selector misses its template, now or once converted."},
+	{SetBlocked, Blocked, "a set that has no mirror", "The machine's set has no mirror and does not convert."},
+	{Provisioning, Blocked, "provisioning", "The machine has no instance yet."},
+	{Failed, Blocked, "failure", "The machine has Failed."},
+	{Deleting, Blocked, "deletion", "The object is being deleted."},
+	{MirrorTerminating, Blocked, "a terminating twin", "The mirror or the infra machine has a `deletionTimestamp`, so a flip destroys instances."},
+	{Migrating, Blocked, "a flip under way", "The object is Migrating."},
+	{NotSynchronized, Blocked, "a failing sync", "`Synchronized` is False, for a cause that no other code names."},
+	{SyncBehind, Blocked, "a mirror that is behind", "The latest generation is not mirrored yet."},
 
 	{MasterLoadBalancers, Risky, "load balancers that would be lost", "A master lacks the label `cluster.x-k8s.io/control-plane`, so its flip to Cluster API drops its load balancers."},
 	{LostLoadBalancers, Risky, "load balancers that are already lost", "A master on Cluster API lacks that label, so it would return to Machine API without load balancers."},
-	{"loss", Risky, "values that would be lost", "A value is dropped or changes meaning, on the way or on the way back."},
-	{"conversion-warning", Risky, "a conversion warning", "The converter ignores a field, with a warning."},
-	{"autoscaling", Risky, "autoscaling that would stop", "The set autoscales in Machine API's terms, which are not translated."},
-	{"user-data", Risky, "user data that is not copied", "The set's user-data Secret is not `worker-user-data`, the only one that is copied."},
-	{"node-labels", Risky, "Node roles that would change", "Nodes would probably gain a role or move to another config pool."},
-	{"stale-keys", Risky, "stale keys that would come alive", "The mirror has a label, annotation, hook or delete mark that the side in charge lacks."},
-	{"unmirrored-machines", Risky, "machines that would be replaced", "A set has machines without a twin on the other side. It counts only its own API's, so it would make others in their place."},
-	{"mirror-differs", Risky, "a mirror that differs", "The mirror that would take charge is not what its twin converts to."},
-	{"no-way-back", Risky, "a result that cannot be flipped back", "The result does not convert back."},
-	{"flip-pending", Risky, "a pending flip the other way", "The object is on the side asked for, but a flip away from it is armed."},
-	{"unverified", Risky, "objects that cannot be seen", "Something that the verdict depends on is forbidden, missing, malformed or cut short."},
+	{ValueLost, Risky, "values that would be lost", "A value is dropped or changes meaning, on the way or on the way back."},
+	{ConversionWarning, Risky, "a conversion warning", "The converter ignores a field, with a warning."},
+	{AutoscalingLost, Risky, "autoscaling that would stop", "The set autoscales in Machine API's terms, which are not translated."},
+	{UserDataNotCopied, Risky, "user data that is not copied", "The set's user-data Secret is not `worker-user-data`, the only one that is copied."},
+	{NodeLabels, Risky, "Node roles that would change", "Nodes would probably gain a role or move to another config pool."},
+	{StaleKeys, Risky, "stale keys that would come alive", "The mirror has a label, annotation, hook or delete mark that the side in charge lacks."},
+	{UnmirroredMachines, Risky, "machines that would be replaced", "A set has machines without a twin on the other side. It counts only its own API's, so it would make others in their place."},
+	{MirrorDiffers, Risky, "a mirror that differs", "The mirror that would take charge is not what its twin converts to."},
+	{NoWayBack, Risky, "a result that cannot be flipped back", "The result does not convert back."},
+	{FlipPending, Risky, "a pending flip the other way", "The object is on the side asked for, but a flip away from it is armed."},
+	{Unverified, Risky, "objects that cannot be seen", "Something that the verdict depends on is forbidden, missing, malformed or cut short."},
 
-	{Name: "release", When: "The release predates the migration. The verdicts are for the newest."},
-	{Name: "gate-off", When: "The `MachineAPIMigration` feature gate is off. The verdicts say what would happen with it on."},
-	{Name: "drain-skipped", When: "No CAPI Machine is labelled control plane, so Cluster API does not drain Nodes."},
-	{Name: "cluster-paused", When: "The CAPI Cluster is paused."},
-	{Name: "unseen", When: "Kinds that the verdicts depend on are forbidden or were not collected."},
+	{Name: OldRelease, When: "The release predates the migration. The verdicts are for the newest."},
+	{Name: GateOff, When: "The `MachineAPIMigration` feature gate is off. The verdicts say what would happen with it on."},
+	{Name: DrainSkipped, When: "No CAPI Machine is labelled control plane, so Cluster API does not drain Nodes."},
+	{Name: ClusterPaused, When: "The CAPI Cluster is paused."},
+	{Name: Unseen, When: "Kinds that the verdicts depend on are forbidden or were not collected."},
 }
 
 func (r Reason) rank() int {
-	return slices.IndexFunc(Codes, func(c Code) bool { return c.Name == r.Code })
+	return slices.IndexFunc(Codes, func(c CodeInfo) bool { return c.Name == r.Code })
 }
 
 // Blocks reports whether the reason forbids the flip, as against making it risky.

@@ -12,8 +12,8 @@ import (
 
 const controlPlaneField = "metadata.labels[" + object.CAPIControlPlaneLabel + "]"
 
-var codeOfAspect = map[convert.Aspect]string{
-	convert.Taints: "taints", convert.Owner: "owner", convert.Host: "dedicated-host", convert.LoadBalancers: "load-balancers",
+var codeOfAspect = map[convert.Aspect]Code{
+	convert.Taints: Taints, convert.Owner: ForeignOwner, convert.Host: DedicatedHost, convert.LoadBalancers: WrongLoadBalancers,
 }
 
 // conversion turns the converter's report into reasons.
@@ -21,19 +21,19 @@ func (a *assessment) conversion() {
 	report := a.cluster.Converter.Assess(a.Source(a.Side))
 	for _, issue := range report.Errors {
 		if issue.Unknown {
-			a.explain("unverified", issue, rerun)
+			a.explain(Unverified, issue, rerun)
 		} else {
-			a.explain(cmp.Or(codeOfAspect[issue.Aspect], "conversion-error"), issue, "")
+			a.explain(cmp.Or(codeOfAspect[issue.Aspect], ConversionError), issue, "")
 		}
 	}
 	for _, issue := range report.Warnings {
 		switch {
 		case !issue.Rejected:
-			a.explain("conversion-warning", issue, "Remove the field, or accept that it has no effect after the flip.")
+			a.explain(ConversionWarning, issue, "Remove the field, or accept that it has no effect after the flip.")
 		case issue.Field != "spec.selector":
-			a.explain(cmp.Or(codeOfAspect[issue.Aspect], "rejected"), issue, "")
-		case !a.has("selector"):
-			a.explain("selector", issue, selectorRemedy)
+			a.explain(cmp.Or(codeOfAspect[issue.Aspect], Rejected), issue, "")
+		case !a.has(SelectorMismatch):
+			a.explain(SelectorMismatch, issue, selectorRemedy)
 		}
 	}
 	for _, issue := range report.Losses {
@@ -44,12 +44,12 @@ func (a *assessment) conversion() {
 	}
 }
 
-func (a *assessment) has(code string) bool {
+func (a *assessment) has(code Code) bool {
 	return slices.ContainsFunc(a.reasons, func(r Reason) bool { return r.Code == code })
 }
 
 // explain gives the issue as it is. An empty remedy is the usual one for a refusal.
-func (a *assessment) explain(code string, issue convert.Issue, remedy string) {
+func (a *assessment) explain(code Code, issue convert.Issue, remedy string) {
 	o, field := drift.Locate(a.Pair, a.Side, issue.Field)
 	a.add(code, field, drift.Sentence(clause(issue)), cmp.Or(remedy, drift.ObstacleRemedy(o, issue)))
 }
@@ -68,26 +68,26 @@ func (a *assessment) labelledControlPlane() bool {
 func (a *assessment) loss(issue convert.Issue) {
 	switch {
 	case a.labelledControlPlane() && (issue.Aspect == convert.LoadBalancers || issue.Field == controlPlaneField):
-	case issue.Aspect == convert.LoadBalancers && a.to == object.CAPI && a.MAPI.Machine != nil && !a.has("load-balancers"):
+	case issue.Aspect == convert.LoadBalancers && a.to == object.CAPI && a.MAPI.Machine != nil && !a.has(WrongLoadBalancers):
 		_, field := drift.Locate(a.Pair, a.Side, issue.Field)
 		a.add(MasterLoadBalancers, field, "This master would lose its load balancers, and would then fail to sync if flipped back",
 			"Label it "+object.CAPIControlPlaneLabel+" before the flip. machinetui flip and migrate do that for you.")
 	default:
-		a.explain("loss", issue, "Express it in a form that converts, or accept the loss.")
+		a.explain(ValueLost, issue, "Express it in a form that converts, or accept the loss.")
 	}
 }
 
 func (a *assessment) wayBack(issue convert.Issue) {
 	switch oneWay := issue.Field == "spec.authoritativeAPI"; {
 	case oneWay && a.to == object.MAPI:
-		a.add("no-reverse-sync", issue.Field, drift.Sentence(issue.Detail), "Keep it on Cluster API, or replace it with a new Machine API set.")
+		a.add(NoReverseSync, issue.Field, drift.Sentence(issue.Detail), "Keep it on Cluster API, or replace it with a new Machine API set.")
 	case oneWay:
-		a.add("no-way-back", issue.Field, "It could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
+		a.add(NoWayBack, issue.Field, "It could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
 	case issue.Aspect == convert.LoadBalancers && a.to == object.MAPI:
 		a.add(LostLoadBalancers, controlPlaneField, "This master would return without its loadBalancers, and would then fail to sync",
 			"Label the CAPI Machine "+object.CAPIControlPlaneLabel+" first. machinetui repair does that for you.")
 	case issue.Aspect == convert.LoadBalancers && (a.labelledControlPlane() || a.has(MasterLoadBalancers)):
 	case !slices.ContainsFunc(a.reasons, Reason.Blocks): // What blocks the way there would only be said twice.
-		a.add("no-way-back", issue.Field, "The result could not be flipped back. "+drift.Sentence(clause(issue)), "Change the field first, or accept that the flip is one way.")
+		a.add(NoWayBack, issue.Field, "The result could not be flipped back. "+drift.Sentence(clause(issue)), "Change the field first, or accept that the flip is one way.")
 	}
 }

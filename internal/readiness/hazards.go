@@ -17,13 +17,13 @@ import (
 
 func (a *assessment) setHazards(s *join.Set) {
 	if bounds, ok := drift.Autoscaled(s); ok {
-		a.add("autoscaling", "metadata.annotations["+object.MAPIAutoscalerMax+"]",
+		a.add(AutoscalingLost, "metadata.annotations["+object.MAPIAutoscalerMax+"]",
 			"It autoscales from "+bounds+". The autoscaler's keys are not translated, so autoscaling will probably stop without a word",
 			"Keep it on Machine API, or scale it by hand afterwards.")
 	}
 	secret := a.cluster.Converter.Spec(a.Source(object.MAPI), object.MAPI).Value(convert.UserData)
 	if secret != "" && secret != drift.CopiedUserData {
-		a.add("user-data", "spec.template.spec.providerSpec.value.userDataSecret.name",
+		a.add(UserDataNotCopied, "spec.template.spec.providerSpec.value.userDataSecret.name",
 			fmt.Sprintf("Its user-data Secret is %s, and OpenShift copies only %s to Cluster API's namespace, so new machines will probably not boot", secret, drift.CopiedUserData),
 			"Copy the Secret there first, with its userData under the key value, and format: ignition.")
 	}
@@ -35,7 +35,7 @@ func (a *assessment) staleKeys(matrix drift.Matrix, source drift.Level, path str
 		// A CAPI set keeps its template's keys on the mirrors of its MAPI machines; those are not stale.
 		fromTemplate := source == drift.AtMachine && row.Cells[drift.AtTemplate].Present
 		if !row.Controller && row.Cells[drift.AtMirror].Present && !row.Cells[source].Present && !fromTemplate {
-			a.add("stale-keys", path+"."+row.Kind+"s["+row.Key+"]",
+			a.add(StaleKeys, path+"."+row.Kind+"s["+row.Key+"]",
 				fmt.Sprintf("The mirror still has the %s %s=%q, which the side in charge lacks. It would come alive", row.Kind, row.Key, row.Cells[drift.AtMirror].Value),
 				"Repair it first. A key in a locked mirror template can only be removed after the flip.")
 		}
@@ -101,7 +101,7 @@ func (a *assessment) nodeRoles(node *join.Node, incoming map[string]string) {
 	if a.MAPI.Set != nil {
 		subject = "its Nodes"
 	}
-	a.add("node-labels", "metadata.labels", "Cluster API passes every Machine label on, so "+subject+" would probably "+strings.Join(effects, " and "),
+	a.add(NodeLabels, "metadata.labels", "Cluster API passes every Machine label on, so "+subject+" would probably "+strings.Join(effects, " and "),
 		"Check that scheduling and the config pool allow for it, or change the labels first.")
 }
 
@@ -139,7 +139,7 @@ func (a *assessment) unmirrored(g *fleet.Group) {
 		}
 	}
 	if len(names) > 0 {
-		a.add("unmirrored-machines", "spec.replicas", fmt.Sprintf("%s has no mirror of %s, so it will make new machines in their place and leave these running", a.to.Title(), text.List(names)),
+		a.add(UnmirroredMachines, "spec.replicas", fmt.Sprintf("%s has no mirror of %s, so it will make new machines in their place and leave these running", a.to.Title(), text.List(names)),
 			"Get those machines mirrored first; machinetui check says why they are not.")
 	}
 }

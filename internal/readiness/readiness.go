@@ -26,7 +26,7 @@ const (
 
 // Reason is one thing that blocks a flip or makes it risky. Its Code is stable.
 type Reason struct {
-	Code    string `json:"code"`
+	Code    Code   `json:"code"`
 	Field   string `json:"field"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
@@ -67,7 +67,7 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 	c, info := s.Cluster, s.Cluster.Info()
 	if c.PredatesMigration() {
 		reasons = append(reasons, Reason{
-			Code: "release", Field: "status.desired.version", Remedy: "Upgrade to 4.19 or later, and run this again there.",
+			Code: OldRelease, Field: "status.desired.version", Remedy: "Upgrade to 4.19 or later, and run this again there.",
 			Message: "OpenShift " + info.Version + " has no migration controller. The verdicts are for the newest release.",
 		})
 	}
@@ -77,15 +77,15 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 			gate = "Nothing has migration state, so the MachineAPIMigration feature gate is probably off, and"
 		}
 		reasons = append(reasons, Reason{
-			Code: "gate-off", Field: "spec.featureSet", Message: gate + " nothing can be flipped yet. The verdicts say what would happen with it on.",
+			Code: GateOff, Field: "spec.featureSet", Message: gate + " nothing can be flipped yet. The verdicts say what would happen with it on.",
 			Remedy: "The gate comes with the TechPreviewNoUpgrade feature set, which cannot be undone and blocks minor upgrades.",
 		})
 	}
 	if to == object.CAPI && !c.Drains {
-		reasons = append(reasons, Reason{Code: "drain-skipped", Field: "metadata.labels[" + object.CAPIControlPlaneLabel + "]", Message: drift.DrainHazard, Remedy: drift.DrainRemedy})
+		reasons = append(reasons, Reason{Code: DrainSkipped, Field: "metadata.labels[" + object.CAPIControlPlaneLabel + "]", Message: drift.DrainHazard, Remedy: drift.DrainRemedy})
 	}
 	if info.Paused {
-		reasons = append(reasons, Reason{Code: "cluster-paused", Field: "spec.paused", Message: "The CAPI Cluster is paused, so Cluster API runs nothing that is handed to it.", Remedy: "Clear spec.paused on the Cluster."})
+		reasons = append(reasons, Reason{Code: ClusterPaused, Field: "spec.paused", Message: "The CAPI Cluster is paused, so Cluster API runs nothing that is handed to it.", Remedy: "Clear spec.paused on the Cluster."})
 	}
 	needed := []object.Role{object.MAPISet, object.MAPIMachine, object.Node, object.Infrastructure, object.ClusterVersion}
 	if s.Totals.Mirrored > 0 {
@@ -98,7 +98,7 @@ func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
 		}
 	}
 	if len(unseen) > 0 {
-		reasons = append(reasons, Reason{Code: "unseen", Message: "The verdicts were reached without a full list of " + text.List(unseen) + ".", Remedy: "Collect these, or get permission to read them, for a complete answer."})
+		reasons = append(reasons, Reason{Code: Unseen, Message: "The verdicts were reached without a full list of " + text.List(unseen) + ".", Remedy: "Collect these, or get permission to read them, for a complete answer."})
 	}
 	return reasons
 }

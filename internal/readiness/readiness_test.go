@@ -77,7 +77,7 @@ func codesOf(t *testing.T, reasons []readiness.Reason) string {
 	t.Helper()
 	var codes []string
 	for _, r := range reasons {
-		if codes = append(codes, r.Code); !prose.MatchString(r.Message) || !prose.MatchString(r.Remedy) {
+		if codes = append(codes, string(r.Code)); !prose.MatchString(r.Message) || !prose.MatchString(r.Remedy) {
 			t.Errorf("not in sentences: %+v", r)
 		}
 	}
@@ -145,7 +145,7 @@ func TestEveryCodeIsTested(t *testing.T) {
 	}
 	var known []string
 	for _, code := range readiness.Codes {
-		known = append(known, code.Name)
+		known = append(known, string(code.Name))
 	}
 	slices.Sort(tested)
 	slices.Sort(known)

@@ -38,7 +38,7 @@ type memo struct {
 func newBuilder(options Options, timeline *Timeline) builder {
 	index := join.NewIndex(options.Namespaces)
 	return builder{
-		Options: options, timeline: timeline, index: index, last: &Snapshot{Cluster: index.Cluster(), lookup: &lookup{}},
+		Options: options, timeline: timeline, index: index, last: &Snapshot{Cluster: index.Cluster(), lookup: &lookup{}, now: options.Now},
 		memos: map[join.GroupID]*memo{}, due: map[join.GroupID]time.Time{},
 	}
 }
@@ -142,11 +142,24 @@ func tally(g *join.Group) Tally {
 			t.Mirrored++
 		}
 	}
+	countNode := func(n *join.Node) {
+		if n == nil {
+			return
+		}
+		t.Nodes++
+		if n.Condition("Ready").True() {
+			t.ReadyNodes++
+		}
+	}
 	if set := setPair(g); set != nil {
 		count(set, &t.Sets, &t.SetsOnCAPI)
 	}
 	for _, m := range g.Machines {
 		count(&m.Pair, &t.Machines, &t.MachinesOnCAPI)
+		countNode(m.Node)
+	}
+	for _, n := range g.Nodes {
+		countNode(n)
 	}
 	return t
 }

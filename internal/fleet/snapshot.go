@@ -23,11 +23,16 @@ type Snapshot struct {
 
 	due    time.Time
 	lookup *lookup
+	now    func() time.Time
 }
+
+// Now reads the clock that ages are measured by. In a dump it stands still.
+func (s *Snapshot) Now() time.Time { return s.now() }
 
 // Tally counts what a group or the fleet holds.
 type Tally struct {
 	Sets, SetsOnCAPI, Machines, MachinesOnCAPI int
+	Nodes, ReadyNodes                          int
 	// Mirrored counts the sets and machines that carry migration state.
 	Mirrored int
 	// BySeverity counts findings, indexed by drift.Severity.
@@ -44,6 +49,8 @@ func (t *Tally) add(other Tally, sign int) {
 	t.SetsOnCAPI += sign * other.SetsOnCAPI
 	t.Machines += sign * other.Machines
 	t.MachinesOnCAPI += sign * other.MachinesOnCAPI
+	t.Nodes += sign * other.Nodes
+	t.ReadyNodes += sign * other.ReadyNodes
 	t.Mirrored += sign * other.Mirrored
 	t.Ignored += sign * other.Ignored
 	t.Unsettled += sign * other.Unsettled

@@ -1,0 +1,145 @@
+package predict
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+const (
+	topologyOwnedLabel      = "topology.cluster.x-k8s.io/owned"
+	topologyDeploymentLabel = "topology.cluster.x-k8s.io/deployment-name"
+	topologyPoolLabel       = "topology.cluster.x-k8s.io/pool-name"
+	nodePoolAnnotation      = "hypershift.openshift.io/nodePool"
+	replicasManagedBy       = "cluster.x-k8s.io/replicas-managed-by"
+	autoscaleToHosts        = "metal3.io/autoscale-to-hosts"
+)
+
+// ManagedBy names a tool that keeps rewriting the object from a source of its own, or returns "".
+func ManagedBy(o *object.Object) string {
+	tools := []struct{ name, key, fieldManager string }{
+		{"Hive", "hive.openshift.io/machine-pool", "hive"},
+		{"Argo CD", "argocd.argoproj.io/tracking-id", "argocd"},
+		{"Argo CD", "argocd.argoproj.io/instance", "argocd"},
+		{"Flux", "kustomize.toolkit.fluxcd.io/name", "kustomize-controller"},
+		{"Flux", "helm.toolkit.fluxcd.io/name", "helm-controller"},
+	}
+	for _, tool := range tools {
+		wrote := slices.ContainsFunc(o.Managers, func(m object.Manager) bool { return strings.HasPrefix(m.Name, tool.fieldManager) })
+		if wrote || o.HasLabel(tool.key) || o.HasAnnotation(tool.key) {
+			return tool.name
+		}
+	}
+	return ""
+}
+
+// Override is what would undo a write. Either Annotation is set, or Kind and Name are.
+type Override struct {
+	// Kind, Namespace and Name are the object to edit instead, and Field is the place in it, if known.
+	Kind, Namespace, Name, Field string
+	// Unseen is set when that object cannot be read, so that it may or may not undo the write.
+	Unseen bool
+	// Annotation, on the written object itself, hands the field to an outside scaler.
+	Annotation string
+}
+
+// ReplicasOverride says what would undo a write of spec.replicas to a set, deployment or pool. The
+// Cluster is the object's own, or nil. It mirrors Cluster API's topology and MachinePool controllers,
+// HyperShift's NodePool controller and the bare-metal provider's MachineSet controller.
+func ReplicasOverride(o, cluster *object.Object, replicas int32) (Override, bool) {
+	if pool, ok := nodePoolOf(o); ok {
+		return nodePoolReplicas(o, pool, replicas)
+	}
+	if owner, ok := controllerOf(o); ok {
+		return owner, true
+	}
+	if o.HasAnnotation(autoscaleToHosts) {
+		return Override{Annotation: autoscaleToHosts}, true
+	}
+	if o.Role == object.MachinePool && o.HasAnnotation(replicasManagedBy) && o.Annotations[replicasManagedBy] != "false" {
+		return Override{Annotation: replicasManagedBy}, true
+	}
+	if o.HasLabel(topologyOwnedLabel) {
+		return topologyReplicas(o, cluster)
+	}
+	return Override{}, false
+}
+
+// TemplateOverride says where the template of a set is decided, if not in the set. The deployment is
+// the set's own, or nil.
+func TemplateOverride(set, deployment *object.Object) (Override, bool) {
+	top := set
+	if deployment != nil {
+		top = deployment
+	}
+	if pool, ok := nodePoolOf(top); ok {
+		return pool, true
+	}
+	if top.HasLabel(topologyOwnedLabel) {
+		return Override{Kind: "Cluster", Namespace: top.Namespace, Name: top.ClusterName(), Field: "spec.topology"}, true
+	}
+	if owner, ok := controllerOf(top); ok {
+		return owner, true
+	}
+	return controllerOf(set)
+}
+
+// controllerOf leaves out owners that are there only for garbage collection.
+func controllerOf(o *object.Object) (Override, bool) {
+	for _, owner := range o.Owners {
+		controls := owner.Controller != nil && *owner.Controller || owner.Kind == "MachineDeployment"
+		if controls && owner.Kind != "Cluster" {
+			return Override{Kind: owner.Kind, Namespace: o.Namespace, Name: owner.Name}, true
+		}
+	}
+	return Override{}, false
+}
+
+func nodePoolOf(o *object.Object) (Override, bool) {
+	pool := Override{Kind: "NodePool", Name: o.Annotations[nodePoolAnnotation]}
+	if namespace, name, qualified := strings.Cut(pool.Name, "/"); qualified {
+		pool.Namespace = namespace
+		pool.Name = name
+	}
+	return pool, pool.Name != ""
+}
+
+// nodePoolReplicas lets a count stand that is within an autoscaled NodePool's bounds: it only clamps.
+func nodePoolReplicas(o *object.Object, pool Override, replicas int32) (Override, bool) {
+	least, _ := strconv.Atoi(o.Annotations[object.CAPIAutoscalerMin]) // Unset is zero, which means not autoscaled.
+	most, _ := strconv.Atoi(o.Annotations[object.CAPIAutoscalerMax])
+	if most == 0 {
+		pool.Field = "spec.replicas"
+		return pool, true
+	}
+	pool.Field = "spec.autoScaling"
+	return pool, int(replicas) < least || int(replicas) > most
+}
+
+// topologyReplicas lets a count stand if the object's entry in the topology gives none.
+func topologyReplicas(o, cluster *object.Object) (Override, bool) {
+	list := "machineDeployments"
+	name := o.Labels[topologyDeploymentLabel]
+	if o.Role == object.MachinePool {
+		list = "machinePools"
+		name = o.Labels[topologyPoolLabel]
+	}
+	override := Override{Kind: "Cluster", Namespace: o.Namespace, Name: o.ClusterName()}
+	override.Field = "spec.topology.workers." + list + "[" + name + "].replicas"
+	if !cluster.FullyDecoded() {
+		override.Unseen = true
+		return override, true
+	}
+	entries, _ := cluster.Field("spec", "topology", "workers", list).([]any)
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		if fields["name"] == name {
+			return override, fields["replicas"] != nil
+		}
+	}
+	// The topology controller deletes what it owns and no longer lists.
+	override.Field = "spec.topology.workers." + list
+	return override, true
+}

@@ -30,6 +30,12 @@ type Options struct {
 	Load func() (*rest.Config, error)
 	// The namespaces of the two APIs default to OpenShift's.
 	MAPINamespace, CAPINamespace string
+	// AllNamespaces reads every namespace. A kind for which that is forbidden is read in the
+	// namespace of its API and in Namespace.
+	AllNamespaces bool
+	// Namespace, without AllNamespaces, is the only one that is read. The namespaces of the two APIs
+	// count as one: naming either reads both.
+	Namespace string
 }
 
 // Connection is a server that has accepted the user's credentials.

@@ -25,6 +25,7 @@ type session struct {
 	// heard is when the server last sent part of a good answer. It is wall-clock time, which unlike
 	// the monotonic clock goes on while a laptop sleeps.
 	heard atomic.Int64
+	clock serverClock
 
 	mu    sync.Mutex
 	users int // Run, and each request under way through Config
@@ -91,7 +92,7 @@ func (s *session) newLogin(config *rest.Config) (*login, error) {
 		if config.Transport == nil {
 			l.pool = next
 		}
-		return &watchdog{next: next, hear: s.hear}
+		return &watchdog{next: next, hear: s.hear, clock: &s.clock}
 	})
 	var err error
 	l.RoundTripper, err = rest.TransportFor(config)

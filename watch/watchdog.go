@@ -24,7 +24,8 @@ type limitsKey struct{}
 type watchdog struct {
 	next http.RoundTripper
 	// hear is called for each part of a successful response.
-	hear func()
+	hear  func()
+	clock *serverClock
 }
 
 func (w *watchdog) WrappedRoundTripper() http.RoundTripper { return w.next }
@@ -36,6 +37,7 @@ func (w *watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	ctx, cancel := context.WithCancelCause(request.Context())
 	timer := time.AfterFunc(limit.answer, func() { cancel(errSilent) })
+	sent := time.Now()
 	response, err := w.next.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		timer.Stop()
@@ -47,6 +49,9 @@ func (w *watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 	closeBody := sync.OnceValue(response.Body.Close)
 	detach := context.AfterFunc(ctx, func() { _ = closeBody() })
 	good := response.StatusCode == http.StatusOK
+	if good {
+		w.clock.observe(response.Header.Get("Date"), sent, time.Now())
+	}
 	body := &guardedBody{
 		Reader: response.Body,
 		ctx:    ctx,

@@ -1,6 +1,10 @@
 package object
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // State says how far the objects of a kind can be trusted.
 type State uint8
@@ -30,14 +34,25 @@ func (s State) String() string {
 type Health struct {
 	Kind  Kind
 	State State
-	// Listed is set once a complete list has arrived, so that an object not seen does not exist.
+	// Listed is set once a complete list has arrived from every namespace in which machines were
+	// seen, so that an object that is not seen beside them does not exist.
 	Listed bool
+	// Namespaces are those that are read, sorted and separated by ", ". It is empty when all are.
+	Namespaces string
+	// Restricted is set when the user may read only some of the namespaces that were asked for.
+	// Reason then names the missing permission.
+	Restricted bool
 	// Polled is set for a live kind that may be listed but not watched.
 	Polled bool
 	// Plural is the resource that the server serves the kind as, where Kind.Resource guesses wrong.
 	Plural string
 	// Since is when a stale kind was last known to be current.
 	Since time.Time
-	// Reason says in plain words why the kind is stale or forbidden, and what to do about it.
+	// Reason says in plain words why the kind is stale, forbidden or restricted, and what to do about it.
 	Reason string
+}
+
+// Covers reports whether the namespace is among those that are read.
+func (h Health) Covers(namespace string) bool {
+	return h.Namespaces == "" || slices.Contains(strings.Split(h.Namespaces, ", "), namespace)
 }

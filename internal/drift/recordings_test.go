@@ -109,7 +109,7 @@ func drifted(names string, keys ...string) (lines []string) {
 // Holding the whole list keeps out all that only looks odd.
 func TestNothingElseIsNamed(t *testing.T) {
 	for recording, want := range map[string][]string{
-		"config-rollout": {"config-late-node " + lateNode},
+		"config-rollout": {"config-late-node " + lateJoiner},
 		"flip-blocked":   {"sync-failed infra-us-east-2c", "flip-blocked infra-us-east-2c", "flip-blocked infra-us-east-2c-mx45m", "flip-stuck worker-us-east-2b-4wsgw"},
 		"host-affinity":  {"sync-failed host-any", "dedicated-host host-pinned"},
 		"mapi-template-edit": slices.Concat([]string{"sync-failed worker-us-east-2a"}, slices.Repeat([]string{"placement-drift worker-us-east-2b-qmfhk"}, 3),

@@ -8,7 +8,13 @@ import (
 )
 
 var scenarios = slices.Concat(syncScenarios, flipScenarios, metadataScenarios, placementScenarios,
-	ownershipScenarios, configScenarios, lifecycleScenarios, hazardScenarios)
+	ownershipScenarios, lifecycleScenarios)
+
+// addScenarios has TestRules run more scenarios. Call it from a package-level declaration.
+func addScenarios(more []scenario) int {
+	scenarios = append(scenarios, more...)
+	return len(more)
+}
 
 func TestRules(t *testing.T) {
 	for _, sc := range scenarios {

@@ -1,0 +1,28 @@
+package drift_test
+
+import "github.com/machinetui/machinetui/internal/object"
+
+func withBounds(suffix string, keys ...string) edit {
+	var all []edit
+	for _, key := range append(keys, object.MAPIAutoscalerMin, object.MAPIAutoscalerMax) {
+		all = append(all, set(object.MAPISet, suffix, "metadata annotations "+key, "3"), set(object.CAPISet, suffix, "metadata annotations "+key, "3"))
+	}
+	return edits(all...)
+}
+
+var _ = addScenarios([]scenario{
+	{rule: "autoscaling-lost", name: "on Cluster API", edit: withBounds(capiSet), says: []string{"info", "has probably stopped"}},
+	{rule: "autoscaling-lost", name: "Cluster API's keys before 5.0", edit: edits(withBounds(capiSet, object.CAPIAutoscalerMax), release("4.22.1")), says: []string{"info"}},
+	{rule: "autoscaling-lost", name: "Cluster API's keys in 5.0", edit: edits(withBounds(capiSet, object.CAPIAutoscalerMax), release("5.0.0"))},
+	{rule: "autoscaling-lost", name: "on Machine API", edit: withBounds(mapiSet)},
+
+	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "in charge of 3 machines"}},
+	{rule: "drain-skipped", name: "a labelled master"},
+	{rule: "drain-skipped", name: "nothing on Cluster API", recording: "healthy-mapi"},
+
+	{
+		rule: "user-data-not-copied", name: "another Secret", edit: set(object.CAPISet, capiOnlySet, template+"spec bootstrap dataSecretName", "gpu-user-data"),
+		says: []string{"info", "probably cannot boot", "oc get secret/gpu-user-data -n openshift-cluster-api"},
+	},
+	{rule: "user-data-not-copied", name: "on Machine API", edit: editTemplate("userDataSecret name", "gpu-user-data")},
+})

@@ -3,38 +3,43 @@
 // will be refused, rejected or silently dropped. It also gives provider configuration a flat form
 // in which drift can be judged on any platform.
 //
-// This package converts what is the same everywhere. Each platform is a sub-package, written in the
-// terms of package platform.
+// This package converts what is the same everywhere. What differs by platform comes from the
+// descriptors of package platform.
 package convert
 
 import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/machinetui/machinetui/internal/convert/aws"
-	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform"
+	"github.com/machinetui/machinetui/internal/platform/mapping"
 )
 
 type (
 	// Issue is an error, a warning or a loss.
-	Issue = platform.Issue
+	Issue = mapping.Issue
 	// Aspect is what a field is about, or empty.
-	Aspect = platform.Aspect
+	Aspect = mapping.Aspect
 )
 
 // The aspects.
 const (
-	Zone          = platform.Zone
-	Subnet        = platform.Subnet
-	Tenancy       = platform.Tenancy
-	Host          = platform.Host
-	InstanceType  = platform.InstanceType
-	Image         = platform.Image
-	UserData      = platform.UserData
-	LoadBalancers = platform.LoadBalancers
-	Taints        = platform.Taints
-	Owner         = platform.Owner
+	Zone          = mapping.Zone
+	Region        = mapping.Region
+	Disk          = mapping.Disk
+	Spot          = mapping.Spot
+	FixedAddress  = mapping.FixedAddress
+	AddressPool   = mapping.AddressPool
+	Subnet        = mapping.Subnet
+	Tenancy       = mapping.Tenancy
+	Host          = mapping.Host
+	InstanceType  = mapping.InstanceType
+	Image         = mapping.Image
+	UserData      = mapping.UserData
+	LoadBalancers = mapping.LoadBalancers
+	Taints        = mapping.Taints
+	Owner         = mapping.Owner
 )
 
 // Cluster is what a conversion depends on besides its source.
@@ -69,10 +74,10 @@ type Result struct {
 // configurations, which sibling machines share.
 type Converter struct {
 	cluster Cluster
-	env     platform.Env
+	env     mapping.Env
 
 	kinds    memo[string, string]
-	outcomes memo[provider, *platform.Outcome]
+	outcomes memo[provider, *mapping.Outcome]
 	specs    memo[provider, *Spec]
 	losses   memo[[2]provider, []Issue]
 }
@@ -82,8 +87,8 @@ func New(cluster Cluster) *Converter {
 	cluster.MAPINamespace = cmp.Or(cluster.MAPINamespace, object.MAPINamespace)
 	cluster.CAPINamespace = cmp.Or(cluster.CAPINamespace, object.CAPINamespace)
 	c := &Converter{cluster: cluster}
-	c.env = platform.Env{
-		Release: platform.ParseRelease(cluster.Version), Region: c.infrastructure().Region, IPFamily: c.infrastructure().IPFamily,
+	c.env = mapping.Env{
+		Release: mapping.ParseRelease(cluster.Version), Region: c.infrastructure().Region, IPFamily: c.infrastructure().IPFamily,
 		InfraCluster: cluster.InfraCluster, MAPINamespace: cluster.MAPINamespace,
 	}
 	return c
@@ -93,11 +98,14 @@ func (c *Converter) infrastructure() object.ClusterInfo {
 	if c.cluster.Infrastructure == nil {
 		return object.ClusterInfo{}
 	}
-	return platform.Value(c.cluster.Infrastructure.Cluster)
+	return mapping.Value(c.cluster.Infrastructure.Cluster)
 }
 
 // AtLeast reports whether the release is 4.minor or later. An unknown release is the newest.
-func (c *Converter) AtLeast(minor int) bool { return c.env.Release >= platform.Release(minor) }
+func (c *Converter) AtLeast(minor int) bool { return c.env.Release.AtLeast(4, uint(minor)) }
+
+// Release is the cluster's OpenShift release.
+func (c *Converter) Release() platform.Release { return c.env.Release }
 
 // Convert converts the source to the other API.
 func (c *Converter) Convert(src Source) Result {
@@ -111,7 +119,7 @@ func (c *Converter) Check(src Source) (errors, warnings []Issue) {
 	return first.errors, first.warnings
 }
 
-func (c *Converter) result(src Source, l leg) Result {
+func (c *Converter) result(src Source, l conversionResult) Result {
 	r := Result{Errors: l.errors, Warnings: l.warnings, Notes: l.notes}
 	if src.Object != nil {
 		r.To = src.Object.Role.Side().Other()
@@ -122,29 +130,17 @@ func (c *Converter) result(src Source, l leg) Result {
 	return r
 }
 
-// LoadBalancer is an entry of an AWS providerSpec's loadBalancers.
-type LoadBalancer struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-}
-
-// LoadBalancers is what a MAPI master must list, according to the infra cluster.
-func (c *Converter) LoadBalancers() ([]LoadBalancer, error) {
-	references, err := aws.LoadBalancers(c.cluster.InfraCluster)
-	var want []LoadBalancer
-	for _, ref := range references {
-		want = append(want, LoadBalancer{ref.Name, string(ref.Type)})
+// ListedLoadBalancers is what a MAPI Machine, which may be nil, lists on any platform that has such a list.
+func ListedLoadBalancers(mapiMachine *object.Object) []platform.LoadBalancer {
+	spec := machineSpec(mapiMachine)
+	if spec == nil {
+		return nil
 	}
-	return want, err
-}
-
-// ListedLoadBalancers is what a MAPI Machine, which may be nil, lists.
-func ListedLoadBalancers(mapiMachine *object.Object) []LoadBalancer {
-	var listed struct {
-		LoadBalancers []LoadBalancer `json:"loadBalancers"`
+	var listed []platform.LoadBalancer
+	for _, p := range platform.All() {
+		if p.LoadBalancers != nil {
+			listed = append(listed, p.LoadBalancers.Listed(spec.ProviderSpec)...)
+		}
 	}
-	if spec := machineSpec(mapiMachine); spec != nil {
-		_ = json.Unmarshal([]byte(spec.ProviderSpec), &listed) // Convert reports what does not decode.
-	}
-	return listed.LoadBalancers
+	return listed
 }

@@ -265,12 +265,17 @@ func TestOlderClusterAPIVersion(t *testing.T) {
 
 func TestLoadBalancers(t *testing.T) {
 	in := vector(t, awsMaster)
-	want, err := New(in.Cluster).LoadBalancers()
-	if listed := ListedLoadBalancers(in.Object); err != nil || len(want) != 2 || !slices.Equal(want, listed) {
+	balancers := New(in.Cluster).Descriptor(in.Source).LoadBalancers
+	want, err := balancers.Expected(in.InfraCluster)
+	listed := balancers.Listed(in.Object.Machine.ProviderSpec)
+	if err != nil || len(want) != 2 || !slices.Equal(want, listed) {
 		t.Errorf("want %v (%v), listed %v", want, err, listed)
 	}
-	for cause, cluster := range map[string]Cluster{"no readable AWSCluster": {}, `"alb"`: vector(t, "aws/mapi-machine-refuse-cluster-load-balancer-type").Cluster} {
-		if _, err := New(cluster).LoadBalancers(); err == nil || !strings.Contains(err.Error(), cause) {
+	for cause, cluster := range map[string]*object.Object{
+		"no readable AWSCluster": nil,
+		`"alb"`:                  vector(t, "aws/mapi-machine-refuse-cluster-load-balancer-type").InfraCluster,
+	} {
+		if _, err := balancers.Expected(cluster); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error about %s", err, cause)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform/mapping"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -37,8 +37,16 @@ type keyLosses struct {
 	spare func(key string, returned bool) bool
 }
 
-func (k *keyLosses) add(path, key, format string, args ...any) {
-	k.issues = append(k.issues, Issue{Field: path + "[" + key + "]", Detail: fmt.Sprintf(format, args...)})
+func (k *keyLosses) add(path, key string, subject mapping.Subject, format string, args ...any) {
+	k.issues = append(k.issues, Issue{Field: path + "[" + key + "]", Subject: subject, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (k *keyLosses) dropped(path, key, value, why string) {
+	subject := mapping.Standalone
+	if value == "" {
+		subject = mapping.OfField
+	}
+	k.add(path, key, subject, "%s", mapping.Join(": ", mapping.Join(" ", value, "is dropped"), why))
 }
 
 // compare looks for each key in the map that it came from, and then in Machine API's other one.
@@ -56,16 +64,16 @@ func (k *keyLosses) compareMaps(path string, before, after, other map[string]str
 		switch was := before[key]; {
 		case returned && now == was, bookkeeping(key), k.spare != nil && k.spare(key, returned):
 		case returned:
-			k.add(path, key, "%q becomes %q", was, now)
+			k.add(path, key, mapping.Standalone, "%q becomes %q", was, now)
 		case isCAPIKey(key):
-			k.add(path, key, "%s: Machine API is given no cluster.x-k8s.io key", platform.Join(" ", was, "is dropped"))
+			k.dropped(path, key, was, "Machine API is given no cluster.x-k8s.io key")
 		default:
-			k.add(path, key, "%s", platform.Join(" ", was, "is dropped"))
+			k.dropped(path, key, was, "")
 		}
 	}
 }
 
-func metadataLosses(from, there, back *form) []Issue {
+func metadataLosses(from, there, back *neutralSpec) []Issue {
 	var k keyLosses
 	capi, nodePath := from, "spec.metadata"
 	if from.side == object.MAPI {
@@ -102,18 +110,20 @@ func metadataLosses(from, there, back *form) []Issue {
 		if from.side == object.CAPI {
 			key = object.NodeRolePrefix + roles[0]
 		}
-		k.add(from.metadataPath()+".labels", key, "the machine has the roles %s, and Machine API's role and type labels take one of them at random on each sync from Cluster API", text.List(roles))
+		k.add(from.metadataPath()+".labels", key, mapping.Standalone,
+			"the machine has the roles %s, and Machine API's role and type labels take one of them at random on each sync from Cluster API", text.List(roles))
 	}
 	for _, only := range mapiOnly {
 		if from.side == object.MAPI && from.machine.HasAnnotation(only.key) && there.machine.HasAnnotation(only.key) && !there.machine.HasAnnotation(only.capiKey) {
-			k.add(from.metadataPath()+".annotations", only.key, "is copied, but Cluster API acts only on %s, so %s", only.capiKey, only.effect)
+			k.add(from.metadataPath()+".annotations", only.key, mapping.OfField,
+				"is copied, but Cluster API acts only on %s, so %s", only.capiKey, only.effect)
 		}
 	}
 	return k.issues
 }
 
 // templateLosses lists the metadata of an infra template, none of which converts.
-func templateLosses(template *object.Object, back *form) []Issue {
+func templateLosses(template *object.Object, back *neutralSpec) []Issue {
 	k := keyLosses{spare: func(key string, _ bool) bool { return key == object.MAPISetLabel }}
 	k.compare("infraTemplate.metadata", template.Metadata, object.Metadata{}, object.Metadata{})
 	// An infra machine also inherits from the set's template, so keys that are there too lose nothing.

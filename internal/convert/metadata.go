@@ -6,28 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform/mapping"
 )
 
 // MetadataToCAPI merges a MAPI Machine's two sets of metadata by the newest release's key rules.
 // It adds no cluster name, hooks or pause.
 func MetadataToCAPI(machine, node object.Metadata) object.Metadata {
-	return keyRules(platform.Newest).toCAPI(machine, node)
+	return keyRules{}.toCAPI(machine, node)
 }
 
 // MetadataToMAPI fills a MAPI Machine's two sets of metadata by the newest release's key rules.
 // It adds no display keys. Of two roles it takes the first by name, where OpenShift takes either.
 func MetadataToMAPI(metadata object.Metadata) (machine, node object.Metadata) {
-	return keyRules(platform.Newest).toMAPI(metadata)
+	return keyRules{}.toMAPI(metadata)
 }
 
 // keyRules are one release's rules for label and annotation keys.
-type keyRules platform.Release
+type keyRules struct{ release mapping.Release }
 
-func (k keyRules) renamesDeleteMark() bool { return k >= 20 }
+func (k keyRules) renamesDeleteMark() bool { return k.release.AtLeast(4, 20) }
 
-func (k keyRules) rebuildsDisplayKeys() bool { return k >= 21 }
+func (k keyRules) rebuildsDisplayKeys() bool { return k.release.AtLeast(4, 21) }
 
 func isCAPIKey(key string) bool { return strings.Contains(key, "cluster.x-k8s.io/") }
 
@@ -108,10 +108,8 @@ func put(into *map[string]string, key, value string) {
 	(*into)[key] = value
 }
 
-const preDrain, preTerminate = "preDrain", "preTerminate"
-
 func hookKey(hook object.Hook) string {
-	if hook.Stage == preDrain {
+	if hook.Stage == object.PreDrain {
 		return object.PreDrainHookPrefix + hook.Name
 	}
 	return object.PreTerminateHookPrefix + hook.Name
@@ -122,9 +120,9 @@ func hooksIn(annotations map[string]string) []object.Hook {
 	var hooks []object.Hook
 	for key, owner := range annotations {
 		if name, ok := strings.CutPrefix(key, object.PreDrainHookPrefix); ok {
-			hooks = append(hooks, object.Hook{Stage: preDrain, Name: name, Owner: owner})
+			hooks = append(hooks, object.Hook{Stage: object.PreDrain, Name: name, Owner: owner})
 		} else if name, ok := strings.CutPrefix(key, object.PreTerminateHookPrefix); ok {
-			hooks = append(hooks, object.Hook{Stage: preTerminate, Name: name, Owner: owner})
+			hooks = append(hooks, object.Hook{Stage: object.PreTerminate, Name: name, Owner: owner})
 		}
 	}
 	slices.SortFunc(hooks, func(a, b object.Hook) int { return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Name, b.Name)) })

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform/mapping"
 )
 
 // manifest is an object without a status.
@@ -21,7 +21,7 @@ type manifest struct {
 	Spec       any               `json:"spec"`
 }
 
-func (c *Converter) render(f *form) []json.RawMessage {
+func (c *Converter) render(f *neutralSpec) []json.RawMessage {
 	m := manifest{APIVersion: object.MAPIGroup + "/v1beta1", Kind: "Machine", Spec: f.spec()}
 	m.Metadata = metav1.ObjectMeta{
 		Name: f.name, Namespace: c.cluster.MAPINamespace, Labels: f.machine.Labels, Annotations: f.machine.Annotations,
@@ -39,12 +39,12 @@ func (c *Converter) render(f *form) []json.RawMessage {
 	return []json.RawMessage{f.encode(&m), f.encode(c.infraObject(f))}
 }
 
-func (f *form) encode(v any) json.RawMessage {
+func (f *neutralSpec) encode(v any) json.RawMessage {
 	data, _ := json.Marshal(v) // API types around JSON of our own making always encode.
-	return f.platform.Prune(data)
+	return f.platform.Converter.Prune(data)
 }
 
-func (f *form) spec() any {
+func (f *neutralSpec) spec() any {
 	switch {
 	case f.side == object.MAPI && f.Set:
 		return &machinev1.MachineSetSpec{
@@ -68,14 +68,14 @@ func mapiMetadata(m object.Metadata) machinev1.ObjectMeta {
 	return machinev1.ObjectMeta{Labels: m.Labels, Annotations: m.Annotations}
 }
 
-func (f *form) mapiMachineSpec() machinev1.MachineSpec {
-	spec := machinev1.MachineSpec{ObjectMeta: mapiMetadata(f.node), ProviderID: platform.NonZero(f.providerID)}
+func (f *neutralSpec) mapiMachineSpec() machinev1.MachineSpec {
+	spec := machinev1.MachineSpec{ObjectMeta: mapiMetadata(f.node), ProviderID: mapping.NonZero(f.providerID)}
 	if f.text != "" {
 		spec.ProviderSpec.Value = &runtime.RawExtension{Raw: []byte(f.text)}
 	}
 	for _, hook := range f.hooks {
 		stage := &spec.LifecycleHooks.PreTerminate
-		if hook.Stage == preDrain {
+		if hook.Stage == object.PreDrain {
 			stage = &spec.LifecycleHooks.PreDrain
 		}
 		*stage = append(*stage, machinev1.LifecycleHook{Name: hook.Name, Owner: hook.Owner})
@@ -83,20 +83,20 @@ func (f *form) mapiMachineSpec() machinev1.MachineSpec {
 	return spec
 }
 
-func (f *form) capiMachineSpec() clusterv1.MachineSpec {
+func (f *neutralSpec) capiMachineSpec() clusterv1.MachineSpec {
 	spec := clusterv1.MachineSpec{
 		ClusterName: f.clusterName, ProviderID: f.providerID, FailureDomain: f.Zone, InfrastructureRef: f.infraRef(),
-		Bootstrap: clusterv1.Bootstrap{DataSecretName: platform.NonZero(f.UserData)},
+		Bootstrap: clusterv1.Bootstrap{DataSecretName: mapping.NonZero(f.UserData)},
 		Deletion:  clusterv1.MachineDeletionSpec{NodeDeletionTimeoutSeconds: new(int32(nodeDeletionTimeout))},
 	}
 	if f.Set {
-		spec.MinReadySeconds = platform.NonZero(f.minReadySeconds)
+		spec.MinReadySeconds = mapping.NonZero(f.minReadySeconds)
 	}
 	return spec
 }
 
-func (f *form) infraRef() clusterv1.ContractVersionedObjectReference {
-	ref := clusterv1.ContractVersionedObjectReference{APIGroup: object.InfraGroup, Kind: f.platform.MachineKind, Name: f.name}
+func (f *neutralSpec) infraRef() clusterv1.ContractVersionedObjectReference {
+	ref := clusterv1.ContractVersionedObjectReference{APIGroup: object.InfraGroup, Kind: f.platform.Converter.MachineKind, Name: f.name}
 	if f.Set {
 		// Templates are immutable, so each spec has a name of its own.
 		ref.Kind, ref.Name = ref.Kind+"Template", fmt.Sprintf("%s-%08x", f.name, f.hash)
@@ -104,12 +104,12 @@ func (f *form) infraRef() clusterv1.ContractVersionedObjectReference {
 	return ref
 }
 
-func (c *Converter) infraObject(f *form) *manifest {
+func (c *Converter) infraObject(f *neutralSpec) *manifest {
 	ref, spec := f.infraRef(), json.RawMessage(f.text)
 	if f.instanceID != "" {
-		spec = merged(f.encode(map[string]string{"providerID": f.providerID, "instanceID": f.instanceID}), spec)
+		spec = merged(f.encode(map[string]string{"providerID": f.providerID, f.platform.Converter.InstanceIDField: f.instanceID}), spec)
 	}
-	m := &manifest{APIVersion: f.platform.APIVersion, Kind: ref.Kind, Metadata: metav1.ObjectMeta{Name: ref.Name, Namespace: c.cluster.CAPINamespace}}
+	m := &manifest{APIVersion: f.platform.Converter.APIVersion, Kind: ref.Kind, Metadata: metav1.ObjectMeta{Name: ref.Name, Namespace: c.cluster.CAPINamespace}}
 	if f.Set {
 		var template struct {
 			Template struct {

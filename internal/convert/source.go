@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/machinetui/machinetui/internal/convert/platform"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform/mapping"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -17,35 +17,35 @@ import (
 const nodeDeletionTimeout = 10
 
 // start reads the source and converts it. As in the sync controller, the first step that fails gives
-// all the errors: the owners, the platform's early checks, the converter. The form is nil if the
+// all the errors: the owners, the platform's early checks, the converter. The neutralSpec is nil if the
 // source cannot be read.
-func (c *Converter) start(src Source) (*form, leg) {
-	if machineSpec(src.Object) == nil {
-		return nil, leg{errors: []Issue{{Field: "kind", Detail: "only a MachineSet or a Machine converts"}}}
+func (c *Converter) start(src Source) (*neutralSpec, conversionResult) {
+	if machineSpec(src.Object) == nil || src.Object.Controller != nil {
+		return nil, conversionResult{errors: []Issue{{Field: "kind", Subject: mapping.Standalone, Detail: "only a MachineSet or a Machine converts"}}}
 	}
-	from := c.formOf(src)
+	from := c.neutralSpecOf(src)
 	if !c.supports(from.platform) {
-		return nil, leg{errors: []Issue{c.unsupported(c.platformName(src), from.side)}}
+		return nil, conversionResult{errors: []Issue{c.unsupported(c.platformName(src), from.side)}}
 	}
 	rest, unreadable := readRest(src)
 	if unreadable != nil {
-		return nil, leg{errors: unreadable}
+		return nil, conversionResult{errors: unreadable}
 	}
 	from.minReadySeconds = cmp.Or(rest.MinReadySeconds, rest.Template.Spec.MinReadySeconds)
 
-	l := c.cross(from, c.refusals(src.Object, rest))
+	l := c.convertOnce(from, c.refusals(src.Object, rest))
 	if from.text == "" {
 		l.errors = append(l.errors, missingProvider(src))
 	}
 	if refusal := checkOwners(src.Object); refusal != "" {
-		l.errors, l.warnings = []Issue{{Field: "metadata.ownerReferences", Detail: refusal, Aspect: Owner}}, nil
+		l.errors, l.warnings = []Issue{{Field: "metadata.ownerReferences", Detail: refusal, Subject: mapping.OfObject, Aspect: Owner}}, nil
 	}
 	return from, l
 }
 
 func missingProvider(src Source) Issue {
 	if src.Object.Role.Side() == object.MAPI {
-		return Issue{Field: platform.Root(object.MAPI), Detail: "is missing, so there is nothing to make an infra object from"}
+		return Issue{Field: mapping.Root(object.MAPI), Detail: "is missing, so there is nothing to make an infra object from"}
 	}
 	ref := machineSpec(src.Object).InfraRef
 	return Issue{Field: "spec.infrastructureRef", Unknown: true, Detail: fmt.Sprintf("points at %s %q, which is missing; add it to the input", ref.Kind, ref.Name)}
@@ -82,16 +82,17 @@ func readRest(src Source) (*restOfSpec, []Issue) {
 		switch {
 		case o == nil:
 		case o.CutShort:
-			return nil, []Issue{{Field: "spec", Unknown: true, Detail: fmt.Sprintf("the text of %s ends early, so what it holds is unknown", o.Ref)}}
+			return nil, []Issue{{Field: "spec", Unknown: true, Subject: mapping.Standalone,
+				Detail: fmt.Sprintf("the text of %s ends early, so what it holds is unknown", o.Ref)}}
 		case o.Malformed != "":
 			field, detail, _ := strings.Cut(o.Malformed, ": ")
-			return nil, []Issue{{Field: cmp.Or(field, "spec"), Detail: fmt.Sprintf("%s, in %s", detail, o.Ref)}}
+			return nil, []Issue{{Field: cmp.Or(field, "spec"), Subject: mapping.Standalone, Detail: fmt.Sprintf("%s, in %s", detail, o.Ref)}}
 		}
 	}
 	var rest restOfSpec
 	// Only the slower decoder words its errors for people.
 	if spec := src.Object.CurrentSpec(); len(spec) > 0 && json.Unmarshal(spec, &rest, lenient) != nil {
-		if issue, ok := platform.Decode(spec, &rest, "spec"); !ok {
+		if issue, ok := mapping.Decode(spec, &rest, "spec"); !ok {
 			return nil, []Issue{issue}
 		}
 	}
@@ -109,7 +110,7 @@ func (c *Converter) refusals(o *object.Object, rest *restOfSpec) (errors []Issue
 	}
 	if o.Role.Side() == object.MAPI {
 		if taints := machineSpec(o).Taints; len(taints) > 0 {
-			detail := "has " + text.List(platform.Each(taints, object.Taint.String)) + ", and taints do not convert"
+			detail := "has " + text.List(mapping.Each(taints, object.Taint.String)) + ", and taints do not convert"
 			errors = append(errors, Issue{Field: "spec.taints", Detail: detail, Aspect: Taints})
 		}
 		errors = rest.Template.Metadata.refuse(errors, "spec.template.metadata.")

@@ -5,20 +5,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/machinetui/machinetui/internal/convert/platform"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform/mapping"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
 // Field is one value of a Spec. A MAPI path is relative to providerSpec.value, and a CAPI path to the
 // infra machine spec, except for failureDomain and bootstrap.dataSecretName, which are the Machine's.
-type Field = platform.Field
+type Field = mapping.Field
 
 // Spec is a provider's configuration in one side's vocabulary, sorted by path, with nothing that
 // differs from instance to instance. It is shared, so it must not be changed.
 type Spec struct {
 	Side   object.Side
 	Fields []Field
+
+	summaries map[Aspect]summary
+	// filledIn has the paths that a controller may have set.
+	filledIn sets.Set[string]
 }
 
 // Spec is the source's provider configuration as that side would hold it, or nil if that is unknown.
@@ -39,53 +45,39 @@ func (c *Converter) Spec(src Source, side object.Side) *Spec {
 		return nil
 	}
 	// A template and its machines, and so their Specs, are the same if nothing else differs.
-	p.Machine = platform.Machine{Zone: p.Zone, UserData: p.UserData}
+	p.Machine = mapping.Machine{Zone: p.Zone, UserData: p.UserData}
 	return c.specs.get(p, func() *Spec { return c.flatten(p) })
 }
 
 func (c *Converter) flatten(p provider) *Spec {
-	vocabulary := usualNames
-	if p.platform != nil {
-		vocabulary = p.platform.Vocabulary(p.side)
-	}
-	fields, ok := vocabulary.Fields(&c.env, p.text)
+	leaves, ok := p.platform.Vocabulary(p.side).Fields(&c.env, p.text)
 	if !ok {
 		return nil
 	}
-	fields = append(p.machineFields(), fields...)
-	slices.SortStableFunc(fields, func(a, b Field) int { return strings.Compare(a.Path, b.Path) })
-	return &Spec{p.side, slices.CompactFunc(fields, func(a, b Field) bool { return a.Path == b.Path })}
+	leaves = append(p.machineFields(), leaves...)
+	slices.SortStableFunc(leaves, func(a, b mapping.Leaf) int { return strings.Compare(a.Path, b.Path) })
+	leaves = slices.CompactFunc(leaves, func(a, b mapping.Leaf) bool { return a.Path == b.Path })
+
+	spec := &Spec{Side: p.side, summaries: summarize(leaves), filledIn: sets.New[string]()}
+	for _, leaf := range leaves {
+		spec.Fields = append(spec.Fields, leaf.Field)
+		if leaf.FilledIn {
+			spec.filledIn.Insert(leaf.Path)
+		}
+	}
+	return spec
 }
 
 // machineFields are the provider's settings that Cluster API keeps on the Machine.
-func (p provider) machineFields() (fields []Field) {
+func (p provider) machineFields() (leaves []mapping.Leaf) {
 	if p.Zone != "" {
-		fields = append(fields, Field{Path: "failureDomain", Value: p.Zone, Aspect: Zone})
+		leaves = append(leaves, mapping.Leaf{Field: Field{Path: "failureDomain", Value: p.Zone, Aspect: Zone}})
 	}
 	if p.UserData != "" {
-		fields = append(fields, Field{Path: "bootstrap.dataSecretName", Value: p.UserData, Aspect: UserData})
+		// A bootstrap provider makes a Secret for each machine.
+		leaves = append(leaves, mapping.Leaf{Field: Field{Path: "bootstrap.dataSecretName", Value: p.UserData, Aspect: UserData}, FilledIn: true})
 	}
-	return fields
-}
-
-// Value is the configuration's short text for an aspect, or empty. The Spec may be nil.
-func (s *Spec) Value(aspect Aspect) string {
-	if s == nil {
-		return ""
-	}
-	var set, implied string
-	for i := range s.Fields {
-		switch f := &s.Fields[i]; {
-		case f.Aspect != aspect:
-		case f.Default:
-			implied = cmp.Or(implied, f.Value)
-		case set == "":
-			set = f.Value
-		default:
-			set += ", " + f.Value
-		}
-	}
-	return cmp.Or(set, implied)
+	return leaves
 }
 
 // Difference is one path of two Specs. An empty value means that the field is absent.
@@ -113,7 +105,7 @@ func Compare(want, got *Spec) (differences []Difference) {
 // Beside a nil Spec nothing is a real difference.
 func SideBySide(want, got *Spec) []Difference {
 	var differing, expected, equal []Difference
-	align(platform.Value(want).Fields, platform.Value(got).Fields, func(d Difference) {
+	align(mapping.Value(want).Fields, mapping.Value(got).Fields, func(d Difference) {
 		switch {
 		case d.Want == d.Got:
 			equal = append(equal, d)
@@ -147,4 +139,4 @@ func align(want, got []Field, visit func(Difference)) {
 	}
 }
 
-func unknown(value string) bool { return value == platform.Unknown || text.Masked(value) }
+func unknown(value string) bool { return value == mapping.Unknown || text.Masked(value) }

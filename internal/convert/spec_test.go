@@ -18,7 +18,7 @@ func TestSpecFields(t *testing.T) {
 			{Path: "ami", Value: "ami-0066b92f49258be7c", Aspect: Image},
 			{Path: "securityGroups[1]", Value: "tag:Name=demo-7xk2p-lb"},
 			{Path: "tags[kubernetes.io/cluster/demo-7xk2p]", Value: "owned"},
-			{Path: "blockDevices[0].ebs.volumeSize", Value: "120"},
+			{Path: "blockDevices[0].ebs.volumeSize", Value: "120", Aspect: Disk},
 			{Path: "blockDevices[0].ebs.iops", Value: "0", Default: true},
 			{Path: "publicIp", Value: "false"},
 			{Path: "enclave.enabled", Value: "true"},
@@ -58,7 +58,7 @@ func TestCompare(t *testing.T) {
 		{name: "masked", vector: awsSet, got: `{"ami":{"id":"xxxxxxxx"},"keyName":"xxxxxx"}`},
 		{name: "two defaults", vector: awsSet, want: `{"instanceType":"m5.large"}`, got: `{"instanceType":"m6g.large"}`,
 			differences: []Difference{{Path: "instanceType", Want: "m5.large", Got: "m6g.large", Aspect: InstanceType}}},
-		{name: "spot", vector: awsSet, want: `{"spotMarketOptions":{}}`, differences: []Difference{{Path: "spotMarketOptions", Want: "{}"}}},
+		{name: "spot", vector: awsSet, want: `{"spotMarketOptions":{}}`, differences: []Difference{{Path: "spotMarketOptions", Want: "set", Aspect: Spot}}},
 		{name: "empty tag", vector: awsCAPISet, got: `{"additionalTags":{"team":""}}`, differences: []Difference{{Path: "additionalTags[team]", Got: `""`}}},
 		{name: "subnet", vector: awsSet, want: `{"subnet":{"filters":null,"id":"subnet-0abc"}}`,
 			differences: []Difference{{Path: "subnet", Want: "subnet-0abc", Got: "tag:Name=demo-7xk2p-subnet-private-us-east-2a", Aspect: Subnet}}},
@@ -115,7 +115,7 @@ func TestSpecOfTheOtherSide(t *testing.T) {
 func TestSpecOnAnyPlatform(t *testing.T) {
 	for _, tc := range []struct{ providerSpec, want string }{
 		{`"kind":"AzureMachineProviderSpec","zone":"1","vmSize":"D4","image":{"offer":"","resourceID":"/images/a"},"subnet":"workers"`, "1|D4|/images/a|workers"},
-		{`"kind":"GCPMachineProviderSpec","zone":"us-east1-b","machineType":"n2","disks":[{"image":"rhcos"}],"networkInterfaces":[{"subnetwork":"w"}]`, "us-east1-b|n2|rhcos|w"},
+		{`"kind":"GCPMachineProviderSpec","zone":"us-east1-b","machineType":"n2","disks":[{"boot":true,"image":"rhcos"}],"networkInterfaces":[{"subnetwork":"w"}]`, "us-east1-b|n2|rhcos|w"},
 		{`"kind":"VSphereMachineProviderSpec","template":"rhcos","network":{"devices":[{"networkName":"a"},{"networkName":"b"}]}`, "||rhcos|a, b"},
 		{`"kind":"NutanixMachineProviderConfig","failureDomain":{"name":"fd"},"image":{"type":"name","name":"rhcos"},"subnets":[{"type":"uuid","uuid":"u"}]`, "fd||rhcos|u"},
 		{`"kind":"OpenstackProviderSpec","availabilityZone":"az1","flavor":"m1","image":"rhcos","networks":[{"subnets":[{"filter":{"name":"n"}}]}]`, "az1|m1|rhcos|n"},

@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -35,19 +36,18 @@ type wireNamed struct {
 
 func (o *Object) decodeInfrastructure() {
 	var status struct {
-		Name           string `json:"infrastructureName"`
-		Platform       string `json:"platform"`
-		PlatformStatus struct {
-			Type string `json:"type"`
-			AWS  struct {
-				Region   string `json:"region"`
-				IPFamily string `json:"ipFamily"`
-			} `json:"aws"`
-		} `json:"platformStatus"`
+		Name           string         `json:"infrastructureName"`
+		Platform       string         `json:"platform"`
+		PlatformStatus map[string]any `json:"platformStatus"`
 	}
 	o.readPart(o.Status, &status, "status")
-	p := status.PlatformStatus
-	o.Cluster = &ClusterInfo{Name: status.Name, Platform: cmp.Or(p.Type, status.Platform), Region: p.AWS.Region, IPFamily: p.AWS.IPFamily}
+	platform, _ := status.PlatformStatus["type"].(string)
+	o.Cluster = &ClusterInfo{Name: status.Name, Platform: cmp.Or(platform, status.Platform)}
+
+	// Each platform has its own status, under its name in lower case.
+	own, _ := status.PlatformStatus[strings.ToLower(o.Cluster.Platform)].(map[string]any)
+	o.Cluster.Region, _ = own["region"].(string)
+	o.Cluster.IPFamily, _ = own["ipFamily"].(string)
 }
 
 func (o *Object) decodeRelease() {

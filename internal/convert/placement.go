@@ -15,8 +15,8 @@ import (
 type summary struct {
 	// major is what the spec sets, and minor stands in when nothing else tells.
 	major, minor string
-	// path is that of the first field in major.
-	path string
+	// first is the first field in major.
+	first Field
 }
 
 func summarize(leaves []mapping.Leaf) map[Aspect]summary {
@@ -45,7 +45,7 @@ func summarize(leaves []mapping.Leaf) map[Aspect]summary {
 			s.major = mapping.Join(", ", s.major, value)
 		}
 		if !leaf.Column.Minor {
-			s.path = cmp.Or(s.path, leaf.Path)
+			s.first = cmp.Or(s.first, leaf.Field)
 		}
 		summaries[leaf.Aspect] = s
 	}
@@ -62,8 +62,11 @@ func (s *Spec) summary(aspect Aspect) summary {
 // Value is the configuration's short text for an aspect, or empty. The Spec may be nil.
 func (s *Spec) Value(aspect Aspect) string { return s.summary(aspect).major }
 
-// Path is the path of the field that gives Value.
-func (s *Spec) Path(aspect Aspect) string { return s.summary(aspect).path }
+// Field is the chief field of an aspect, if the Spec has one. The Spec may be nil.
+func (s *Spec) Field(aspect Aspect) (Field, bool) {
+	field := s.summary(aspect).first
+	return field, field.Path != ""
+}
 
 // Surroundings are the objects that tell of a machine's placement besides its spec. Either may be nil.
 type Surroundings struct {
@@ -103,7 +106,7 @@ func (c *Converter) Placement(src Source, around Surroundings, aspect Aspect) st
 // FromTemplate lists how a machine's provider configuration differs from a set's template, in the
 // machine's vocabulary and without what controllers fill in. It fails if either is unknown.
 func (c *Converter) FromTemplate(template, machine Source) (differences []Difference, ok bool) {
-	if !template.fullyDecoded() || !machine.fullyDecoded() {
+	if !template.FullyDecoded() || !machine.FullyDecoded() {
 		return nil, false
 	}
 	side := machine.Object.Role.Side()
@@ -126,6 +129,7 @@ func (c *Converter) FromTemplate(template, machine Source) (differences []Differ
 	}), true
 }
 
-func (s Source) fullyDecoded() bool {
+// FullyDecoded reports whether all of the source is present and fully decoded.
+func (s Source) FullyDecoded() bool {
 	return s.Object.FullyDecoded() && (s.Object.Role.Side() == object.MAPI || s.Infra.FullyDecoded())
 }

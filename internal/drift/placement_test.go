@@ -74,7 +74,7 @@ var placementScenarios = []scenario{
 
 	{
 		rule: "dedicated-host", name: "affinity without a host", recording: "host-affinity", also: []string{"sync-failed"},
-		says: []string{"on AWSMachineTemplate", "spec.template.spec.hostAffinity", "It has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
+		says: []string{"on AWSMachineTemplate", "spec.template.spec.hostAffinity", "the AWSMachineTemplate has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
 	},
 	{rule: "dedicated-host", name: "the default affinity"},
 
@@ -95,7 +95,7 @@ var placementScenarios = []scenario{
 		edit: edits(remove(object.MAPIMachine, "master-1"), remove(object.CAPIMachine, "master-1")), says: []string{"demo-7xk2p-int (network)"},
 	},
 	{
-		rule: "load-balancers", name: "the wrong type", says: []string{"lack demo-7xk2p-ext (network),"},
+		rule: "load-balancers", name: "the wrong type", says: []string{"lack demo-7xk2p-ext (network)."},
 		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers", raw(`[{"name":"demo-7xk2p-int","type":"network"},{"name":"demo-7xk2p-ext","type":"classic"}]`)),
 	},
 	{rule: "load-balancers", name: "flipped back, with nothing to compare", recording: "master-loadbalancers", edit: onlyMaster0, forbidden: noAWSCluster, also: []string{"sync-failed"}},

@@ -11,6 +11,7 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -20,6 +21,8 @@ linters:
     errcheck:
       # There is nowhere left to report a failed write to the terminal.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 160
     nolintlint:
       require-explanation: true
       require-specific: true

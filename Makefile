@@ -1,9 +1,9 @@
 # Needs only Go and GNU make 3.81 or later. `make help` lists the targets.
 
 GO ?= go
-# Packages that test, test-race, vet, lint and generate cover.
+# Packages that test, test-race, test-long, vet, lint and generate cover.
 PKGS ?= ./...
-# Extra arguments: for the program in demo, lab and bench, and for go test in test and test-race.
+# Extra arguments: for the program in demo, lab and bench, and for go test in the test targets.
 ARGS ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
@@ -11,14 +11,26 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS = $(if $(VERSION),-X github.com/machinetui/machinetui/internal/cli.version=$(VERSION))
 
-# Many packages start an API server each, so two at a time is what two cores can bear.
-TEST_FLAGS ?= -p 2 -timeout 40m
+# The slow packages mostly wait on an API server, so three at a time keep two cores busy.
+TEST_FLAGS ?= -p 3 -timeout 40m
+# The packages whose own goroutines share state. In CI they run under the race detector, and the others without.
+RACE_PKGS = ./actions ./watch ./internal/fleet ./internal/journal ./internal/cli
+E2E_PKGS = ./test/e2e
+PLAIN_PKGS = $(filter-out $(shell $(GO) list $(RACE_PKGS) $(E2E_PKGS)),$(shell $(GO) list ./...))
+# Lint has run vet already.
+CI_TEST = $(GO) test -vet=off -count=1 -p 2 -timeout 30m
+
+# What other modules may import, and the release that it must stay compatible with.
+PUBLIC_PKGS = ui themes actions watch
+RELEASED = 765993f
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/machinetui
 LINT_VERSION = v2.13.2
 LINT = $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+APIDIFF_VERSION = v0.0.0-20260811152304-ee035b5b010f
+APIDIFF = $(CACHE)/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: help demo build install test test-race vet lint generate lab bench dist clean
+.PHONY: help demo build install test test-race test-long test-ci ci-e2e ci-race ci-plain vet lint apidiff generate lab bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +53,21 @@ test: ## Run every test; the first run fetches kube-apiserver and etcd
 test-race: ## Run every test under the race detector
 	$(GO) test -race $(TEST_FLAGS) $(PKGS) $(ARGS)
 
+test-long: ## Run every test and the binary under the race detector, with soaks and random seeds
+	MACHINETUI_LONG=1 $(GO) test -race -count=1 -p 2 -timeout 150m $(PKGS) $(ARGS)
+
+test-ci: ## Run each package once, the concurrent ones under the race detector
+	@$(MAKE) --no-print-directory -k -j 2 ci-e2e ci-race ci-plain
+
+ci-e2e:
+	$(CI_TEST) $(E2E_PKGS) $(ARGS)
+
+ci-race:
+	$(CI_TEST) -race $(RACE_PKGS) $(ARGS)
+
+ci-plain:
+	@$(CI_TEST) $(PLAIN_PKGS) $(ARGS)
+
 vet: ## Run go vet
 	$(GO) vet $(PKGS)
 
@@ -48,6 +75,11 @@ lint: ## Run golangci-lint; the first run installs it
 	@test -x '$(LINT)' || { echo 'Installing golangci-lint $(LINT_VERSION)'; \
 		GOBIN='$(CACHE)/golangci-lint-$(LINT_VERSION)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION); }
 	'$(LINT)' run $(PKGS)
+
+apidiff: ## Check the public packages against the release; the first run installs apidiff
+	@test -x '$(APIDIFF)' || { echo 'Installing apidiff'; \
+		GOBIN='$(CACHE)/apidiff-$(APIDIFF_VERSION)' $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION); }
+	@hack/apidiff.sh '$(APIDIFF)' '$(CACHE)/api' $(RELEASED) $(PUBLIC_PKGS)
 
 generate: ## Rewrite the generated docs, golden frames and the README's picture
 	UPDATE=1 $(GO) test $(TEST_FLAGS) -count=1 -run 'Generated|Golden' $(PKGS)

@@ -4,26 +4,33 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # apidiff needs the released commit
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
-      - name: Cache golangci-lint, kube-apiserver and etcd
+      - name: Cache golangci-lint, apidiff, kube-apiserver and etcd
         uses: actions/cache@v4
         with:
           path: ~/.cache/machinetui
           key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'internal/testing/lab/binaries.go') }}
       - run: .ci/run
+      - if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        run: make test-long

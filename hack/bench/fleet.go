@@ -32,12 +32,13 @@ type fleet struct {
 	dir             string
 	objects, perSet int
 	machines, nodes []string
-	// firstSet is the top set on screen among those that Machine API is in charge of.
+	// firstSet is the top set on screen among those that Machine API is authoritative for.
 	firstSet string
 }
 
 func startFleet(ctx context.Context, s settings) (*fleet, error) {
-	start, objects := startLab, sim.Fleet(time.Now(), s.sets, s.perSet)
+	start := startLab
+	objects := sim.Fleet(time.Now(), s.sets, s.perSet)
 	if s.simulated {
 		start = startSimulated
 	}
@@ -70,8 +71,10 @@ func (f *fleet) describe(objects []*unstructured.Unstructured) (err error) {
 	if len(sets) == 0 {
 		return errors.New("the fleet has no set under Machine API; raise -sets")
 	}
-	f.objects, f.firstSet = len(objects), slices.Min(sets)
-	if f.dir, err = os.MkdirTemp("", "machinetui-bench-"); err != nil {
+	f.objects = len(objects)
+	f.firstSet = slices.Min(sets)
+	f.dir, err = os.MkdirTemp("", "machinetui-bench-")
+	if err != nil {
 		return err
 	}
 	return lab.WriteKubeconfig(f.kubeconfig(), f.server.config)

@@ -60,7 +60,8 @@ func race(ctx context.Context, out io.Writer, f *fleet, programs []program, runs
 }
 
 func (r *figures) measureStartAndIdle(f *fleet, p program) error {
-	loaded, began := p.loaded(f), time.Now()
+	loaded := p.loaded(f)
+	began := time.Now()
 	return p.drive(f, p.machinesView, func(term *termtest.Term) error {
 		term.Until("the number of machines", loaded)
 		r.start = append(r.start, time.Since(began).Seconds())
@@ -71,7 +72,8 @@ func (r *figures) measureStartAndIdle(f *fleet, p program) error {
 		}
 		time.Sleep(idlePeriod)
 		after, err := usageOf(term.Pid())
-		r.idle, r.peak = append(r.idle, after.cpuSince(before)), append(r.peak, after.peakMB)
+		r.idle = append(r.idle, after.cpuSince(before))
+		r.peak = append(r.peak, after.peakMB)
 		return err
 	})
 }

@@ -45,8 +45,11 @@ func startLab(ctx context.Context, objects []*unstructured.Unstructured) (server
 func startSimulated(_ context.Context, objects []*unstructured.Unstructured) (server, error) {
 	inner := sim.NewServer(objects).Config()
 	client, err := dynamic.NewForConfig(inner)
-	address, parseErr := url.Parse(inner.Host)
-	if err = errors.Join(err, parseErr); err != nil {
+	if err != nil {
+		return server{}, err
+	}
+	address, err := url.Parse(inner.Host)
+	if err != nil {
 		return server{}, err
 	}
 	front := httptest.NewServer(&httputil.ReverseProxy{

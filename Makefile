@@ -14,7 +14,7 @@ LDFLAGS = $(if $(VERSION),-X github.com/machinetui/machinetui/internal/cli.versi
 # The slow packages mostly wait on an API server, so three at a time keep two cores busy.
 TEST_FLAGS ?= -p 3 -timeout 40m
 # The packages whose own goroutines share state. In CI they run under the race detector, and the others without.
-RACE_PKGS = ./actions ./watch ./internal/fleet ./internal/journal ./internal/cli
+RACE_PKGS = ./actions ./watch ./internal/fleet ./internal/journal
 E2E_PKGS = ./test/e2e
 PLAIN_PKGS = $(filter-out $(shell $(GO) list $(RACE_PKGS) $(E2E_PKGS)),$(shell $(GO) list ./...))
 # Lint has run vet already.

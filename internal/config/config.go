@@ -19,6 +19,10 @@ import (
 type Config struct {
 	Theme        string
 	Mouse, ASCII bool
+	// Columns are the labels that the tree shows as columns.
+	Columns []string
+	// Keys maps the names of dashboard actions to keys. The dashboard validates it.
+	Keys map[string]string
 	// Findings holds the grace periods and what to ignore.
 	Findings         fleet.Options
 	readOnlyContexts []string
@@ -28,11 +32,13 @@ type Config struct {
 func Load(file string, themes []string) (Config, error) {
 	var c Config
 	f := &c.Findings
-	err := settings.Read(cmp.Or(file, filepath.Join(configDir(), "config.yaml")), settings.Schema{
+	err := settings.Read(cmp.Or(file, configPath("config.yaml")), settings.Schema{
 		"version": settings.Version(1),
 		"theme":   settings.OneOf(&c.Theme, themes...),
 		"mouse":   settings.Bool(&c.Mouse),
 		"ascii":   settings.Bool(&c.ASCII),
+		"columns": settings.List(&c.Columns, nil),
+		"keys":    settings.StringMap(&c.Keys),
 		"grace": settings.Map(settings.Schema{
 			"settle":       settings.Duration(&f.Settle),
 			"flip":         settings.Duration(&f.Flip),
@@ -48,7 +54,8 @@ func Load(file string, themes []string) (Config, error) {
 	})
 	if file == "" && errors.Is(err, fs.ErrNotExist) {
 		return c, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return c, fmt.Errorf("config: %w", err)
 	}
 	return c, nil
@@ -57,22 +64,35 @@ func Load(file string, themes []string) (Config, error) {
 // ReadOnly reports whether a kubeconfig context may never be written to.
 func (c Config) ReadOnly(context string) bool { return text.MatchesAny(c.readOnlyContexts, context) }
 
-// ThemeDir holds the user's themes.
-func ThemeDir() string { return filepath.Join(configDir(), "themes") }
+// ThemeDir holds the user's themes. It is empty for a user with no home directory.
+func ThemeDir() string { return configPath("themes") }
 
-// JournalPath is the journal of writes.
+// JournalPath is the journal of writes. For a user with no home directory it begins with a literal ~,
+// and the journal refuses a path that is not absolute.
 func JournalPath() string {
-	return filepath.Join(xdgDir("XDG_STATE_HOME", ".local", "state"), "journal.jsonl")
+	base, ok := xdgDir("XDG_STATE_HOME", ".local/state")
+	if !ok {
+		base = "~/.local/state"
+	}
+	return filepath.Join(base, "machinetui", "journal.jsonl")
 }
 
-func configDir() string { return xdgDir("XDG_CONFIG_HOME", ".config") }
-
-// xdgDir follows the XDG layout on every system, as kubectl's neighbours do, so that one manual fits all.
-func xdgDir(variable string, belowHome ...string) string {
-	base := os.Getenv(variable)
-	if !filepath.IsAbs(base) {
-		home, _ := os.UserHomeDir() // Without one, the working directory stands in.
-		base = filepath.Join(home, filepath.Join(belowHome...))
+func configPath(name string) string {
+	base, ok := xdgDir("XDG_CONFIG_HOME", ".config")
+	if !ok {
+		return ""
 	}
-	return filepath.Join(base, "machinetui")
+	return filepath.Join(base, "machinetui", name)
+}
+
+// xdgDir follows the XDG layout on every system, so that one manual fits all. It never falls back on the working directory.
+func xdgDir(variable, belowHome string) (dir string, ok bool) {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return dir, true
+	}
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return "", false
+	}
+	return filepath.Join(home, belowHome), true
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
@@ -29,7 +30,8 @@ func TestFormat1OpensHoweverItWasSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Config{Theme: "light", Mouse: true, readOnlyContexts: []string{"prod-*"}, Findings: fleet.Options{
-		Settle: 20 * time.Second, Flip: 2 * time.Minute, Timeouts: drift.Timeouts{Provisioning: 30 * time.Minute, Joining: 45 * time.Minute, Deletion: time.Hour},
+		Settle: 20 * time.Second, Flip: 2 * time.Minute,
+		Timeouts:   drift.Timeouts{Provisioning: 30 * time.Minute, Joining: 45 * time.Minute, Deletion: time.Hour},
 		IgnoreKeys: []string{"cost-center", "example.com/*"}, IgnoreRules: []string{"image-drift"},
 	}}
 	clean := string(data)
@@ -52,7 +54,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"theme: drak":                           `line 1: theme: unknown value "drak"; did you mean "dark"?`,
 		"mouse: ture":                           `did you mean "true"?`,
 		"grace:\n  setle: 5s":                   `line 2: grace: unknown key "setle"; did you mean "settle"?`,
-		"grace:\n  flip: 5":                     `line 2: grace: flip: "5" is no length of time`,
+		"grace:\n  flip: 5":                     `line 2: grace: flip: "5" is not a duration`,
 		"grace: 5s":                             "line 1: grace: want lines of key: value",
 		"ignore:\n  rules:\n  - metadata-drfit": `line 3: ignore: rules: unknown value "metadata-drfit"; did you mean "metadata-drift"?`,
 		"readonlyContexts: [a]":                 `did you mean "readOnlyContexts"?`,
@@ -74,5 +76,31 @@ func TestOnlyANamedFileMustExist(t *testing.T) {
 	}
 	if _, err := Load(filepath.Join(t.TempDir(), "absent.yaml"), themeNames); err == nil {
 		t.Error("a file that was asked for and is absent gave no error")
+	}
+}
+
+func TestColumnsAndKeys(t *testing.T) {
+	c, err := Load(write(t, "columns: [team, tier]\nkeys:\n  flip: F\n"), themeNames)
+	if err != nil || !reflect.DeepEqual(c, Config{Columns: []string{"team", "tier"}, Keys: map[string]string{"flip": "F"}}) {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestWithoutAHomeTheCurrentFolderIsNotUsed(t *testing.T) {
+	t.Chdir(t.TempDir())
+	planted := filepath.Join(".config", "machinetui")
+	if err := os.CopyFS(planted, fstest.MapFS{"config.yaml": {Data: []byte("mouse: true")}}); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("XDG_STATE_HOME", "")
+	for _, home := range []string{"", "."} {
+		t.Setenv("HOME", home)
+		if c, err := Load("", themeNames); err != nil || c.Mouse {
+			t.Errorf("HOME=%q: read %+v, %v", home, c, err)
+		}
+		if ThemeDir() != "" || filepath.IsAbs(JournalPath()) {
+			t.Errorf("HOME=%q: themes in %q, the journal in %q", home, ThemeDir(), JournalPath())
+		}
 	}
 }

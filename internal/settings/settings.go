@@ -37,50 +37,81 @@ func (e lineError) Error() string { return e.err.Error() }
 // Read reads the file at path. An empty file sets nothing.
 func Read(path string, schema Schema) error {
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
 	if err != nil {
 		return err
 	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return err
+	}
+	// Text that was copied from a web page may be indented with non-breaking spaces.
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(string(data), "\u00a0", " ")))
-	for read := false; ; {
+	seenDocument := false
+	for {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s: %s; mend the YAML there", path, strings.TrimPrefix(err.Error(), "yaml: "))
-		case document.Content[0].Tag == "!!null":
+			return fmt.Errorf("%s: %s; fix the YAML there", path, strings.TrimPrefix(err.Error(), "yaml: "))
+		case isNull(document.Content[0]):
 			continue
-		case read:
+		case seenDocument:
 			return fmt.Errorf("%s: line %d: a second document begins here; remove the --- line", path, document.Line)
 		}
-		read, err = true, Map(schema)(document.Content[0])
+		seenDocument = true
+		err = Map(schema)(document.Content[0])
 		if located, ok := errors.AsType[lineError](err); ok {
 			return fmt.Errorf("%s: line %d: %w", path, located.line, err)
 		}
 	}
 }
 
+func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
+
 // Map reads a map of known keys.
 func Map(schema Schema) Reader {
 	known := slices.Sorted(maps.Keys(schema))
-	return func(node *yaml.Node) error {
-		if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
-			return lineError{node.Line, fmt.Errorf("want lines of key: value, with keys among %s", strings.Join(known, ", "))}
+	return entries("with keys among "+strings.Join(known, ", "), func(key string) (Reader, error) {
+		if schema[key] == nil {
+			return nil, fmt.Errorf("unknown key %q; %s", key, text.Suggest(key, known))
 		}
-		seen := map[string]int{}
-		for pair := range slices.Chunk(node.Content, 2) {
-			key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
-			switch {
-			case schema[key.Value] == nil:
-				return lineError{key.Line, fmt.Errorf("unknown key %q; %s", key.Value, text.Suggest(key.Value, known))}
-			case seen[key.Value] != 0:
-				return lineError{key.Line, fmt.Errorf("%s is already set on line %d; remove one", key.Value, seen[key.Value])}
+		return schema[key], nil
+	})
+}
+
+// StringMap reads a map of any keys to single values.
+func StringMap(into *map[string]string) Reader {
+	return entries("one to a line", func(key string) (Reader, error) {
+		return Scalar(func(value string) error {
+			if *into == nil {
+				*into = map[string]string{}
 			}
-			seen[key.Value] = key.Line
-			if err := schema[key.Value](value); err != nil {
+			(*into)[key] = value
+			return nil
+		}), nil
+	})
+}
+
+// entries reads a map, each value with the reader for its key. The hint ends the error for what is not a map.
+func entries(hint string, readerFor func(key string) (Reader, error)) Reader {
+	return func(node *yaml.Node) error {
+		if node.Kind != yaml.MappingNode && !isNull(node) {
+			return lineError{node.Line, fmt.Errorf("want lines of key: value, %s", hint)}
+		}
+		lineOf := map[string]int{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			key := pair[0]
+			read, err := readerFor(key.Value)
+			if err != nil {
+				return lineError{key.Line, err}
+			}
+			if line, seen := lineOf[key.Value]; seen {
+				return lineError{key.Line, fmt.Errorf("%s is already set on line %d; remove one", key.Value, line)}
+			}
+			lineOf[key.Value] = key.Line
+			if err := read(cmp.Or(pair[1].Alias, pair[1])); err != nil {
 				return fmt.Errorf("%s: %w", key.Value, err)
 			}
 		}
@@ -105,13 +136,14 @@ func Scalar(set func(string) error) Reader {
 // List reads a list of values, or one value alone. Check may be nil.
 func List(into *[]string, check func(string) error) Reader {
 	item := Scalar(func(value string) error {
-		if *into = append(*into, value); check != nil {
-			return check(value)
+		*into = append(*into, value)
+		if check == nil {
+			return nil
 		}
-		return nil
+		return check(value)
 	})
 	return func(node *yaml.Node) error {
-		if node.Kind != yaml.SequenceNode && node.Tag != "!!null" {
+		if node.Kind != yaml.SequenceNode && !isNull(node) {
 			return item(node)
 		}
 		for _, entry := range node.Content {
@@ -145,10 +177,15 @@ func OneOf(into *string, valid ...string) Reader {
 func Bool(into *bool) Reader {
 	return Scalar(func(value string) error {
 		lower := strings.ToLower(value)
-		if *into = lower == "true" || lower == "yes" || lower == "on"; *into || lower == "no" || lower == "off" {
-			return nil
+		switch lower {
+		case "true", "yes", "on":
+			*into = true
+		case "false", "no", "off":
+			*into = false
+		default:
+			return Among("true", "false")(lower)
 		}
-		return Among("true", "false")(lower)
+		return nil
 	})
 }
 
@@ -157,7 +194,7 @@ func Duration(into *time.Duration) Reader {
 	return Scalar(func(value string) error {
 		d, err := time.ParseDuration(value)
 		if err != nil || d < 0 {
-			return fmt.Errorf("%q is no length of time; write one such as 30s or 10m", value)
+			return fmt.Errorf("%q is not a duration; write one such as 30s or 10m", value)
 		}
 		*into = max(d, time.Nanosecond) // Zero would ask for the default.
 		return nil

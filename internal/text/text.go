@@ -63,7 +63,7 @@ func Fenced(language, code string) string {
 // JSON escapes the characters that an encoder leaves raw in strings and that could drive a terminal.
 // The document means the same afterwards.
 func JSON(document string) string {
-	return respell(document, func(r rune) (escaped string) {
+	return escapeUnsafe(document, func(r rune) (escaped string) {
 		for _, unit := range utf16.AppendRune(nil, r) {
 			escaped += fmt.Sprintf(`\u%04x`, unit)
 		}
@@ -71,7 +71,8 @@ func JSON(document string) string {
 	})
 }
 
-func respell(document string, escape func(rune) string) string {
+// escapeUnsafe replaces each character that could drive a terminal, except newlines.
+func escapeUnsafe(document string, escape func(rune) string) string {
 	var b strings.Builder
 	for _, r := range document {
 		if r == '\n' || !unsafe(r) {

@@ -57,7 +57,8 @@ func TestYAMLMeansTheSame(t *testing.T) {
 	data, _ := json.Marshal(want)
 	document, err := YAML(data)
 	var got map[string]string
-	if err = errors.Join(err, yaml.Unmarshal([]byte(document), &got)); err != nil || !maps.Equal(got, want) || document != Block(document) {
+	err = errors.Join(err, yaml.Unmarshal([]byte(document), &got))
+	if err != nil || !maps.Equal(got, want) || document != Block(document) {
 		t.Errorf("%s reads as %q, %v", document, got, err)
 	}
 }
@@ -66,5 +67,13 @@ func TestNaturalOrder(t *testing.T) {
 	want := []string{"a-01", "a-2", "a-10", "b"}
 	if got := slices.SortedFunc(slices.Values([]string{"b", "a-10", "a-2", "a-01"}), Natural); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestSentence(t *testing.T) {
+	for clause, want := range map[string]string{"": "", "no quota": "No quota.", "état inconnu. \n": "État inconnu.", "\xffa": "\xffa."} {
+		if got := Sentence(clause); got != want {
+			t.Errorf("Sentence(%q) = %q, want %q", clause, got, want)
+		}
 	}
 }

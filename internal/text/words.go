@@ -2,8 +2,11 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/fvbommel/sortorder"
@@ -40,6 +43,21 @@ func List(items []string) string {
 	}
 }
 
+// Sentence gives a clause a capital and one full stop. An empty clause stays empty.
+func Sentence(clause string) string {
+	if clause == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(clause)
+	if first == utf8.RuneError {
+		return Stopped(clause)
+	}
+	return Stopped(string(unicode.ToUpper(first)) + clause[size:])
+}
+
+// Stopped ends text with one full stop and leaves its case alone, as a quotation needs.
+func Stopped(s string) string { return strings.TrimRight(s, ". \n") + "." }
+
 // Age is the time from then to now in one unit, or empty when then is unknown.
 func Age(then, now time.Time) string {
 	if then.IsZero() {
@@ -63,8 +81,10 @@ func Natural(a, b string) int {
 	}
 }
 
+// masks are what obfuscators put in place of names, addresses and IDs.
+var masks = []string{"xxxx", "xxx.xxx", "xxx-xxx", "x-ipv", "x-mac-", "-000000000"}
+
 // Masked reports whether a value was blanked out by an obfuscator, which makes it unknown.
 func Masked(value string) bool {
-	return strings.Contains(value, "xxxx") || strings.Contains(value, "xxx.xxx") || strings.Contains(value, "xxx-xxx") ||
-		strings.Contains(value, "x-ipv") || strings.Contains(value, "x-mac-") || strings.Contains(value, "-000000000")
+	return slices.ContainsFunc(masks, func(mask string) bool { return strings.Contains(value, mask) })
 }

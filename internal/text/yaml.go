@@ -10,7 +10,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// YAML respells a JSON document as kubectl would, and escapes what could drive a terminal. The
+// YAML rewrites a JSON document as kubectl would, and escapes what could drive a terminal. The
 // document means the same afterwards.
 func YAML(document []byte) (string, error) {
 	escape := func(r rune) string { return fmt.Sprintf(`\U%08x`, r) }
@@ -19,7 +19,7 @@ func YAML(document []byte) (string, error) {
 	if err := json.Compact(&compact, document); err != nil {
 		return "", err
 	}
-	data, err := kubeyaml.JSONToYAML([]byte(respell(compact.String(), escape)))
+	data, err := kubeyaml.JSONToYAML([]byte(escapeUnsafe(compact.String(), escape)))
 	if err != nil || Block(string(data)) == string(data) {
 		return string(data), err
 	}
@@ -34,7 +34,7 @@ func YAML(document []byte) (string, error) {
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
 	err = encoder.Encode(&root)
-	return respell(b.String(), escape), err
+	return escapeUnsafe(b.String(), escape), err
 }
 
 func quoteUnsafe(node *yaml.Node) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -24,15 +26,43 @@ type Renderer struct {
 	WholeCommands bool
 	// WithConnectionFlags completes each command for the cluster at hand. It may be nil.
 	WithConnectionFlags func(command string) string
+	// Incomplete marks input that was cut or partly unreadable, whose verdict is never clean.
+	Incomplete bool
+	// ShowNamespaces names objects as NAMESPACE/NAME. See SpansNamespaces.
+	ShowNamespaces bool
 }
+
+// SpansNamespaces reports whether a name alone may stand for several objects. The two namespaces that mirror each other count as one.
+func SpansNamespaces(s *fleet.Snapshot) bool {
+	namespaces := sets.New[string]()
+	for g := range s.Groups.All() {
+		if g.ID.InCluster() {
+			namespaces.Insert(g.ID.Namespace)
+		}
+	}
+	return namespaces.Len() > 1
+}
+
+// Name is an object's name, behind its namespace where that is needed to tell it from others.
+func (l Renderer) Name(ref object.Ref) string {
+	if l.ShowNamespaces && ref.Namespace != "" {
+		return ref.Namespace + "/" + ref.Name
+	}
+	return ref.Name
+}
+
+// Object is an object's kind and Name.
+func (l Renderer) Object(ref object.Ref) string { return ref.Noun() + " " + l.Name(ref) }
 
 // WithFlags returns the commands as they are to be printed or copied.
 func (l Renderer) WithFlags(commands ...string) []string {
-	aimed := slices.Clone(commands)
-	for i := 0; l.WithConnectionFlags != nil && i < len(aimed); i++ {
-		aimed[i] = l.WithConnectionFlags(aimed[i])
+	completed := slices.Clone(commands)
+	if l.WithConnectionFlags != nil {
+		for i, command := range commands {
+			completed[i] = l.WithConnectionFlags(command)
+		}
 	}
-	return aimed
+	return completed
 }
 
 // Remedy is a finding's remedy followed by its commands, one to a line.
@@ -50,8 +80,14 @@ func Side(side object.Side) canvas.Line {
 
 // Flagged is text in a severity's colour, behind its glyph.
 func (l Renderer) Flagged(severity drift.Severity, s string) canvas.Line {
-	role := [...]themes.Role{themes.Faint, themes.Drift, themes.Error}[severity]
-	return canvas.Of(role, [...]string{l.Info, l.Warning, l.Error}[severity]+" "+s)
+	switch severity {
+	case drift.Error:
+		return canvas.Of(themes.Error, l.Error+" "+s)
+	case drift.Warning:
+		return canvas.Of(themes.Drift, l.Warning+" "+s)
+	default:
+		return canvas.Faint(l.Info + " " + s)
+	}
 }
 
 // Counts is the number of errors and warnings, or nothing.
@@ -65,46 +101,34 @@ func (l Renderer) Counts(bySeverity [drift.Error + 1]int) canvas.Line {
 	return canvas.Join(canvas.Space(2), parts...)
 }
 
-// Verdict sums up the fleet's findings.
-func (l Renderer) Verdict(s *fleet.Snapshot) canvas.Line {
-	verdict := l.Counts(s.Totals.BySeverity)
-	switch _, stale := s.Stale(); {
-	case len(verdict) > 0 || stale:
-	case s.Groups.Len() == 0:
-		verdict = canvas.Faint("nothing to judge")
-	case s.Totals.Unsettled > 0:
-		verdict = canvas.Faint("settling")
-	default:
-		verdict = canvas.Of(themes.OK, l.OK+" no problems")
-	}
-	if s.Totals.Ignored > 0 {
-		verdict = canvas.Join(canvas.Space(2), verdict, canvas.Faint(fmt.Sprintf("%d ignored by config", s.Totals.Ignored)))
-	}
-	return verdict
-}
-
 // Totals is the number of sets and machines. A kind that cannot be seen is not counted as none.
 func (l Renderer) Totals(s *fleet.Snapshot) string {
-	count := func(n int, noun string, roles ...object.Role) string {
-		for _, role := range roles {
-			if n == 0 && s.State(role) != object.Absent && !s.Cluster.Listed(role, "") && !s.Cluster.Listed(roles[0], "") {
-				return noun + "s unknown"
-			}
+	count := func(n int, noun string, mapi, capi object.Role) string {
+		served := s.State(mapi) != object.Absent || s.State(capi) != object.Absent
+		listed := s.Cluster.Listed(mapi, "") || s.State(mapi) == object.Absent && s.Cluster.Listed(capi, "")
+		if n == 0 && served && !listed {
+			return noun + "s unknown"
 		}
 		return text.Count(n, noun)
 	}
-	return count(s.Totals.Sets, "set", object.MAPISet, object.CAPISet) + " " + l.Dot + " " + count(s.Totals.Machines, "machine", object.MAPIMachine, object.CAPIMachine)
+	sets := count(s.Totals.Sets, "set", object.MAPISet, object.CAPISet)
+	machines := count(s.Totals.Machines, "machine", object.MAPIMachine, object.CAPIMachine)
+	return sets + " " + l.Dot + " " + machines
 }
 
 // Progress shows how far the migration has come, or says why there is none.
 func (l Renderer) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 	t := s.Totals
-	switch onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI; {
-	case t.Sets+t.Machines == 0 && s.Groups.Len() > 0 && s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent:
+	total := t.Sets + t.Machines
+	onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI
+	neitherServed := s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent
+	mapiKnown := s.State(object.MAPISet) == object.Absent || s.Cluster.Listed(object.MAPISet, "")
+	switch {
+	case total == 0 && s.Groups.Len() > 0 && neitherServed:
 		return canvas.Faint("No Machine API or Cluster API here, only Nodes")
-	case t.Sets+t.Machines == 0:
+	case total == 0:
 		return nil
-	case t.Mirrored == 0 && onCAPI == t.Sets+t.Machines && (s.State(object.MAPISet) == object.Absent || s.Cluster.Listed(object.MAPISet, "")):
+	case t.Mirrored == 0 && onCAPI == total && mapiKnown:
 		return canvas.Faint("Cluster API only: no Machine API here, so nothing to flip")
 	case t.Mirrored == 0 && onCAPI == 0 && s.Cluster.Listed(object.MAPIMachine, ""):
 		if gate := s.Cluster.FeatureGate; gate == nil || gate.Cluster.MigrationGate {
@@ -131,7 +155,9 @@ func (l Renderer) Bar(done, total, width int, role themes.Role) canvas.Line {
 	if done > 0 {
 		full = max(full, 1)
 	}
-	return canvas.Cat(canvas.Of(role, strings.Repeat(l.Full, full)), canvas.Of(themes.Border, strings.Repeat(l.Empty, width-full)), canvas.Space(1), figures)
+	filled := canvas.Of(role, strings.Repeat(l.Full, full))
+	rest := canvas.Of(themes.Border, strings.Repeat(l.Empty, width-full))
+	return canvas.Cat(filled, rest, canvas.Space(1), figures)
 }
 
 // Paragraph wraps text behind a lead.
@@ -153,7 +179,9 @@ func (l Renderer) Code(lead canvas.Line, role themes.Role, s string) []canvas.Li
 
 // Finding is one finding in full. Short abbreviates names.
 func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.Line {
-	title := canvas.Join(canvas.Space(2), l.Flagged(f.Severity, f.Severity.String()).Bold(), canvas.Plain(f.Object.Noun()+" "+short(f.Object.Name)).Bold(), canvas.Faint(f.Rule))
+	severity := l.Flagged(f.Severity, f.Severity.String())
+	subject := canvas.Plain(f.Object.Noun() + " " + short(l.Name(f.Object)))
+	title := canvas.Join(canvas.Space(2), severity.Bold(), subject.Bold(), canvas.Faint(f.Rule))
 	lines := canvas.Wrap(nil, title, l.Width)
 	lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, f.Message)...)
 	lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, f.Remedy)...)
@@ -165,30 +193,13 @@ func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.
 		if ref.Name == f.Object.Name {
 			related = append(related, "its "+ref.Noun())
 		} else {
-			related = append(related, ref.Noun()+" "+short(ref.Name))
+			related = append(related, ref.Noun()+" "+short(l.Name(ref)))
 		}
 	}
 	if len(related) > 0 {
 		lines = append(lines, l.Paragraph(canvas.Space(2), themes.Faint, "Also on "+text.List(related)+".")...)
 	}
 	return lines
-}
-
-// Unseen names the kinds that could not be seen, by reason, or is empty.
-func Unseen(s *fleet.Snapshot) string {
-	var clauses []string
-	for _, state := range []object.State{object.Forbidden, object.Stale, object.Loading, object.Uncollected, object.Partial} {
-		var kinds []string
-		for _, h := range s.Unseen() {
-			if h.State == state {
-				kinds = append(kinds, h.Kind.String())
-			}
-		}
-		if len(kinds) > 0 {
-			clauses = append(clauses, state.String()+": "+strings.Join(kinds, ", "))
-		}
-	}
-	return strings.Join(clauses, "; ")
 }
 
 // Elapsed is a short duration, to a tenth of a second while that matters.
@@ -202,7 +213,9 @@ func Elapsed(from, to time.Time) string {
 
 // Empty explains a tree that has no rows.
 func Empty(s *fleet.Snapshot, filtered bool) string {
-	switch mapi, capi := s.State(object.MAPISet), s.State(object.CAPISet); {
+	mapi := s.State(object.MAPISet)
+	capi := s.State(object.CAPISet)
+	switch {
 	case !s.Loaded:
 		return "Loading."
 	case filtered && s.Groups.Len() > 0:
@@ -210,7 +223,7 @@ func Empty(s *fleet.Snapshot, filtered bool) string {
 	case mapi == object.Absent && capi == object.Absent:
 		return "No Machine API or Cluster API here: this server serves neither, and no Node can be seen. Is this the right context?"
 	case mapi == object.Live || capi == object.Live:
-		return "No sets, machines or Nodes. If they are in other namespaces, pass --mapi-namespace or --capi-namespace."
+		return "No sets, machines or Nodes. If they are in another namespace, pass -n NAMESPACE."
 	default:
 		return "Nothing can be seen (" + Unseen(s) + ")."
 	}

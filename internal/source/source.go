@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
 	"github.com/machinetui/machinetui/actions"
@@ -48,6 +49,8 @@ type Source struct {
 	Problems []dump.Problem
 	// Incomplete marks input that was cut or partly unreadable, on which no verdict may be clean.
 	Incomplete bool
+	// ClockSkew is how far the server's clock was ahead of this computer's on connecting.
+	ClockSkew time.Duration
 
 	// Ctx ends when the source is closed or has crashed, with the crash as its cause.
 	Ctx context.Context
@@ -65,12 +68,23 @@ type Options struct {
 	Flags, OCFlags []string
 }
 
-func (o Options) aim(command string) string {
-	flags := o.OCFlags
+// withConnectionFlags completes a command of ours or of oc. Any other line of shell stays as it is.
+func (o Options) withConnectionFlags(line string) string {
+	command, chained := strings.CutSuffix(line, " &&")
+	var flags []string
 	if arguments, ours := strings.CutPrefix(command, "machinetui "); ours {
-		command, flags = cmp.Or(o.Program, "machinetui")+" "+arguments, o.Flags
+		command = cmp.Or(o.Program, "machinetui") + " " + arguments
+		flags = o.Flags
+	} else if strings.HasPrefix(command, "oc ") {
+		flags = o.OCFlags
 	}
-	return strings.TrimSuffix(command+" "+text.Command(flags...), " ")
+	if len(flags) > 0 {
+		command += " " + text.Command(flags...)
+	}
+	if chained {
+		command += " &&"
+	}
+	return command
 }
 
 // Cluster is a live cluster to connect to.
@@ -87,40 +101,60 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 		return nil, err
 	}
 	options.Findings.Namespaces = object.Namespaces{MAPI: cluster.MAPINamespace, CAPI: cluster.CAPINamespace}
+	if options.Findings.Now == nil {
+		options.Findings.Now = connection.Now
+	}
 	s := newSource(ctx, Live, options)
-	s.Context, s.Server = cluster.Context, connection.Config().Host
+	s.ClockSkew = connection.ClockSkew()
+	s.Context = cluster.Context
+	s.Server = connection.Config().Host
 	if address, err := url.Parse(s.Server); err == nil && address.Host != "" {
 		s.Server = address.Host
 	}
 	s.Writer, err = actions.NewWriter(actions.WriterOptions{
-		Config: connection.Config(), Store: s.Store, ReadOnly: options.ReadOnly, Context: cluster.Context, Flags: options.OCFlags, Journal: cluster.Journal,
+		Config:   connection.Config(),
+		Store:    s.Store,
+		ReadOnly: options.ReadOnly,
+		Context:  cluster.Context,
+		Flags:    options.OCFlags,
+		Journal:  cluster.Journal,
 	})
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	s.spawn(func() error { connection.Run(s.Ctx, s.Store); return nil })
+	s.spawn(func() error {
+		connection.Run(s.Ctx, s.Store)
+		return nil
+	})
 	return s, nil
 }
 
 // demoStep slows the demo's controllers enough for each stage of a flip to be seen.
 const demoStep = 600 * time.Millisecond
 
-// OpenDemo starts a cluster inside this process, and connects to it as to any other.
+// OpenDemo simulates an OpenShift cluster in mid-migration.
 func OpenDemo(ctx context.Context, options Options) (*Source, error) {
-	server := sim.NewServer(sim.Demo(time.Now()))
-	load := func() (*rest.Config, error) { return server.Config(), nil }
-	s, err := Connect(ctx, Cluster{Options: watch.Options{Load: load}}, options)
+	return Simulate(ctx, sim.Demo(time.Now()), watch.Options{AllNamespaces: true}, options)
+}
+
+// Simulate serves the objects inside this process, with stand-in controllers, and connects to them as to any cluster.
+// It sets scope.Load.
+func Simulate(ctx context.Context, objects []*unstructured.Unstructured, scope watch.Options, options Options) (*Source, error) {
+	server := sim.NewServer(objects)
+	scope.Load = func() (*rest.Config, error) { return server.Config(), nil }
+	s, err := Connect(ctx, Cluster{Options: scope}, options)
 	if err != nil {
 		return nil, err
 	}
-	s.Kind, s.Server = Demo, ""
+	s.Kind = Demo
+	s.Server = ""
 	s.spawn(func() error { return sim.Run(s.Ctx, server.Config(), sim.Options{Step: demoStep}) })
 	return s, nil
 }
 
 func newSource(ctx context.Context, kind Kind, options Options) *Source {
-	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", WithConnectionFlags: options.aim, Store: fleet.NewStore(options.Findings)}
+	s := &Source{Kind: kind, ReadOnly: options.ReadOnly != "", WithConnectionFlags: options.withConnectionFlags, Store: fleet.NewStore(options.Findings)}
 	s.Ctx, s.end = context.WithCancelCause(ctx)
 	return s
 }

@@ -11,41 +11,125 @@ import (
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/drift"
-	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
+var severities = map[string]drift.Severity{
+	drift.Info.String():    drift.Info,
+	drift.Warning.String(): drift.Warning,
+	drift.Error.String():   drift.Error,
+}
+
+// policy decides which findings fail a check.
+type policy struct {
+	failOn drift.Severity
+	// baseline is nil unless --baseline was given.
+	baseline baseline
+}
+
+func (p policy) fails(f *drift.Finding) bool { return f.Severity >= p.failOn && !p.baseline.has(f) }
+
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "check", Short: "List what is wrong, why, and what to do", Args: cobra.NoArgs,
-		Long: "Runs every rule once. Exits 1 if there is a warning or an error; info alone is clean.",
+		Use:   "check [TARGET...]",
+		Short: "List what is wrong, why, and what to do",
+		Long: `Runs every rule once. Exits 1 if there is a warning or an error; info alone is clean.
+Exits 2 if the machines may not be read, or if nothing was found in input that is incomplete.`,
 		Example: `  machinetui check
+  machinetui check machineset/worker-a --fail-on error
   machinetui check --from must-gather.tar.gz -o markdown > case.md
-  machinetui check -o json | jq '.findings[] | select(.severity == "error")'`,
+  machinetui check -o json > before.json
+  machinetui check --baseline before.json
+  machinetui check --contexts 'prod-*' -o junit`,
+		ValidArgsFunction: a.completeTargets(""),
 	}
-	output := outputFlag(cmd, "text", "json", "markdown")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		src, s, err := a.loadSettled(cmd.Context())
-		if err != nil {
-			return err
+	output := outputFlag(cmd, "text", "json", "markdown", "junit", "prometheus")
+	failOn := choiceFlag(cmd, "fail-on", "", "the lowest severity that makes the exit code 1", "warning", "warning", "error")
+	baselinePath := cmd.Flags().String("baseline", "", "fail only on findings that this `file` lacks: a dump, or the output of check -o json")
+	contexts := a.addContextFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("baseline", "all-contexts", "contexts")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		p := policy{failOn: severities[failOn.value]}
+		if contexts.given() {
+			return a.checkContexts(cmd.Context(), contexts, args, p, output.value)
 		}
-		defer src.Close()
-		findings := s.Findings()
-		slices.SortStableFunc(findings, func(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-		switch output.value {
-		case "json":
-			err = a.printJSON(a.checkDocument(src, s, findings))
-		case "markdown":
-			_, err = io.WriteString(a.stdout, a.checkMarkdown(src, s, findings))
-		default:
-			err = a.print(a.checkText(src, s, findings)...)
+		if cmd.Flags().Changed("baseline") {
+			var err error
+			p.baseline, err = a.loadBaseline(cmd.Context(), *baselinePath)
+			if err != nil {
+				return fmt.Errorf("--baseline: %w", err)
+			}
 		}
-		return found(err, s.Totals.Problems() > 0)
+		return a.reportOn(cmd.Context(), args, func(s *subject) error {
+			report := newCheckReport(s, p)
+			return found(a.printCheck(report, output.value), report.failed())
+		})
 	}
 	return cmd
+}
+
+// checkReport is the findings on one subject, worst first.
+type checkReport struct {
+	*subject
+	policy
+	findings []*drift.Finding
+}
+
+func newCheckReport(s *subject, p policy) *checkReport {
+	findings := slices.DeleteFunc(s.snapshot.Findings(), func(f *drift.Finding) bool { return !s.scope.concerns(f) })
+	slices.SortStableFunc(findings, func(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	return &checkReport{subject: s, policy: p, findings: findings}
+}
+
+func (r *checkReport) failed() bool { return slices.ContainsFunc(r.findings, r.fails) }
+
+func (r *checkReport) newFindings() []*drift.Finding {
+	return slices.DeleteFunc(slices.Clone(r.findings), r.baseline.has)
+}
+
+func (r *checkReport) bySeverity() (counts [drift.Error + 1]int) {
+	for _, f := range r.findings {
+		counts[f.Severity]++
+	}
+	return counts
+}
+
+// verdict sums up the findings in scope, and says what was looked at.
+func (r *checkReport) verdict() canvas.Line {
+	scoped := *r.snapshot
+	scoped.Totals = r.totals()
+	scoped.Totals.BySeverity = r.bySeverity()
+	scoped.Totals.Ignored = r.snapshot.Totals.Ignored
+	scoped.Totals.Unsettled = r.snapshot.Totals.Unsettled
+	return canvas.Join(canvas.Faint(" "+r.look.Dot+" "), r.look.Verdict(&scoped), canvas.Faint(present.Checked(&scoped)))
+}
+
+// baselineNote accounts for the findings that text and Markdown leave out. It is empty without a baseline.
+func (r *checkReport) baselineNote() string {
+	if r.baseline == nil {
+		return ""
+	}
+	added := len(r.newFindings())
+	return fmt.Sprintf("%s since the baseline; %d already in it, and not shown.", text.Count(added, "new finding"), len(r.findings)-added)
+}
+
+func (a *app) printCheck(r *checkReport, format string) error {
+	switch format {
+	case "json":
+		return a.printJSON(r.document())
+	case "markdown":
+		_, err := io.WriteString(a.stdout, a.checkMarkdown(r))
+		return err
+	case "junit":
+		return writeJUnit(a.stdout, []checkResult{{report: r}})
+	case "prometheus":
+		return writeMetrics(a.stdout, []checkResult{{context: r.source.Context, report: r}})
+	default:
+		return a.print(a.checkText(r)...)
+	}
 }
 
 type findingJSON struct {
@@ -59,81 +143,77 @@ type findingJSON struct {
 	Message    string       `json:"message"`
 	Remedy     string       `json:"remedy"`
 	Repairable bool         `json:"repairable"`
-}
-
-type unseenJSON struct {
-	Resource string `json:"resource"`
-	State    string `json:"state"`
+	InBaseline bool         `json:"inBaseline,omitempty"`
 }
 
 type checkJSON struct {
 	Version  int           `json:"version"`
 	Findings []findingJSON `json:"findings"`
-	Unseen   []unseenJSON  `json:"unseen"`
 	Ignored  int           `json:"ignored"`
-	Unread   []string      `json:"unread"`
+	coverageJSON
 }
 
-func (a *app) checkDocument(src *source.Source, s *fleet.Snapshot, findings []*drift.Finding) checkJSON {
-	document := checkJSON{jsonVersion, []findingJSON{}, []unseenJSON{}, s.Totals.Ignored, []string{}}
-	for _, f := range findings {
+func (r *checkReport) document() checkJSON {
+	document := checkJSON{Version: jsonVersion, Findings: []findingJSON{}, Ignored: r.snapshot.Totals.Ignored, coverageJSON: r.coverage()}
+	for _, f := range r.findings {
 		document.Findings = append(document.Findings, findingJSON{
-			f.Rule, f.Severity.String(), f.Object, orEmpty(f.Related), f.Field, f.Want, f.Got, f.Message, a.look().Remedy(f), f.Repairable(),
+			Rule:       f.Rule,
+			Severity:   f.Severity.String(),
+			Object:     f.Object,
+			Related:    orEmpty(f.Related),
+			Field:      f.Field,
+			Want:       f.Want,
+			Got:        f.Got,
+			Message:    f.Message,
+			Remedy:     r.look.Remedy(f),
+			Repairable: f.Repairable(),
+			InBaseline: r.baseline.has(f),
 		})
-	}
-	for _, h := range s.Unseen() {
-		document.Unseen = append(document.Unseen, unseenJSON{h.Kind.String(), h.State.String()})
-	}
-	for _, p := range src.Problems {
-		document.Unread = append(document.Unread, p.String())
 	}
 	return document
 }
 
-func (a *app) checkText(src *source.Source, s *fleet.Snapshot, findings []*drift.Finding) []canvas.Line {
-	look := a.look()
-	lines := []canvas.Line{a.heading(src, s), nil}
+func (a *app) checkText(r *checkReport) []canvas.Line {
+	lines := []canvas.Line{a.heading(r.source, r.snapshot), nil}
 	repairable := 0
-	for _, f := range findings {
-		lines = append(append(lines, look.Finding(f, fullName)...), nil)
+	for _, f := range r.newFindings() {
+		lines = append(lines, r.look.Finding(f, fullName)...)
+		lines = append(lines, nil)
 		if f.Repairable() {
 			repairable++
 		}
 	}
-	lines = append(lines, look.Verdict(s))
-	if repairable > 0 && src.Kind != source.Dump {
-		lines = append(lines, canvas.Faint(fmt.Sprintf("%d can be mended by: %s", repairable, src.WithConnectionFlags("machinetui repair --all"))))
+	lines = append(lines, r.verdict())
+	if note := r.baselineNote(); note != "" {
+		lines = append(lines, canvas.Plain(note))
 	}
-	return append(lines, a.unseenLines(s)...)
+	// repair --all would reach beyond a report that was narrowed.
+	whole := r.scope == nil && r.baseline == nil
+	if repairable > 0 && whole && r.source.Kind != source.Dump {
+		command := r.source.WithConnectionFlags("machinetui repair --all")
+		lines = append(lines, canvas.Faint(fmt.Sprintf("%d can be fixed by: %s", repairable, command)))
+	}
+	return append(lines, r.caveatLines()...)
 }
 
-func (a *app) markdownHeading(b *strings.Builder, title string, src *source.Source, s *fleet.Snapshot) {
-	fmt.Fprintf(b, "# %s\n\n- Cluster: %s\n- Report: %s, by machinetui %s\n", title, text.Markdown(a.heading(src, s).String()), src.AsOf(), text.Markdown(buildVersion()))
-	if unseen := present.Unseen(s); unseen != "" {
-		fmt.Fprintf(b, "- Unknown, so not judged (%s)\n", text.Markdown(unseen))
-	}
-	for _, p := range src.Problems {
-		fmt.Fprintf(b, "- Not read: %s\n", text.Markdown(p.String()))
-	}
-}
-
-func (a *app) checkMarkdown(src *source.Source, s *fleet.Snapshot, findings []*drift.Finding) string {
+func (a *app) checkMarkdown(r *checkReport) string {
 	var b strings.Builder
-	a.markdownHeading(&b, "machinetui check", src, s)
-	fmt.Fprintf(&b, "- Result: %s\n", a.look().Verdict(s))
-	for _, f := range findings {
-		fmt.Fprintf(&b, "\n## %s: %s (%s)\n\n%s\n\n", f.Severity, text.Markdown(f.Object.String()), f.Rule, text.Markdown(f.Message))
+	a.markdownHeading(&b, "machinetui check", r.subject)
+	markdownFact(&b, "Result", r.verdict().String())
+	markdownFact(&b, "Baseline", r.baselineNote())
+	for _, f := range r.newFindings() {
+		fmt.Fprintf(&b, "\n## %s: %s (%s)\n\n%s\n\n", f.Severity, text.Markdown(r.look.Object(f.Object)), f.Rule, text.Markdown(f.Message))
 		var related []string
 		for _, ref := range f.Related {
-			related = append(related, ref.String())
+			related = append(related, r.look.Object(ref))
 		}
-		for _, fact := range [][2]string{{"Field", f.Field}, {"Wanted", f.Want}, {"Found", f.Got}, {"Also on", strings.Join(related, ", ")}, {"Remedy", f.Remedy}} {
-			if fact[1] != "" {
-				fmt.Fprintf(&b, "- %s: %s\n", fact[0], text.Markdown(fact[1]))
-			}
-		}
+		markdownFact(&b, "Field", f.Field)
+		markdownFact(&b, "Wanted", f.Want)
+		markdownFact(&b, "Found", f.Got)
+		markdownFact(&b, "Also on", strings.Join(related, ", "))
+		markdownFact(&b, "Remedy", f.Remedy)
 		if len(f.Commands) > 0 {
-			b.WriteString("\n" + text.Fenced("sh", strings.Join(a.look().WithFlags(f.Commands...), "\n")))
+			b.WriteString("\n" + text.Fenced("sh", strings.Join(r.look.WithFlags(f.Commands...), "\n")))
 		}
 	}
 	return b.String()

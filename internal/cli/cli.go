@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/machinetui/machinetui/internal/config"
+	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -41,7 +42,7 @@ type app struct {
 
 	connection connectionFlags
 	from       []string
-	demo       bool
+	demo       demoFlag
 	readOnly   bool
 	configFile string
 	logFile    string
@@ -50,8 +51,8 @@ type app struct {
 	config config.Config
 	themes []themes.Theme
 	log    io.Writer
-	// aim is that of the source, once one is loaded.
-	aim func(command string) string
+	// loaded is the command's source, once it has loaded.
+	loaded *source.Source
 	// onInterrupt, while set, takes Ctrl+C in place of ending the command.
 	onInterrupt atomic.Pointer[func()]
 }
@@ -65,7 +66,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetArgs(args[1:])
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	switch err := root.ExecuteContext(ctx); {
+	err := root.ExecuteContext(ctx)
+	switch {
 	case err == nil:
 		return exitClean
 	case errors.Is(err, errFound):
@@ -121,9 +123,10 @@ func (a *app) rootCommand() *cobra.Command {
 and sync faults highlighted, and keys to flip, migrate, scale and repair. Every write is shown
 as a plan first. When standard output is no terminal, the tree is printed instead.
 
-Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 could not run.`,
+Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 could not run, or could not see.`,
 		Example: `  machinetui                      # the cluster of your kubeconfig
   machinetui --demo               # try it, with no cluster
+  machinetui --demo=hub           # the same, as a Cluster API management cluster
   machinetui --from must-gather/  # a dump, read-only`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		Version:       buildVersion(),
@@ -132,7 +135,11 @@ Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			return a.setUp(cmd, flags)
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.dashboard(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// The dashboard may outlive the current context, so the commands that it offers name its own.
+			a.connection = a.connection.pinned()
+			return a.dashboard(cmd.Context())
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -140,7 +147,7 @@ Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 
 
 	f := root.PersistentFlags()
 	f.StringArrayVar(&a.from, "from", nil, "read a must-gather, archive, YAML or JSON `path` in place of a cluster (repeatable; - is standard input)")
-	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster inside this process")
+	a.demo.register(root)
 	f.BoolVar(&a.readOnly, "read-only", false, "forbid every write")
 	f.StringVar(&a.configFile, "config", "", "config `file` (default $XDG_CONFIG_HOME/machinetui/config.yaml)")
 	f.StringVar(&a.logFile, "log-file", "", "append the client's logs, API warnings and credential plugins' output to this `file`")
@@ -179,9 +186,17 @@ func themeNames(all []themes.Theme) []string {
 	return names
 }
 
+// needsConfig is false for the commands that must work even when the user's files are broken.
+func needsConfig(cmd *cobra.Command) bool {
+	if cmd.HasParent() && cmd.Parent().Name() == "completion" {
+		return false
+	}
+	return !slices.Contains([]string{"version", "help", cobra.ShellCompRequestCmd}, cmd.Name())
+}
+
 // setUp reads the user's files and lays the flags over them.
 func (a *app) setUp(cmd *cobra.Command, flags config.Config) error {
-	if name := cmd.Name(); name == "version" || name == "help" || name == cobra.ShellCompRequestCmd || cmd.HasParent() && cmd.Parent().Name() == "completion" {
+	if !needsConfig(cmd) {
 		return a.openLog()
 	}
 	if err := a.connection.check(); err != nil {
@@ -191,7 +206,8 @@ func (a *app) setUp(cmd *cobra.Command, flags config.Config) error {
 	a.themes, broken = themes.Load(config.ThemeDir())
 	names := slices.AppendSeq(append(themeNames(a.themes), "color-blind"), maps.Keys(broken))
 	var err error
-	if a.config, err = config.Load(a.configFile, names); err != nil {
+	a.config, err = config.Load(a.configFile, names)
+	if err != nil {
 		return err
 	}
 	if cmd.Flags().Changed("theme") || a.config.Theme == "" {
@@ -199,6 +215,8 @@ func (a *app) setUp(cmd *cobra.Command, flags config.Config) error {
 	}
 	if cmd.Flags().Changed("ascii") {
 		a.config.ASCII = flags.ASCII
+	} else if isTerminal(a.stdout) && !terminalHasUnicode() {
+		a.config.ASCII = true
 	}
 	if cmd.Flags().Changed("mouse") {
 		a.config.Mouse = flags.Mouse

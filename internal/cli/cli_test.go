@@ -31,7 +31,8 @@ func invoke(t *testing.T, code int, stdin []byte, args ...string) invocation {
 	t.Setenv("KUBECONFIG", filepath.Join(home, "kubeconfig"))
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	var stdout, stderr strings.Builder
-	if got := Main(append([]string{"machinetui"}, args...), strings.NewReader(string(stdin)), &stdout, &stderr); got != code && code >= 0 {
+	got := Main(append([]string{"machinetui"}, args...), strings.NewReader(string(stdin)), &stdout, &stderr)
+	if got != code && code >= 0 {
 		t.Fatalf("%v: exit %d, want %d\n%s%s", args, got, code, &stdout, &stderr)
 	}
 	return invocation{t, stdout.String(), stderr.String()}
@@ -91,7 +92,8 @@ func TestCheckNamesEveryRecordedFault(t *testing.T) {
 	for name, faults := range fixture.Faults(t) {
 		var got checkJSON
 		out := invoke(t, min(len(faults), 1), fixture.Recording(t, name).JSON(), "check", "--from", "-", "-o", "json")
-		if out.decode(&got); got.Version != 1 || strings.Contains(out.stdout, ": null") {
+		out.decode(&got)
+		if got.Version != 1 || strings.Contains(out.stdout, ": null") {
 			t.Errorf("%s: version %d, or a null:\n%s", name, got.Version, out.stdout)
 		}
 		for _, fault := range faults {
@@ -134,7 +136,11 @@ func TestReadinessJSON(t *testing.T) {
 	var got readinessJSON
 	invoke(t, 1, fixture.Recording(t, "masters-cpms").JSON(), "readiness", "--from", "-", "-o", "json").decode(&got)
 	for _, item := range got.Items {
-		if want := map[bool]string{true: "blocked", false: "ready"}[strings.Contains(item.Object.Name, "master")]; string(item.Verdict) != want || item.Reasons == nil {
+		want := "ready"
+		if strings.Contains(item.Object.Name, "master") {
+			want = "blocked"
+		}
+		if string(item.Verdict) != want || item.Reasons == nil {
 			t.Errorf("%+v, want %s", item, want)
 		}
 	}
@@ -148,14 +154,21 @@ func TestHostileTextStaysText(t *testing.T) {
 	input := fixture.Recording(t, "healthy-mapi").
 		Patch(object.MAPISet, "2b", `{"spec":{"template":{"metadata":{"annotations":{"note":"`+hostile+`"}}}}}`).
 		Patch(object.Infrastructure, "cluster", `{"status":{"infrastructureName":"`+hostile+`"}}`).JSON()
-	for _, args := range [][]string{{"tree"}, {"check"}, {"check", "-o", "json"}, {"readiness"}, {"convert"}, {"repair", "--all", "--dry-run"}} {
-		if out := invoke(t, -1, input, append(args, "--from", "-")...); out.stdout == "" || strings.ContainsAny(out.stdout+out.stderr, "\x1b\u009b\u202e") {
+	for _, args := range [][]string{
+		{"tree"}, {"check"}, {"check", "-o", "json"}, {"check", "-o", "junit"}, {"check", "-o", "prometheus"},
+		{"readiness"}, {"convert"}, {"repair", "--all", "--dry-run"},
+	} {
+		out := invoke(t, -1, input, append(args, "--from", "-")...)
+		if out.stdout == "" || strings.ContainsAny(out.stdout+out.stderr, "\x1b\u009b\u202e") {
 			t.Errorf("%v printed %.500q", args, out.stdout+out.stderr)
 		}
 	}
 	fenced := false
 	for line := range strings.Lines(invoke(t, 1, input, "check", "--from", "-", "-o", "markdown").stdout) {
-		if fenced = fenced != strings.HasPrefix(line, "```"); !fenced && strings.Contains(line, "<img") {
+		if strings.HasPrefix(line, "```") {
+			fenced = !fenced
+		}
+		if !fenced && strings.Contains(line, "<img") {
 			t.Errorf("markup got through: %s", line)
 		}
 	}
@@ -173,18 +186,28 @@ func TestConfigHidesAndCountsFindings(t *testing.T) {
 
 func TestWhatCannotRunExitsTwo(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                 "--demo, or machinetui --from",
-		"check":                            "no kubeconfig",
-		"chek":                             "check",
-		"check --demo -o xml":              "want text, json, markdown",
-		"check --demo --from x":            "two sources",
-		"check --demo -n default":          "--capi-namespace",
-		"check --from /absent":             "/absent",
-		"tree --demo --theme drak":         `did you mean "dark"?`,
-		"tree --demo --filter zon:a":       `did you mean "zone"?`,
-		"convert --release latest":         "such as 4.21",
-		"flip --demo machineset/worker-2a": `"to"`,
-		"flip --demo worker-2a --to capi":  "machineset/NAME",
+		"":                                          "--demo, or machinetui --from",
+		"check":                                     "no kubeconfig",
+		"chek":                                      "check",
+		"check --demo -o xml":                       "want text, json, markdown",
+		"check --demo --from x":                     "two sources",
+		"check --demo -n Default":                   "is not a namespace",
+		"check --demo=hbu":                          "--demo=hub",
+		"check --demo=false":                        "no kubeconfig",
+		"check --demo machine/absent":               "was not found",
+		"check --demo --baseline /absent":           "--baseline",
+		"check --demo --fail-on info":               "want warning, error",
+		"check --all-contexts":                      "has no contexts",
+		"check --contexts=":                         "--contexts is empty",
+		"check --all-contexts --token x":            "for one cluster",
+		"check --all-contexts machine/a":            "not both",
+		"readiness --all-contexts --demo":           "leave out --demo",
+		"check --from /absent":                      "/absent",
+		"tree --demo --theme drak":                  `did you mean "dark"?`,
+		"tree --demo --filter zon:a":                `did you mean "zone"?`,
+		"convert --release latest":                  "such as 4.21",
+		"flip --demo machineset/worker-2a":          `"to"`,
+		"flip --demo worker-2a --to capi":           "machineset/NAME",
 		"flip --demo machineset/worker2a --to capi": `did you mean "machineset/worker-2a"?`,
 	} {
 		invoke(t, 2, nil, strings.Fields(args)...).says(want)
@@ -193,9 +216,9 @@ func TestWhatCannotRunExitsTwo(t *testing.T) {
 
 func TestPrintedCommandsReachTheSameCluster(t *testing.T) {
 	invoke(t, 1, nil, "check", "--demo").says("machinetui repair --all --demo")
-	flags := connectionFlags{kubeconfig: "/my config", mapiNamespace: "machines", capiNamespace: object.CAPINamespace}
+	flags := connectionFlags{kubeconfig: "/my config", mapiNamespace: "machines"}
 	flags.overrides.AuthInfo.Token = "secret"
-	all, shared := flags.switchedTo("staging").again()
+	all, shared := flags.switchedTo("staging").arguments()
 	if got, want := text.Command(all...), "--kubeconfig '/my config' --context staging --mapi-namespace machines"; got != want || len(shared) != 4 {
 		t.Errorf("got %s, and %v for oc", got, shared)
 	}

@@ -10,62 +10,102 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/watch"
 )
 
 // connectionFlags are kubectl's, bound by the package that kubectl itself loads kubeconfigs with.
 type connectionFlags struct {
-	set                          *pflag.FlagSet
-	kubeconfig                   string
-	overrides                    clientcmd.ConfigOverrides
+	set        *pflag.FlagSet
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+	// mapiNamespace and capiNamespace are empty unless they were given.
 	mapiNamespace, capiNamespace string
+	namespace                    string
+	allNamespaces                bool
 }
 
 func (c *connectionFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&c.mapiNamespace, "mapi-namespace", object.MAPINamespace, "`namespace` of Machine API")
-	flags.StringVar(&c.capiNamespace, "capi-namespace", object.CAPINamespace, "`namespace` of Cluster API")
+	flags.StringVar(&c.mapiNamespace, "mapi-namespace", "", "`namespace` of Machine API (default "+object.MAPINamespace+")")
+	flags.StringVar(&c.capiNamespace, "capi-namespace", "", "`namespace` of Cluster API (default "+object.CAPINamespace+")")
+	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "read every namespace, even with -n (the default, where permitted)")
+	flags.StringVarP(&c.namespace, "namespace", "n", "", "read only this `namespace`; either of the two that mirror each other stands for both")
 
 	c.set = pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	c.set.StringVar(&c.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	names.ContextOverrideFlags.Namespace.Description = "Accepted out of habit, if it is one of the two namespaces that are always read"
+	names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
 	c.set.String("cache-dir", "", "Accepted and not used: nothing is cached")
 	clientcmd.BindOverrideFlags(&c.overrides, c.set, names)
 	flags.AddFlagSet(c.set)
 }
 
-// check keeps -n from seeming to choose what is read.
+// check refuses a namespace that no server could have.
 func (c connectionFlags) check() error {
-	if n := c.overrides.Context.Namespace; n != "" && n != c.mapiNamespace && n != c.capiNamespace {
-		return fmt.Errorf("-n %s: each API has its own namespace; pass --mapi-namespace or --capi-namespace", n)
+	if c.namespace != "" && len(validation.IsDNS1123Label(c.namespace)) > 0 {
+		return fmt.Errorf("-n: %q is not a namespace: use lower-case letters, digits and hyphens", c.namespace)
 	}
 	return nil
 }
 
-// again is the flags that were given to choose the cluster, for a command that is printed: all of
-// them, and those that oc shares. Credentials are left out.
-func (c connectionFlags) again() (all, shared []string) {
-	add := func(name, value, standard string) {
-		if value != standard {
-			all = append(all, "--"+name, value)
-		}
+// onlyNamespace is the one namespace to read, or empty for all. As in kubectl, -A wins over -n.
+func (c connectionFlags) onlyNamespace() string {
+	if c.allNamespaces {
+		return ""
 	}
+	return c.namespace
+}
+
+// watchOptions says which namespaces to watch: all, unless a flag names some.
+func (c connectionFlags) watchOptions() watch.Options {
+	options := watch.Options{MAPINamespace: c.mapiNamespace, CAPINamespace: c.capiNamespace, Namespace: c.namespace}
+	narrowed := cmp.Or(c.namespace, c.mapiNamespace, c.capiNamespace) != ""
+	options.AllNamespaces = c.allNamespaces || !narrowed
+	return options
+}
+
+// contextNamespace is the namespace that the context names, or empty.
+func (c connectionFlags) contextNamespace() string {
+	raw, _ := c.loader().RawConfig() // Connecting reports a kubeconfig that cannot be read.
+	if context := raw.Contexts[c.context()]; context != nil && len(validation.IsDNS1123Label(context.Namespace)) == 0 {
+		return context.Namespace
+	}
+	return ""
+}
+
+// arguments repeats the flags that chose the cluster, for a printed command of ours and for one of oc.
+// Credentials are left out.
+func (c connectionFlags) arguments() (ours, oc []string) {
 	if path, err := filepath.Abs(c.kubeconfig); err == nil && c.kubeconfig != "" {
-		add("kubeconfig", path, "")
+		oc = appendFlag(oc, "kubeconfig", path)
 	}
-	add("context", c.overrides.CurrentContext, "")
-	add("cluster", c.overrides.Context.Cluster, "")
-	add("user", c.overrides.Context.AuthInfo, "")
-	add("server", userinfo.ReplaceAllString(c.overrides.ClusterInfo.Server, "//"), "")
-	add("as", c.overrides.AuthInfo.Impersonate, "")
-	shared = slices.Clone(all)
-	add("mapi-namespace", c.mapiNamespace, object.MAPINamespace)
-	add("capi-namespace", c.capiNamespace, object.CAPINamespace)
-	return all, shared
+	oc = appendFlag(oc, "context", c.overrides.CurrentContext)
+	oc = appendFlag(oc, "cluster", c.overrides.Context.Cluster)
+	oc = appendFlag(oc, "user", c.overrides.Context.AuthInfo)
+	oc = appendFlag(oc, "server", userinfo.ReplaceAllString(c.overrides.ClusterInfo.Server, "//"))
+	oc = appendFlag(oc, "as", c.overrides.AuthInfo.Impersonate)
+	return slices.Concat(oc, c.namespaceArguments()), oc
+}
+
+func (c connectionFlags) namespaceArguments() []string {
+	args := appendFlag(nil, "mapi-namespace", c.mapiNamespace)
+	args = appendFlag(args, "capi-namespace", c.capiNamespace)
+	if c.allNamespaces {
+		return append(args, "--all-namespaces")
+	}
+	return appendFlag(args, "namespace", c.namespace)
+}
+
+func appendFlag(args []string, name, value string) []string {
+	if value == "" {
+		return args
+	}
+	return append(args, "--"+name, value)
 }
 
 var userinfo = regexp.MustCompile(`//[^/]*@`)
@@ -75,7 +115,15 @@ var userinfo = regexp.MustCompile(`//[^/]*@`)
 func (c connectionFlags) switchedTo(context string) connectionFlags {
 	as := c.overrides.AuthInfo
 	c.overrides = clientcmd.ConfigOverrides{CurrentContext: context, Timeout: c.overrides.Timeout}
-	c.overrides.AuthInfo.Impersonate, c.overrides.AuthInfo.ImpersonateUID, c.overrides.AuthInfo.ImpersonateGroups = as.Impersonate, as.ImpersonateUID, as.ImpersonateGroups
+	c.overrides.AuthInfo.Impersonate = as.Impersonate
+	c.overrides.AuthInfo.ImpersonateUID = as.ImpersonateUID
+	c.overrides.AuthInfo.ImpersonateGroups = as.ImpersonateGroups
+	return c
+}
+
+// pinned names the context that is current now, so that a later oc login or use-context cannot change it.
+func (c connectionFlags) pinned() connectionFlags {
+	c.overrides.CurrentContext = c.context()
 	return c
 }
 

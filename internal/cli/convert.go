@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/dump"
@@ -52,18 +53,21 @@ are taken from the same input. It needs no cluster. Exits 1 if anything does not
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "`path` to read (repeatable; - is standard input)")
 	cmd.Flags().StringVar(&release, "release", "", "OpenShift `version` to convert as, such as 4.21 (default: the input's ClusterVersion, else the newest)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if files = slices.Concat(files, args, a.from); len(files) == 0 && isTerminal(a.stdin) {
-			return errors.New("nothing to convert: pass -f FILE, or pipe YAML in")
-		} else if len(files) == 0 {
+		files = slices.Concat(files, args, a.from)
+		if len(files) == 0 {
+			if isTerminal(a.stdin) {
+				return errors.New("nothing to convert: pass -f FILE, or pipe YAML in")
+			}
 			files = []string{"-"}
 		}
 		if release != "" && !releaseSyntax.MatchString(release) {
-			return fmt.Errorf("--release: %q is no OpenShift version; write one such as 4.21", release)
+			return fmt.Errorf("--release: %q is not an OpenShift version; write one such as 4.21", release)
 		}
 		how, done := a.dumpOptions()
 		how.AllNamespaces = true
 		d, err := dump.Load(cmd.Context(), files, how)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		}
 		a.sayProblems(d.Problems)
@@ -83,53 +87,57 @@ are taken from the same input. It needs no cluster. Exits 1 if anything does not
 
 var releaseSyntax = regexp.MustCompile(`^v?[4-9]\.\d+`)
 
-func (a *app) convertAll(objects []*object.Object, release, only string) (convertJSON, error) {
-	find := func(match func(*object.Object) bool) *object.Object {
-		if i := slices.IndexFunc(objects, match); i >= 0 {
+func (a *app) newConverter(objects []*object.Object, release string) *convert.Converter {
+	first := func(role object.Role) *object.Object {
+		if i := slices.IndexFunc(objects, func(o *object.Object) bool { return o.Role == role }); i >= 0 {
 			return objects[i]
 		}
 		return nil
 	}
-	first := func(role object.Role) *object.Object {
-		return find(func(o *object.Object) bool { return o.Role == role })
-	}
 	if version := first(object.ClusterVersion); version != nil {
 		release = cmp.Or(release, version.Cluster.Version)
 	}
-	converter := convert.New(convert.Cluster{
-		Infrastructure: first(object.Infrastructure), InfraCluster: first(object.InfraCluster), Version: release,
-		MAPINamespace: a.connection.mapiNamespace, CAPINamespace: a.connection.capiNamespace,
+	return convert.New(convert.Cluster{
+		Infrastructure: first(object.Infrastructure),
+		InfraCluster:   first(object.InfraCluster),
+		Version:        release,
+		MAPINamespace:  cmp.Or(a.connection.mapiNamespace, object.MAPINamespace),
+		CAPINamespace:  cmp.Or(a.connection.capiNamespace, object.CAPINamespace),
 	})
-	d := convertJSON{jsonVersion, "", []json.RawMessage{}, []issueJSON{}, []issueJSON{}, []issueJSON{}, []string{}}
+}
+
+// convertAll converts every set and machine, or only those that go to the API that onlyTo names.
+func (a *app) convertAll(objects []*object.Object, release, onlyTo string) (convertJSON, error) {
+	converter := a.newConverter(objects, release)
+	byName := map[string][]*object.Object{}
+	for _, o := range objects {
+		byName[o.Name] = append(byName[o.Name], o)
+	}
+	d := convertJSON{
+		Version: jsonVersion, Objects: []json.RawMessage{}, Errors: []issueJSON{}, Warnings: []issueJSON{}, Losses: []issueJSON{}, Notes: []string{},
+	}
+	noted := sets.New[string]()
 	note := func(s string) {
-		if !slices.Contains(d.Notes, s) {
+		if !noted.Has(s) {
+			noted.Insert(s)
 			d.Notes = append(d.Notes, s)
 		}
 	}
 	for _, o := range objects {
 		to := o.Role.Side().Other().Flag()
-		if !o.Role.IsSet() && !o.Role.IsMachine() || only != "" && only != to {
+		convertible := o.Role.IsSet() || o.Role.IsMachine()
+		wanted := onlyTo == "" || onlyTo == to
+		if !convertible || !wanted {
 			continue
 		}
-		if d.To = cmp.Or(d.To, to); d.To != to {
+		d.To = cmp.Or(d.To, to)
+		if d.To != to {
 			note("the input holds both APIs, and each object is converted to the other; --to picks one direction")
 		}
-		infra := o.InfraKey()
-		src := convert.Source{Object: o, Infra: find(func(other *object.Object) bool {
-			return other.Key() == infra && (other.Namespace == o.Namespace || other.Namespace == "" || o.Namespace == "")
-		})}
-		report := converter.Assess(src)
-		if o.CutShort || src.Infra != nil && src.Infra.CutShort {
-			report = convert.Report{Result: convert.Result{Errors: []convert.Issue{{Field: "spec", Detail: "the text is cut short or broken; give the whole object"}}}}
-		}
-		record := func(into *[]issueJSON, issues []convert.Issue) {
-			for _, issue := range issues {
-				*into = append(*into, issueJSON{issue.Field, issue.Detail, o.Ref, issue.Rejected})
-			}
-		}
-		record(&d.Errors, report.Errors)
-		record(&d.Warnings, report.Warnings)
-		record(&d.Losses, report.Losses)
+		report := assess(converter, convert.Source{Object: o, Infra: findInfra(o, byName)})
+		d.Errors = appendIssues(d.Errors, o, report.Errors)
+		d.Warnings = appendIssues(d.Warnings, o, report.Warnings)
+		d.Losses = appendIssues(d.Losses, o, report.Losses)
 		d.Objects = append(d.Objects, report.Objects...)
 		for _, inferred := range report.Notes {
 			note(inferred)
@@ -142,6 +150,37 @@ func (a *app) convertAll(objects []*object.Object, release, only string) (conver
 		return d, errors.New("the input has no MachineSet or Machine to convert in that direction")
 	}
 	return d, nil
+}
+
+// findInfra finds what o's infrastructureRef points at. Either may be a manifest that names no namespace.
+func findInfra(o *object.Object, byName map[string][]*object.Object) *object.Object {
+	want := o.InfraKey()
+	var fallback *object.Object
+	for _, other := range byName[want.Name] {
+		switch {
+		case other.Role != want.Role || other.Kind != want.Kind:
+		case other.Namespace == o.Namespace:
+			return other
+		case other.Namespace == "" || o.Namespace == "":
+			fallback = cmp.Or(fallback, other)
+		}
+	}
+	return fallback
+}
+
+func assess(converter *convert.Converter, src convert.Source) convert.Report {
+	if src.Object.CutShort || src.Infra != nil && src.Infra.CutShort {
+		cutShort := convert.Issue{Field: "spec", Detail: "the text is cut short or broken; give the whole object"}
+		return convert.Report{Result: convert.Result{Errors: []convert.Issue{cutShort}}}
+	}
+	return converter.Assess(src)
+}
+
+func appendIssues(list []issueJSON, o *object.Object, issues []convert.Issue) []issueJSON {
+	for _, issue := range issues {
+		list = append(list, issueJSON{Field: issue.Field, Detail: issue.Detail, Object: o.Ref, Rejected: issue.Rejected})
+	}
+	return list
 }
 
 func (a *app) printConverted(d convertJSON) error {
@@ -159,13 +198,16 @@ func (a *app) printConverted(d convertJSON) error {
 	for _, note := range d.Notes {
 		a.say("note: %s", text.Line(note))
 	}
-	for i, issues := range [][]issueJSON{d.Errors, d.Warnings, d.Losses} {
+	sayIssues := func(kind string, issues []issueJSON) {
 		for _, issue := range issues {
-			a.say("%s: %s", [...]string{"error", "warning", "loss"}[i], text.Line(fmt.Sprintf("%s: %s: %s", issue.Object, issue.Field, issue.Detail)))
+			a.say("%s: %s", kind, text.Line(fmt.Sprintf("%s: %s: %s", issue.Object, issue.Field, issue.Detail)))
 		}
 	}
+	sayIssues("error", d.Errors)
+	sayIssues("warning", d.Warnings)
+	sayIssues("loss", d.Losses)
 	if len(documents) > 0 {
-		a.say("This YAML is for review. Never apply it where the source exists: two unpaused twins would fight over one instance.")
+		a.say("This YAML is for review. Never apply it where the source exists: two unpaused copies would fight over one instance.")
 	}
 	return nil
 }

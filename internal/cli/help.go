@@ -15,7 +15,8 @@ import (
 var version string
 
 func buildVersion() string {
-	v, revision := version, ""
+	v := version
+	revision := ""
 	if info, ok := debug.ReadBuildInfo(); ok {
 		v = cmp.Or(v, info.Main.Version)
 		for _, s := range info.Settings {

@@ -25,15 +25,15 @@ func (a *app) openLog() error {
 		a.log = file
 	}
 	log.SetOutput(a.log)
-	joinKlog()
+	redirectKlog()
 	return nil
 }
 
-// joinKlog makes klog write wherever the standard logger does. Unlike that one, klog cannot be
+// redirectKlog makes klog write wherever the standard logger does. Unlike that one, klog cannot be
 // redirected safely once a watcher has started.
-var joinKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.Default()) })
+var redirectKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.Default()) })
 
-// divertStderr stands a pipe in for os.Stderr, which credential plugins capture for good when a
+// divertStderr replaces os.Stderr with a pipe, which credential plugins capture for good when a
 // client is built. What they write reaches the terminal until quiet is called, and the log after.
 func (a *app) divertStderr() (quiet, restore func(), err error) {
 	reader, writer, err := os.Pipe()
@@ -53,14 +53,16 @@ func (a *app) divertStderr() (quiet, restore func(), err error) {
 	}()
 	original := os.Stderr
 	os.Stderr = writer
-	return func() { quieted.Store(true) }, func() {
+	quiet = func() { quieted.Store(true) }
+	restore = func() {
 		os.Stderr = original
 		_ = writer.Close()
 		select {
 		case <-drained:
 		case <-time.After(50 * time.Millisecond): // A plugin that is still running holds the pipe open.
 		}
-	}, nil
+	}
+	return quiet, restore, nil
 }
 
 type writerFunc func([]byte) (int, error)

@@ -16,7 +16,6 @@ import (
 	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
-	"github.com/machinetui/machinetui/watch"
 )
 
 func (a *app) sourceOptions() source.Options {
@@ -30,19 +29,14 @@ func (a *app) sourceOptions() source.Options {
 // open opens the source that the flags name. A live one is still loading when it returns.
 func (a *app) open(ctx context.Context) (*source.Source, error) {
 	switch {
-	case a.demo && len(a.from) > 0:
+	case a.demo != noDemo && len(a.from) > 0:
 		return nil, errors.New("--demo and --from are two sources; give one")
-	case a.demo:
+	case a.demo != noDemo:
 		options := a.sourceOptions()
-		options.Flags = []string{"--demo"}
-		return source.OpenDemo(ctx, options)
+		options.Flags = append([]string{a.demo.argument()}, a.connection.namespaceArguments()...)
+		return source.Simulate(ctx, a.demo.objects(), a.connection.watchOptions(), options)
 	case len(a.from) > 0:
-		how, done := a.dumpOptions()
-		src, err := source.Read(ctx, a.from, how, a.sourceOptions())
-		if done(); err == nil {
-			a.sayProblems(src.Problems)
-		}
-		return src, err
+		return a.read(ctx, a.from)
 	}
 	src, err := a.connect(ctx, a.connection, true)
 	if err != nil {
@@ -51,44 +45,70 @@ func (a *app) open(ctx context.Context) (*source.Source, error) {
 	return src, nil
 }
 
-// connect opens a live cluster. A credential plugin may use the keyboard only if interactive.
+// read opens a dump, and warns of what it could not read.
+func (a *app) read(ctx context.Context, paths []string) (*source.Source, error) {
+	options, done := a.dumpOptions()
+	src, err := source.Read(ctx, paths, options, a.sourceOptions())
+	done()
+	if err != nil {
+		return nil, err
+	}
+	a.sayProblems(src.Problems)
+	return src, nil
+}
+
+// connect opens a live cluster, and stays on the context that is current now. A credential plugin
+// may use the keyboard only if interactive.
 func (a *app) connect(ctx context.Context, flags connectionFlags, interactive bool) (*source.Source, error) {
-	options, name := a.sourceOptions(), flags.context()
-	options.Flags, options.OCFlags = flags.again()
+	options := a.sourceOptions()
+	options.Flags, options.OCFlags = flags.arguments()
+	flags = flags.pinned()
+	name := flags.overrides.CurrentContext
 	if a.config.ReadOnly(name) {
 		options.ReadOnly = "the config file lists context " + name + " under readOnlyContexts"
 	}
 	load := func() (*rest.Config, error) {
+		// A source that began with no context has none to pin.
+		if current := flags.context(); current != name {
+			return nil, fmt.Errorf("the kubeconfig now selects context %s; start again to use it", current)
+		}
 		config, err := flags.load()
 		if err == nil && config.ExecProvider != nil && !interactive {
 			config.ExecProvider.StdinUnavailable = true
 		}
 		return config, err
 	}
-	return source.Connect(ctx, source.Cluster{
-		Options: watch.Options{Load: load, MAPINamespace: flags.mapiNamespace, CAPINamespace: flags.capiNamespace},
-		Context: name, Journal: config.JournalPath(),
-	}, options)
+	cluster := source.Cluster{Options: flags.watchOptions(), Context: name, Journal: config.JournalPath()}
+	cluster.Load = load
+	if cluster.AllNamespaces {
+		// This is read, beside the namespaces of the two APIs, where listing all is forbidden.
+		cluster.Namespace = cmp.Or(cluster.Namespace, flags.contextNamespace())
+	}
+	return source.Connect(ctx, cluster, options)
 }
 
 // dumpOptions shows progress on a long load, until done is called.
 func (a *app) dumpOptions() (options dump.Options, done func()) {
+	const logEvery = 5 * time.Second
+	onTerminal := isTerminal(a.stderr)
+	nextLog := time.Now().Add(logEvery)
+	drawn := false
 	options = dump.Options{Stdin: a.stdin, MAPINamespace: a.connection.mapiNamespace, CAPINamespace: a.connection.capiNamespace}
-	shown, next, tty := false, time.Now().Add(5*time.Second), isTerminal(a.stderr)
 	options.Progress = func(files int, bytes int64) {
-		switch line := fmt.Sprintf("reading: %d files, %d MB", files, bytes>>20); {
+		line := fmt.Sprintf("reading: %d files, %d MB", files, bytes>>20)
+		switch {
 		case bytes == 0:
-		case tty:
-			shown = true
-			_, _ = fmt.Fprint(a.stderr, "\r"+line)
-		case time.Now().After(next):
-			next = time.Now().Add(5 * time.Second)
+		case onTerminal:
+			drawn = true
+			fmt.Fprint(a.stderr, "\r"+line)
+		case time.Now().After(nextLog):
+			nextLog = time.Now().Add(logEvery)
 			a.say("%s", line)
 		}
 	}
 	return options, func() {
-		if shown {
-			_, _ = fmt.Fprint(a.stderr, "\r\x1b[K")
+		if drawn {
+			fmt.Fprint(a.stderr, "\r\x1b[K")
 		}
 	}
 }
@@ -105,11 +125,8 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	a.aim = src.WithConnectionFlags
-	s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return s.Loaded })
-	if err == nil {
-		err = usable(src, s)
-	}
+	a.loaded = src
+	s, err := awaitLoaded(src)
 	if err != nil {
 		src.Close()
 		return nil, nil, err
@@ -117,25 +134,80 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 	return src, s, nil
 }
 
-// usable refuses to report on a cluster whose machines are out of reach or wholly hidden, as that
-// would look like a clean bill of health. Other kinds that cannot be read are named in the report.
-func usable(src *source.Source, s *fleet.Snapshot) error {
-	seen := false
+func awaitLoaded(src *source.Source) (*fleet.Snapshot, error) {
+	s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return s.Loaded })
+	if err != nil {
+		return nil, err
+	}
+	return s, checkUsable(src, s)
+}
+
+// checkUsable refuses a cluster whose machines are out of reach, or of which nothing can be shown.
+// Other kinds that cannot be read are named in the report.
+func checkUsable(src *source.Source, s *fleet.Snapshot) error {
+	anyListed := false
 	for _, h := range s.Kinds {
-		machines := h.Kind.Role.IsSet() || h.Kind.Role.IsMachine()
-		if h.State == object.Stale && (machines || h.Listed) {
+		role := h.Kind.Role
+		setOrMachine := role.IsSet() || role.IsMachine()
+		lostContact := h.Listed && !role.Optional()
+		if h.State == object.Stale && (setOrMachine || lostContact) {
 			return fmt.Errorf("cannot read %s: %s", h.Kind, h.Reason)
 		}
-		seen = seen || h.Listed && (machines || h.Kind.Role == object.Node)
+		if h.Listed && (setOrMachine || role == object.Node) {
+			anyListed = true
+		}
 	}
-	if !seen && src.Kind != source.Dump {
-		return fmt.Errorf("no MachineSet, Machine or Node can be read (%s); ask for the read role in docs/permissions.md", present.Unseen(s))
+	if anyListed || src.Kind == source.Dump {
+		return nil
 	}
-	return nil
+	return cmp.Or(checkAccess(s), fmt.Errorf("no MachineSet, Machine or Node can be read (%s); %s", present.Unseen(s), askForReadRole))
+}
+
+const askForReadRole = "ask for the read role in docs/permissions.md"
+
+// checkAccess names the permissions without which the machines cannot be checked.
+func checkAccess(s *fleet.Snapshot) error {
+	var kinds []string
+	for _, kind := range present.MissingAccess(s) {
+		kinds = append(kinds, kind.String())
+	}
+	if len(kinds) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the machines cannot be checked: you may not list %s; %s", text.List(kinds), askForReadRole)
 }
 
 // blink is how long the states last that controllers pass through in normal work.
 const blink = 3 * time.Second
+
+// loadSettled is load, followed by settle.
+func (a *app) loadSettled(ctx context.Context) (*source.Source, *fleet.Snapshot, error) {
+	src, _, err := a.load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := a.settle(src, func(limit time.Duration, changes int) {
+		a.say("Waiting up to %s for %s to settle.", limit, text.Count(changes, "change"))
+	})
+	if err != nil {
+		src.Close()
+		return nil, nil, err
+	}
+	return src, s, nil
+}
+
+// settle waits for the states that are in their grace period to pass or become findings, since a
+// command that runs once has no later frame to report them in. It calls announce before a long wait.
+func (a *app) settle(src *source.Source, announce func(limit time.Duration, changes int)) (*fleet.Snapshot, error) {
+	s := awaitSettled(src, blink)
+	if s.Totals.Unsettled > 0 && src.Ctx.Err() == nil {
+		grace := a.config.Findings
+		limit := max(cmp.Or(grace.Settle, fleet.DefaultSettle), cmp.Or(grace.Flip, fleet.DefaultFlip))
+		announce(limit, s.Totals.Unsettled)
+		s = awaitSettled(src, limit)
+	}
+	return s, cmp.Or(context.Cause(src.Ctx), checkUsable(src, s))
+}
 
 // awaitSettled waits, within a limit, until no state is in its grace period.
 func awaitSettled(src *source.Source, limit time.Duration) *fleet.Snapshot {
@@ -143,23 +215,4 @@ func awaitSettled(src *source.Source, limit time.Duration) *fleet.Snapshot {
 	defer cancel()
 	s, _ := src.Store.Until(ctx, func(s *fleet.Snapshot) bool { return s.Totals.Unsettled == 0 })
 	return s
-}
-
-// loadSettled also waits for the states that are in their grace period to pass or become findings,
-// since a command that runs once has no later frame to report them in.
-func (a *app) loadSettled(ctx context.Context) (*source.Source, *fleet.Snapshot, error) {
-	src, _, err := a.load(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	s := awaitSettled(src, blink)
-	if s.Totals.Unsettled > 0 && src.Ctx.Err() == nil {
-		a.say("waiting to see whether %s will pass...", text.Count(s.Totals.Unsettled, "recent change"))
-		grace := a.config.Findings
-		s = awaitSettled(src, max(cmp.Or(grace.Settle, fleet.DefaultSettle), cmp.Or(grace.Flip, fleet.DefaultFlip)))
-	}
-	if err = cmp.Or(context.Cause(src.Ctx), usable(src, s)); err != nil {
-		src.Close()
-	}
-	return src, s, err
 }

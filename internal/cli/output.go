@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -27,9 +29,25 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// look wraps text to the terminal, and not at all in a pipe.
-func (a *app) look() present.Renderer {
-	look := present.Renderer{Glyphs: themes.GlyphsFor(a.config.ASCII), Width: math.MaxInt32, WholeCommands: true, WithConnectionFlags: a.aim}
+// terminalHasUnicode trusts the terminal unless the locale or TERM says otherwise.
+func terminalHasUnicode() bool {
+	locale := strings.ToLower(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
+	utf8 := locale == "" || strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")
+	name := os.Getenv("TERM")
+	hardware := strings.HasPrefix(name, "vt") && !strings.HasPrefix(name, "vte")
+	return utf8 && !hardware
+}
+
+// look is the renderer for standard output and the command's source.
+func (a *app) look() present.Renderer { return a.lookAt(a.loaded) }
+
+// lookAt wraps text to the terminal, and not at all in a pipe. The source may be nil.
+func (a *app) lookAt(src *source.Source) present.Renderer {
+	look := present.Renderer{Glyphs: themes.GlyphsFor(a.config.ASCII), Width: math.MaxInt32, WholeCommands: true}
+	if src != nil {
+		look.WithConnectionFlags = src.WithConnectionFlags
+		look.Incomplete = src.Incomplete
+	}
 	if file, ok := a.stdout.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= 40 {
 			look.Width = width
@@ -81,7 +99,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return strings.Join(c.valid, "|") }
 
 func (c *choice) Set(value string) error {
-	if c.value = strings.ToLower(value); !slices.Contains(c.valid, c.value) {
+	c.value = strings.ToLower(value)
+	if !slices.Contains(c.valid, c.value) {
 		return fmt.Errorf("want %s", strings.Join(c.valid, ", "))
 	}
 	return nil

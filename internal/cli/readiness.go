@@ -15,8 +15,9 @@ import (
 	"github.com/machinetui/machinetui/internal/text"
 )
 
+// toFlag adds --to, which is required unless it has an initial value.
 func toFlag(cmd *cobra.Command, initial string) func() object.Side {
-	to := choiceFlag(cmd, "to", "", "the API to put in charge", initial, object.CAPI.Flag(), object.MAPI.Flag())
+	to := choiceFlag(cmd, "to", "", "the API to make authoritative", initial, object.CAPI.Flag(), object.MAPI.Flag())
 	if initial == "" {
 		_ = cmd.MarkFlagRequired("to")
 	}
@@ -28,69 +29,119 @@ func toFlag(cmd *cobra.Command, initial string) func() object.Side {
 	}
 }
 
+func (a *app) readinessCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "readiness [TARGET...]",
+		Short: "Say what a flip would do to each set and machine",
+		Long: `A flip makes the other API authoritative for a set or machine. Each gets a verdict: ready, risky,
+blocked or done. This works on a dump, and while the migration gate is still off.
+Exits 1 if anything is risky or blocked, and 2 if the machines could not all be seen.`,
+		Example: `  machinetui readiness
+  machinetui readiness machineset/worker-a --to mapi
+  machinetui readiness --from must-gather/ -o markdown
+  machinetui readiness --all-contexts`,
+		ValidArgsFunction: a.completeTargets(""),
+	}
+	output := outputFlag(cmd, "text", "json", "markdown")
+	to := toFlag(cmd, object.CAPI.Flag())
+	contexts := a.addContextFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if contexts.given() {
+			return a.readinessOfContexts(cmd.Context(), contexts, args, to(), output.value)
+		}
+		return a.reportOn(cmd.Context(), args, func(s *subject) error {
+			report := newReadinessReport(s, to())
+			return found(a.printReadiness(report, output.value), report.failed())
+		})
+	}
+	return cmd
+}
+
+// readinessReport is the verdicts on one subject.
+type readinessReport struct {
+	*subject
+	readiness.Report
+}
+
+func newReadinessReport(s *subject, to object.Side) *readinessReport {
+	report := readiness.Assess(s.snapshot, to)
+	report.Items = slices.DeleteFunc(report.Items, func(item readiness.Item) bool { return !s.scope.contains(item.Object) })
+	return &readinessReport{subject: s, Report: report}
+}
+
+func (r *readinessReport) failed() bool {
+	return slices.ContainsFunc(r.Items, func(item readiness.Item) bool { return len(item.Reasons) > 0 })
+}
+
+// summary is the report's verdict in one line.
+func (r *readinessReport) summary() canvas.Line {
+	totals := "Readiness for " + r.To.Title() + ": " + present.ReadinessTotals(r.Report)
+	if namespaces := present.Namespaces(r.snapshot); len(namespaces) > 0 {
+		totals += ", reading only " + text.List(namespaces)
+	}
+	return canvas.Join(canvas.Space(2), canvas.Plain(totals).Bold(), r.look.Blindness(r.snapshot))
+}
+
+// forPeople is the report with the namespace in each name that needs one, as a target spells it.
+func (r *readinessReport) forPeople() readiness.Report {
+	report := r.Report
+	report.Items = slices.Clone(report.Items)
+	for i, item := range report.Items {
+		report.Items[i].Object.Name = r.look.Name(item.Object)
+	}
+	return report
+}
+
 type readinessJSON struct {
 	Version int                `json:"version"`
 	To      string             `json:"to"`
 	Cluster []readiness.Reason `json:"cluster"`
 	Items   []readiness.Item   `json:"items"`
+	coverageJSON
 }
 
-func (a *app) readinessCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "readiness", Short: "Say what a flip would do to each set and machine", Args: cobra.NoArgs,
-		Long: "Gives each set and machine a verdict: ready, risky, blocked or done. It works on a dump, and\nwhile the migration gate is still off. Exits 1 if anything is risky or blocked.",
-		Example: `  machinetui readiness
-  machinetui readiness --to mapi
-  machinetui readiness --from must-gather/ -o markdown`,
-	}
-	output, to := outputFlag(cmd, "text", "json", "markdown"), toFlag(cmd, object.CAPI.Flag())
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		src, s, err := a.loadSettled(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer src.Close()
-		report := readiness.Assess(s, to())
-		totals := "Readiness for " + to().Title() + ": " + present.ReadinessTotals(report)
-		switch output.value {
-		case "json":
-			err = a.printJSON(readinessJSON{jsonVersion, to().Flag(), report.Cluster, report.Items})
-		case "markdown":
-			var b strings.Builder
-			a.markdownHeading(&b, totals, src, s)
-			readinessMarkdown(&b, report)
-			_, err = io.WriteString(a.stdout, b.String())
-		default:
-			lines := append([]canvas.Line{a.heading(src, s), nil}, a.look().Readiness(report, fullName)...)
-			err = a.print(append(lines, canvas.Plain(totals).Bold())...)
-		}
-		return found(err, slices.ContainsFunc(report.Items, func(item readiness.Item) bool { return len(item.Reasons) > 0 }))
-	}
-	return cmd
+func (r *readinessReport) document() readinessJSON {
+	return readinessJSON{Version: jsonVersion, To: r.To.Flag(), Cluster: r.Cluster, Items: r.Items, coverageJSON: r.coverage()}
 }
 
-func fullName(name string) string { return name }
+func (a *app) printReadiness(r *readinessReport, format string) error {
+	switch format {
+	case "json":
+		return a.printJSON(r.document())
+	case "markdown":
+		_, err := io.WriteString(a.stdout, a.readinessMarkdown(r))
+		return err
+	default:
+		look := r.look
+		look.ShowNamespaces = false // forPeople has added them.
+		lines := []canvas.Line{a.heading(r.source, r.snapshot), nil}
+		lines = append(lines, look.Readiness(r.forPeople(), fullName)...)
+		lines = append(lines, r.summary())
+		return a.print(append(lines, r.caveatLines()...)...)
+	}
+}
 
-func readinessMarkdown(b *strings.Builder, report readiness.Report) {
-	reason := func(r readiness.Reason) {
-		for _, fact := range [][2]string{{"Field", r.Field}, {"Reason", r.Message}, {"Remedy", r.Remedy}} {
-			if fact[1] != "" {
-				fmt.Fprintf(b, "- %s: %s\n", fact[0], text.Markdown(fact[1]))
-			}
-		}
+func (a *app) readinessMarkdown(r *readinessReport) string {
+	var b strings.Builder
+	writeReason := func(reason readiness.Reason) {
+		b.WriteString("\n")
+		markdownFact(&b, "Field", reason.Field)
+		markdownFact(&b, "Reason", reason.Message)
+		markdownFact(&b, "Remedy", reason.Remedy)
 	}
-	for _, hazard := range report.Cluster {
-		fmt.Fprintf(b, "\n## The whole cluster: %s\n\n", hazard.Code)
-		reason(hazard)
+	a.markdownHeading(&b, text.Markdown(r.summary().String()), r.subject)
+	for _, hazard := range r.Cluster {
+		fmt.Fprintf(&b, "\n## The whole cluster: %s\n", hazard.Code)
+		writeReason(hazard)
 	}
-	for _, cause := range report.Causes() {
-		fmt.Fprintf(b, "\n## %s\n", cause.Title)
+	for _, cause := range r.forPeople().Causes() {
+		fmt.Fprintf(&b, "\n## %s\n", cause.Title)
 		for _, c := range cause.Cases {
-			fmt.Fprintf(b, "\n%s\n", text.Markdown(strings.Join(present.Targets(c.Objects, fullName), ", ")))
+			fmt.Fprintf(&b, "\n%s\n", text.Markdown(strings.Join(present.Targets(c.Objects, fullName), ", ")))
 			if c.Reason.Code != "" {
-				b.WriteString("\n")
-				reason(c.Reason)
+				writeReason(c.Reason)
 			}
 		}
 	}
+	return b.String()
 }

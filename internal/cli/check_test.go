@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jstemmer/go-junit-report/v2/junit"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+)
+
+// drifted is a healthy cluster but for a label that was added to some sets' templates, which is a warning.
+func drifted(t *testing.T, sets ...string) []byte {
+	c := fixture.Recording(t, "healthy-mapi")
+	for _, set := range sets {
+		c.Patch(object.MAPISet, set, `{"spec":{"template":{"spec":{"metadata":{"labels":{"team":"search"}}}}}}`)
+	}
+	return c.JSON()
+}
+
+func writeFile(t *testing.T, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "input.json")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func (i invocation) lacks(phrase string) invocation {
+	i.t.Helper()
+	if strings.Contains(i.stdout, phrase) {
+		i.t.Errorf("%q is in\n%s", phrase, i.stdout)
+	}
+	return i
+}
+
+func TestTheVerdictSaysWhatWasChecked(t *testing.T) {
+	invoke(t, 0, drifted(t), "check", "--from", "-").says("✓ no problems · checked 3 sets, 6 machines and 6 Nodes")
+	var report checkJSON
+	invoke(t, 0, drifted(t), "check", "--from", "-", "-o", "json").decode(&report)
+	if !report.Complete || report.Checked.Machines != 6 || report.Source.Cluster != "demo-7xk2p" || report.Source.Release == "" || report.Source.Time == "" {
+		t.Errorf("got %+v", report.coverageJSON)
+	}
+}
+
+func TestTargetsNarrowAReport(t *testing.T) {
+	input := drifted(t, "2a")
+	invoke(t, 1, input, "check", "--from", "-", "machineset/worker-us-east-2a").says("metadata-drift", "checked 1 set, 2 machines")
+	invoke(t, 1, input, "check", "--from", "-", "machine/worker-us-east-2a-4gg8d").says("metadata-drift", "checked 0 sets, 1 machine")
+	invoke(t, 0, input, "check", "--from", "-", "machineset/worker-us-east-2b", "machine/worker-us-east-2b-6xqnp").
+		says("no problems · checked 1 set, 1 machine and 1 Node")
+
+	input = fixture.Recording(t, "masters-cpms").JSON()
+	invoke(t, 1, input, "readiness", "--from", "-", "machine/master-0").says("0 ready, 1 blocked")
+	invoke(t, 0, input, "readiness", "--from", "-", "machineset/worker-us-east-2a").lacks("master-0")
+}
+
+func TestFailOn(t *testing.T) {
+	invoke(t, 0, drifted(t, "2a"), "check", "--from", "-", "--fail-on", "error").says("warning").lacks("no problems")
+	invoke(t, 1, fixture.Recording(t, "host-affinity").JSON(), "check", "--from", "-", "--fail-on", "error")
+}
+
+func TestOnlyFindingsThatTheBaselineLacksFail(t *testing.T) {
+	before := drifted(t, "2a")
+	report := invoke(t, 1, before, "check", "--from", "-", "-o", "json").stdout
+	for _, path := range []string{writeFile(t, before), writeFile(t, []byte(report))} {
+		invoke(t, 0, before, "check", "--from", "-", "--baseline", path).says("0 new findings").lacks("no problems")
+		invoke(t, 1, drifted(t, "2a", "2b"), "check", "--from", "-", "--baseline", path).says("worker-us-east-2b").lacks("worker-us-east-2a")
+	}
+	milder := strings.ReplaceAll(report, `"warning"`, `"info"`)
+	invoke(t, 1, before, "check", "--from", "-", "--baseline", writeFile(t, []byte(milder)))
+}
+
+func TestJUnitParses(t *testing.T) {
+	parse := func(code int, input []byte, flags ...string) (suites junit.Testsuites) {
+		out := invoke(t, code, input, append([]string{"check", "--from", "-", "-o", "junit"}, flags...)...)
+		if err := xml.Unmarshal([]byte(out.stdout), &suites); err != nil {
+			t.Fatal(err)
+		}
+		return suites
+	}
+	if got := parse(0, drifted(t)); got.Tests == 0 || got.Failures+got.Errors > 0 {
+		t.Errorf("healthy: %+v", got)
+	}
+	failing := parse(1, drifted(t, "2a"))
+	if first := failing.Suites[0].Testcases[1]; first.Classname != "metadata-drift" || first.Failure == nil {
+		t.Errorf("drifted: %+v", failing)
+	}
+	if got := parse(0, drifted(t, "2a"), "--fail-on", "error"); got.Failures > 0 || got.Skipped < failing.Failures {
+		t.Errorf("with --fail-on error: %+v", got)
+	}
+}
+
+func TestMetricsParse(t *testing.T) {
+	input := fixture.Recording(t, "host-affinity").Patch(object.Infrastructure, "cluster", `{"status":{"infrastructureName":"a\"b\\"}}`).JSON()
+	var report checkJSON
+	invoke(t, 1, input, "check", "--from", "-", "-o", "json").decode(&report)
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(invoke(t, 1, input, "check", "--from", "-", "-o", "prometheus").stdout))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]int{
+		"up": 1, "cluster_info": 1, "machines": report.Checked.Machines, "findings": len(report.Findings), "rule_findings": len(report.Findings),
+	} {
+		sum := 0.0
+		for _, metric := range families["machinetui_"+name].GetMetric() {
+			sum += metric.GetGauge().GetValue()
+		}
+		if int(sum) != want {
+			t.Errorf("%s sums to %v, want %d", name, sum, want)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// contextFlags choose several clusters for one report.
+type contextFlags struct {
+	all         bool
+	patterns    []string
+	concurrency int
+	timeout     time.Duration
+}
+
+func (a *app) addContextFlags(cmd *cobra.Command) *contextFlags {
+	flags := &contextFlags{}
+	f := cmd.Flags()
+	f.BoolVar(&flags.all, "all-contexts", false, "report on every context of the kubeconfig, one row each")
+	f.StringSliceVar(&flags.patterns, "contexts", nil, "report on the contexts that match these `patterns`, in which * is any text")
+	f.IntVar(&flags.concurrency, "concurrency", 48, "how many contexts to read at once")
+	f.DurationVar(&flags.timeout, "timeout", 30*time.Second, "how long each of several contexts may take to load")
+	cmd.MarkFlagsMutuallyExclusive("all-contexts", "contexts")
+	_ = cmd.RegisterFlagCompletionFunc("contexts", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return a.connection.contexts(), cobra.ShellCompDirectiveNoFileComp
+	})
+	return flags
+}
+
+// given is also true of an empty --contexts, which must not fall back on the current context.
+func (f *contextFlags) given() bool { return f.all || f.patterns != nil }
+
+// selectContexts validates the flags, and returns the names that they choose in order.
+func (a *app) selectContexts(flags *contextFlags, targets []string) ([]string, error) {
+	overrides := a.connection.overrides
+	oneCluster := cmp.Or(overrides.CurrentContext, overrides.Context.Cluster, overrides.Context.AuthInfo, overrides.ClusterInfo.Server, overrides.AuthInfo.Token)
+	switch {
+	case len(targets) > 0:
+		return nil, errors.New("a target is in one cluster; give targets or several contexts, not both")
+	case a.demo != noDemo || len(a.from) > 0:
+		return nil, errors.New("--all-contexts and --contexts read the kubeconfig; leave out --demo and --from")
+	case oneCluster != "":
+		return nil, errors.New("--context, --cluster, --user, --server and --token are for one cluster; leave them out to read several")
+	case flags.concurrency < 1:
+		return nil, fmt.Errorf("--concurrency must be 1 or more, not %d", flags.concurrency)
+	case flags.timeout <= 0:
+		return nil, fmt.Errorf("--timeout must be more than 0, not %s", flags.timeout)
+	case !flags.all && len(flags.patterns) == 0:
+		return nil, errors.New("--contexts is empty; to read every context, pass --all-contexts")
+	}
+	if _, err := a.connection.loader().RawConfig(); err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	names := a.connection.contexts()
+	if len(names) == 0 {
+		return nil, errors.New("the kubeconfig has no contexts: log in with oc login, or set KUBECONFIG or --kubeconfig")
+	}
+	if flags.all {
+		return names, nil
+	}
+	for _, pattern := range flags.patterns {
+		if !slices.ContainsFunc(names, func(name string) bool { return text.MatchesAny([]string{pattern}, name) }) {
+			return nil, fmt.Errorf("--contexts: no context matches %q; %s", pattern, text.Suggest(pattern, names))
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !text.MatchesAny(flags.patterns, name) }), nil
+}
+
+// visit is one context, with its subject or the reason that it has none.
+type visit struct {
+	context string
+	subject *subject
+	err     error
+}
+
+// visitContexts reads the chosen contexts side by side. One that fails does not stop the others.
+func (a *app) visitContexts(ctx context.Context, flags *contextFlags, targets []string) ([]visit, error) {
+	names, err := a.selectContexts(flags, targets)
+	if err != nil {
+		return nil, err
+	}
+	visits := make([]visit, len(names))
+	var group errgroup.Group
+	group.SetLimit(flags.concurrency)
+	for i, name := range names {
+		group.Go(func() error {
+			s, err := a.readContext(ctx, name, flags.timeout)
+			visits[i] = visit{context: name, subject: s, err: err}
+			return context.Cause(ctx)
+		})
+	}
+	return visits, group.Wait()
+}
+
+// readContext takes one settled snapshot. The timeout covers loading; the grace periods bound the rest.
+func (a *app) readContext(ctx context.Context, name string, timeout time.Duration) (*subject, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("not loaded within %s; check the connection, or raise --timeout", timeout)) })
+	defer timer.Stop()
+	src, err := a.connect(ctx, a.connection.switchedTo(name), false)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	defer src.Close()
+	if _, err := awaitLoaded(src); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	timer.Stop()
+	s, err := a.settle(src, func(time.Duration, int) {})
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAccess(s); err != nil {
+		return nil, err
+	}
+	return a.newSubject(src, s), nil
+}

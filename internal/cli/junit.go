@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"github.com/jstemmer/go-junit-report/v2/junit"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// writeJUnit writes a suite for each cluster. Its first case is whether the cluster could be read, so that
+// a clean cluster has a passing test and an unread one an error. Each finding is a case after that.
+func writeJUnit(w io.Writer, results []checkResult) error {
+	suites := junit.Testsuites{Name: "machinetui check"}
+	for i, result := range results {
+		suite := junitSuite(result)
+		suite.ID = i
+		suites.AddSuite(suite)
+	}
+	if _, err := io.WriteString(w, xml.Header); err != nil {
+		return err
+	}
+	return suites.WriteXML(w)
+}
+
+func junitSuite(result checkResult) junit.Testsuite {
+	suite := junit.Testsuite{Name: text.Line(result.context), Time: "0"}
+	readable := junit.Testcase{Classname: "machinetui", Name: "machines can be read"}
+	if result.err != nil {
+		readable.Error = &junit.Result{Message: text.Line(result.err.Error())}
+		suite.AddTestcase(readable)
+		return suite
+	}
+	r := result.report
+	about := r.coverage().Source
+	suite.Name = cmp.Or(suite.Name, text.Line(about.Cluster))
+	suite.Timestamp = about.Time
+	suite.AddProperty("cluster", text.Line(about.Cluster))
+	suite.AddProperty("release", text.Line(about.Release))
+	summary := append([]string{r.verdict().String()}, r.caveats()...)
+	readable.SystemOut = &junit.Output{Data: xmlText(strings.Join(summary, "\n"))}
+	if !r.complete() {
+		readable.Error = &junit.Result{Message: text.Line(cmp.Or(checkAccess(r.snapshot), errIncomplete).Error())}
+	}
+	suite.AddTestcase(readable)
+	for _, f := range r.findings {
+		suite.AddTestcase(junitCase(r, f))
+	}
+	return suite
+}
+
+// junitCase fails if the finding fails the check, and is skipped otherwise.
+func junitCase(r *checkReport, f *drift.Finding) junit.Testcase {
+	testcase := junit.Testcase{Classname: f.Rule, Name: text.Line(strings.TrimSpace(r.look.Object(f.Object) + " " + f.Field))}
+	result := &junit.Result{Type: f.Severity.String(), Message: text.Line(f.Message), Data: xmlText(r.look.Remedy(f))}
+	if r.fails(f) {
+		testcase.Failure = result
+	} else {
+		testcase.Skipped = result
+	}
+	return testcase
+}
+
+// xmlText makes text safe for CDATA, in which the encoder escapes nothing. XML forbids these two besides the control characters.
+func xmlText(s string) string {
+	return strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`).Replace(text.Block(s))
+}

@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// subject is what a report is about: one source at one moment.
+type subject struct {
+	source   *source.Source
+	snapshot *fleet.Snapshot
+	look     present.Renderer
+	// scope is nil unless targets were given.
+	scope *scope
+}
+
+func (a *app) newSubject(src *source.Source, s *fleet.Snapshot) *subject {
+	look := a.lookAt(src)
+	look.ShowNamespaces = present.SpansNamespaces(s)
+	return &subject{source: src, snapshot: s, look: look}
+}
+
+// reportOn loads the source that the flags name, narrows it to the targets, and passes it to report.
+func (a *app) reportOn(ctx context.Context, args []string, report func(*subject) error) error {
+	targets, err := parseTargets(args)
+	if err != nil {
+		return err
+	}
+	src, s, err := a.loadSettled(ctx)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	blind := checkAccess(s)
+	if blind != nil && s.Totals.Sets+s.Totals.Machines == 0 {
+		return blind
+	}
+	sub := a.newSubject(src, s)
+	if len(targets) > 0 {
+		sub.scope, err = newScope(s, targets)
+		if err != nil {
+			return err
+		}
+	}
+	if reason := restriction(s); reason != "" && a.connection.allNamespaces {
+		a.say("warning: -A: %s", text.Line(reason))
+	}
+	err = report(sub)
+	switch {
+	case blind != nil:
+		return blind
+	case err == nil && src.Incomplete:
+		return errIncomplete
+	default:
+		return err
+	}
+}
+
+var errIncomplete = errors.New("the input is cut short or partly unreadable, so a problem may have been missed; collect it again")
+
+// restriction says why some namespaces' machines could not be read, or is empty.
+func restriction(s *fleet.Snapshot) string {
+	for _, h := range s.Kinds {
+		if h.Restricted && h.Kind.Role.IsMachine() {
+			return h.Reason
+		}
+	}
+	return ""
+}
+
+// complete reports whether a report with no findings can be trusted.
+func (s *subject) complete() bool { return len(s.look.Blindness(s.snapshot)) == 0 }
+
+// caveats are the sentences that say what a report could not take into account.
+func (s *subject) caveats() []string {
+	var caveats []string
+	if unseen := present.Unseen(s.snapshot); unseen != "" {
+		caveats = append(caveats, "Unknown, so not checked ("+unseen+").")
+	}
+	if skew := present.ClockSkew(s.source.ClockSkew); skew != "" {
+		caveats = append(caveats, text.Sentence(skew)+" Ages follow the server's.")
+	}
+	return caveats
+}
+
+func (s *subject) caveatLines() []canvas.Line {
+	var lines []canvas.Line
+	for _, caveat := range s.caveats() {
+		lines = append(lines, canvas.Wrap(nil, canvas.Faint(caveat), s.look.Width)...)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]canvas.Line{nil}, lines...)
+}
+
+func (a *app) markdownHeading(b *strings.Builder, title string, s *subject) {
+	fmt.Fprintf(b, "# %s\n\n", title)
+	markdownFact(b, "Cluster", a.heading(s.source, s.snapshot).String())
+	markdownFact(b, "Report", s.source.AsOf()+", by machinetui "+buildVersion())
+	for _, caveat := range s.caveats() {
+		fmt.Fprintf(b, "- %s\n", text.Markdown(caveat))
+	}
+	for _, p := range s.source.Problems {
+		markdownFact(b, "Not read", p.String())
+	}
+}
+
+// markdownFact writes a list item, unless the value is empty.
+func markdownFact(b *strings.Builder, name, value string) {
+	if value != "" {
+		fmt.Fprintf(b, "- %s: %s\n", name, text.Markdown(value))
+	}
+}
+
+// coverageJSON is the part of every report that says what it is about and what it could see.
+type coverageJSON struct {
+	Source   sourceJSON   `json:"source"`
+	Complete bool         `json:"complete"`
+	Checked  checkedJSON  `json:"checked"`
+	Unseen   []unseenJSON `json:"unseen"`
+	Unread   []string     `json:"unread"`
+}
+
+type sourceJSON struct {
+	Kind     string `json:"kind"`
+	Cluster  string `json:"cluster"`
+	Context  string `json:"context"`
+	Platform string `json:"platform"`
+	Release  string `json:"release"`
+	// Time is empty for an undated dump.
+	Time             string `json:"time"`
+	ClockSkewSeconds int    `json:"clockSkewSeconds"`
+}
+
+type checkedJSON struct {
+	Sets       int      `json:"sets"`
+	Machines   int      `json:"machines"`
+	Nodes      int      `json:"nodes"`
+	Namespaces []string `json:"namespaces"`
+}
+
+type unseenJSON struct {
+	Resource string `json:"resource"`
+	State    string `json:"state"`
+}
+
+// totals counts the objects in scope.
+func (s *subject) totals() fleet.Tally {
+	if s.scope != nil {
+		return s.scope.totals
+	}
+	return s.snapshot.Totals
+}
+
+func (s *subject) coverage() coverageJSON {
+	info := s.snapshot.Cluster.Info()
+	totals := s.totals()
+	c := coverageJSON{
+		Source: sourceJSON{
+			Kind:             strings.ToLower(string(s.source.Kind)),
+			Cluster:          s.source.Name(s.snapshot),
+			Context:          s.source.Context,
+			Platform:         info.Platform,
+			Release:          info.Version,
+			ClockSkewSeconds: int(s.source.ClockSkew.Seconds()),
+		},
+		Complete: s.complete(),
+		Checked:  checkedJSON{Sets: totals.Sets, Machines: totals.Machines, Nodes: totals.Nodes, Namespaces: orEmpty(present.Namespaces(s.snapshot))},
+		Unseen:   []unseenJSON{},
+		Unread:   []string{},
+	}
+	if !s.source.Undated {
+		c.Source.Time = text.Stamp(s.snapshot.Now())
+	}
+	for _, h := range s.snapshot.Unseen() {
+		c.Unseen = append(c.Unseen, unseenJSON{Resource: h.Kind.String(), State: h.State.String()})
+	}
+	for _, p := range s.source.Problems {
+		c.Unread = append(c.Unread, p.String())
+	}
+	return c
+}
+
+func fullName(name string) string { return name }

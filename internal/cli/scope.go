@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// scope is the part of a fleet that some targets name. A set stands for its machines too, and a
+// machine for its mirror, infra machine and Node. A nil scope holds everything.
+type scope struct {
+	objects sets.Set[object.Key]
+	// onRows are the findings that the tree shows on the targets, whichever objects they name.
+	onRows sets.Set[*drift.Finding]
+	// totals counts objects, and no findings.
+	totals fleet.Tally
+}
+
+func newScope(s *fleet.Snapshot, targets []actions.Target) (*scope, error) {
+	targets, err := resolve(s, targets)
+	if err != nil {
+		return nil, err
+	}
+	sc := &scope{objects: sets.New[object.Key](), onRows: sets.New[*drift.Finding]()}
+	for _, t := range targets {
+		id := join.ID{Namespace: t.Namespace, Name: t.Name}
+		if g, m := s.Machine(id); t.Machine && m != nil {
+			sc.addMachine(g, m)
+			continue
+		}
+		g := s.Set(id)
+		if g == nil {
+			return nil, fmt.Errorf("%s is not a set or a machine; name one of those", t)
+		}
+		sc.addSet(g)
+	}
+	return sc, nil
+}
+
+func (sc *scope) addSet(g *fleet.Group) {
+	if sc.contains(g.Set.Shown().Ref) {
+		return
+	}
+	sc.totals.Sets++
+	if g.Set.Side == object.CAPI {
+		sc.totals.SetsOnCAPI++
+	}
+	sc.add(g.Set.MAPI, g.Set.CAPI, g.Set.Infra)
+	sc.onRows.Insert(g.Findings...)
+	for _, m := range g.Machines {
+		sc.addMachine(g, m)
+	}
+}
+
+func (sc *scope) addMachine(g *fleet.Group, m *join.Machine) {
+	if sc.contains(m.Shown().Ref) {
+		return
+	}
+	sc.totals.Machines++
+	if m.Side == object.CAPI {
+		sc.totals.MachinesOnCAPI++
+	}
+	sc.add(m.MAPI, m.CAPI, m.Infra)
+	sc.onRows.Insert(g.FindingsOf(m.Name)...)
+	if m.Node != nil {
+		sc.totals.Nodes++
+		sc.add(m.Node.Object)
+	}
+}
+
+func (sc *scope) add(objects ...*object.Object) {
+	for _, o := range objects {
+		if o != nil {
+			sc.objects.Insert(o.Key())
+		}
+	}
+}
+
+func (sc *scope) contains(ref object.Ref) bool { return sc == nil || sc.objects.Has(ref.Key()) }
+
+// concerns reports whether the finding is on, or related to, something in scope.
+func (sc *scope) concerns(f *drift.Finding) bool {
+	return sc.contains(f.Object) || sc.onRows.Has(f) || slices.ContainsFunc(f.Related, sc.contains)
+}

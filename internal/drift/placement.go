@@ -140,7 +140,7 @@ func templateFinding(rule *Rule, summary string, s *join.Pair, m *join.Machine, 
 	f.Got = first.Got
 	f.Aspect = first.Aspect
 	f.Since = lastWrite(s.Authoritative(), holder)
-	f.Message = fmt.Sprintf("%s differs from its set's template: %s. Template edits never reach existing machines.", m.Name, describe(differences))
+	f.Message = fmt.Sprintf("Machine %s differs from its set's template: %s. Template edits never reach existing machines.", m.Name, describe(differences))
 
 	const noPatch = "No patch changes a running instance, and editing the Machine would only hide this. "
 	if deployment := s.CAPI.Owner("MachineDeployment"); deployment != "" {
@@ -176,7 +176,7 @@ func mismatchFinding(m *join.Machine, c contradiction) Finding {
 	f.Got = c.inSpec
 	f.Aspect = c.aspect
 	f.Since = lastWrite(holder, node)
-	f.Message = fmt.Sprintf("%s is not what its spec says: %s is %s, but its %s says %s. ", m.Name, c.path, c.inSpec, c.source, c.value)
+	f.Message = fmt.Sprintf("Machine %s is not what its spec says: %s is %s, but its %s says %s. ", m.Name, c.path, c.inSpec, c.source, c.value)
 	if c.decidingSubnet != "" {
 		f.Message += fmt.Sprintf("Subnet %s is given by ID, and so decides the zone.", c.decidingSubnet)
 		f.Remedy = fmt.Sprintf("Make the zone and the subnet agree, in the set's template first: a replacement with this subnet would run in %s too.", c.value)

@@ -3,20 +3,37 @@ package drift
 import (
 	"bytes"
 	"fmt"
+	"log"
 	"reflect"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 )
 
-// Timeouts is how long the slow operations may take before they are findings.
+var (
+	malformedObject = register(Rule{
+		Name: "malformed-object", Family: LifecycleFamily, Severity: Error,
+		Fires: "A field has the wrong type, in the object or in its providerSpec. No other rule checks that object.",
+		Quiet: "Fields that machinetui does not know.",
+	})
+	internalError = register(Rule{
+		Name: "internal-error", Family: LifecycleFamily, Severity: Error,
+		Fires: "A rule crashed. That is a bug in machinetui, whose stack is in the log; the other rules still ran.",
+		Quiet: "Always, it is hoped.",
+	})
+)
+
+// Timeouts are how long the slow operations may take before they are findings.
 type Timeouts struct {
 	Provisioning, Joining, Deletion time.Duration
 }
 
-// DefaultTimeouts suits a cloud. Bare metal gets four times as long to provision and join.
+// DefaultTimeouts suit a cloud. Bare metal gets four times as long to provision and join.
 var DefaultTimeouts = Timeouts{Provisioning: 10 * time.Minute, Joining: 15 * time.Minute, Deletion: 10 * time.Minute}
 
 // Checker runs the rules on the parts of one cluster.
@@ -34,34 +51,69 @@ type report struct {
 func (r *report) add(f Finding) { r.findings = append(r.findings, f) }
 
 // Group returns the findings about a group as a whole. They depend on all its members.
-func (e Checker) Group(g *join.Group) []Finding {
-	r := &report{Checker: e}
-	if g.ID.Kind == join.ControlPlane {
-		r.loadBalancers(g.Machines)
+func (c Checker) Group(g *join.Group) []Finding {
+	r := &report{Checker: c}
+	switch {
+	case g.Set != nil && g.Set.Shown() != nil:
+		r.set(g)
+	case g.Object != nil:
+		r.groupObject(g)
 	}
-	if g.Set != nil && g.Set.Shown() != nil {
-		r.guard(g.Set.Shown(), func() { r.set(g) })
+	switch g.ID.Kind {
+	case join.ControlPlane:
+		r.run(nil, func() { r.loadBalancers(g.Machines) })
+	case join.Ownerless:
+		r.run(nil, func() { r.orphans(g) })
+	case join.OfCluster:
+		r.run(nil,
+			func() { r.healthChecks(g) },
+			func() { r.autoscalers(g) },
+		)
 	}
 	return r.findings
 }
 
 func (r *report) set(g *join.Group) {
 	s := g.Set
-	if !r.wellFormed(&s.Pair) || s.Shown().Deleting() {
-		return
+	switch {
+	case !r.wellFormed(&s.Pair):
+	case s.Shown().Deleting():
+		r.run(s.Shown(), func() { r.heldGroup(s.Shown(), g) })
+	default:
+		r.run(s.Shown(),
+			func() { r.setOwnership(g) },
+			func() { r.setSync(g) },
+			func() { r.flip(&s.Pair, nil) },
+			func() { r.setMetadata(s) },
+			func() { r.setHazards(s) },
+			func() { r.replicas(g) },
+			func() { r.autoscaledSet(g) },
+		)
 	}
-	r.setOwnership(g)
-	r.setSync(g)
-	r.flip(&s.Pair, nil)
-	r.setMetadata(s)
-	r.setHazards(s)
+}
+
+// groupObject checks the Cluster, the control plane or the owner that a group stands for.
+func (r *report) groupObject(g *join.Group) {
+	switch o := g.Object; {
+	case o.Malformed != "":
+		r.malformed(o, o.Malformed)
+	case o.Role == object.CAPICluster:
+		r.run(o, func() { r.capiCluster(g) })
+	case o.Role == object.ControlPlaneSet:
+		r.run(o, func() { r.controlPlaneSet(g) })
+	default:
+		r.run(o,
+			func() { r.owner(g) },
+			func() { r.autoscaledOwner(g) },
+		)
+	}
 }
 
 // Machine returns the findings about one machine. They depend on it and on its set's own objects,
 // which are nil for a machine without a set.
-func (e Checker) Machine(s *join.Pair, m *join.Machine) []Finding {
-	r := &report{Checker: e}
-	r.guard(m.Shown(), func() { r.machine(s, m) })
+func (c Checker) Machine(s *join.Pair, m *join.Machine) []Finding {
+	r := &report{Checker: c}
+	r.machine(s, m)
 	for i := range r.findings {
 		r.findings[i].Machine = m.Name
 	}
@@ -71,36 +123,46 @@ func (e Checker) Machine(s *join.Pair, m *join.Machine) []Finding {
 // SameForMachines reports whether two versions of a set give its machines the same findings, as they
 // do when only its counters have moved.
 func SameForMachines(a, b *join.Pair) bool {
-	same := func(a, b *object.Object) bool {
-		return a == b || a.FullyDecoded() && b.FullyDecoded() && a.Ref == b.Ref && a.Migration == b.Migration && bytes.Equal(a.Spec, b.Spec) &&
-			a.Condition(object.Synchronized) == b.Condition(object.Synchronized) && reflect.DeepEqual(a.Owners, b.Owners)
+	return a.Side == b.Side && a.Infra == b.Infra && sameButForCounters(a.MAPI, b.MAPI) && sameButForCounters(a.CAPI, b.CAPI)
+}
+
+func sameButForCounters(a, b *object.Object) bool {
+	if a == b || !a.FullyDecoded() || !b.FullyDecoded() {
+		return a == b
 	}
-	return a.Side == b.Side && a.Infra == b.Infra && same(a.MAPI, b.MAPI) && same(a.CAPI, b.CAPI)
+	sameSync := a.Migration == b.Migration && a.Condition(object.Synchronized) == b.Condition(object.Synchronized)
+	return a.Ref == b.Ref && sameSync && bytes.Equal(a.Spec, b.Spec) && reflect.DeepEqual(a.Owners, b.Owners)
 }
 
 func (r *report) machine(s *join.Pair, m *join.Machine) {
-	if !r.wellFormed(&m.Pair) {
-		return
-	}
-	r.lifecycle(m)
-	r.sharedInstance(m)
-	if m.Shown().Deleting() {
-		return
-	}
-	r.machineSync(s, m)
-	r.flip(&m.Pair, s)
-	r.machineMetadata(s, m)
-	r.placement(s, m)
-	r.machineOwnership(s, m)
-	if m.Node != nil {
-		r.node(m.Node, m)
+	switch {
+	case !r.wellFormed(&m.Pair):
+	case m.Shown().Deleting():
+		r.run(m.Shown(),
+			func() { r.heldDeletion(m) },
+			func() { r.sharedInstance(m) },
+		)
+	default:
+		r.run(m.Shown(),
+			func() { r.lifecycle(m) },
+			func() { r.remoteNode(m) },
+			func() { r.sharedInstance(m) },
+			func() { r.machineSync(s, m) },
+			func() { r.flip(&m.Pair, s) },
+			func() { r.machineMetadata(s, m) },
+			func() { r.placement(s, m) },
+			func() { r.machineOwnership(s, m) },
+		)
+		if m.Node != nil {
+			r.node(m.Node, m)
+		}
 	}
 }
 
 // Node returns the findings about a Node that has no machine.
-func (e Checker) Node(n *join.Node) []Finding {
-	r := &report{Checker: e}
-	r.guard(n.Object, func() { r.node(n, nil) })
+func (c Checker) Node(n *join.Node) []Finding {
+	r := &report{Checker: c}
+	r.node(n, nil)
 	return r.findings
 }
 
@@ -109,60 +171,79 @@ func (r *report) node(n *join.Node, m *join.Machine) {
 		r.malformed(n.Object, n.Malformed)
 		return
 	}
-	r.nodeReadiness(n, m)
-	r.nodeConfig(n, m)
+	r.run(n.Object,
+		func() { r.nodeHealth(n, m) },
+		func() { r.nodeConfig(n, m) },
+	)
 }
 
 // ClusterWide returns the findings about no one machine. onCAPI is how many Cluster API runs.
-func (e Checker) ClusterWide(onCAPI int) []Finding {
-	r := &report{Checker: e}
-	r.pools()
-	r.drainHazard(onCAPI)
+func (c Checker) ClusterWide(onCAPI int) []Finding {
+	r := &report{Checker: c}
+	r.run(nil,
+		r.operators,
+		r.pools,
+		func() { r.drainHazard(onCAPI) },
+	)
 	return r.findings
 }
 
-var malformedObject = register(Rule{
-	Name: "malformed-object", Family: LifecycleFamily, Severity: Error,
-	Fires: "A field has the wrong type, in the object or in its providerSpec. No other rule judges that object.",
-	Quiet: "Fields that machinetui does not know.",
-})
-
-func (r *report) wellFormed(t *join.Pair) bool {
-	before := len(r.findings)
-	for _, o := range [...]*object.Object{t.Authoritative(), t.Mirror(), t.Infra} {
+// wellFormed reports the wrongly typed fields of a pair, and returns whether it has none.
+func (r *report) wellFormed(p *join.Pair) bool {
+	for _, o := range [...]*object.Object{p.Authoritative(), p.Mirror(), p.Infra} {
 		if o != nil && o.Malformed != "" {
 			r.malformed(o, o.Malformed)
 		}
 	}
-	if t.MAPI.FullyDecoded() {
-		if issue, malformed := r.Converter.Malformed(t.Source(object.MAPI)); malformed {
-			_, field := Locate(t, object.MAPI, issue.Field)
-			r.malformed(t.MAPI, field+": "+issue.Detail)
-		}
+	if p.MAPI.FullyDecoded() {
+		r.run(p.MAPI, func() { r.providerSpecTypes(p) })
 	}
-	return len(r.findings) == before
+	return !slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Rule == malformedObject.Name })
 }
 
+func (r *report) providerSpecTypes(p *join.Pair) {
+	if issue, malformed := r.Converter.Malformed(p.Source(object.MAPI)); malformed {
+		_, field := predict.Locate(p, object.MAPI, issue.Field)
+		r.malformed(p.MAPI, field+": "+issue.Detail)
+	}
+}
+
+// malformed reports a problem as object.DescribeTypeError words it.
 func (r *report) malformed(o *object.Object, problem string) {
 	f := malformedObject.on(o, "malformed")
 	field, detail, _ := strings.Cut(problem, ": ")
-	f.Field = field
-	if types, ok := strings.CutPrefix(detail, "want "); ok {
-		f.Want, f.Got, _ = strings.Cut(types, ", got ")
-	}
+	want, got, _ := strings.Cut(strings.TrimPrefix(detail, "want "), ", got ")
+	f.at(field, want, got)
 	f.Message = fmt.Sprintf("%s cannot be read at %s.", o.Ref, problem)
-	f.Remedy = "Correct the field."
-	f.Commands = []string{object.Command("edit", o.Ref)}
+	f.advise("Correct the field.", object.Command("edit", o.Ref))
+	if o.Manifest {
+		f.advise("Correct the field in the file.")
+	}
 	r.add(f)
 }
 
-// guard turns a panic over one odd object into a finding on its row, so that the rest of the
-// cluster is still shown.
-func (r *report) guard(o *object.Object, examine func()) {
+// run runs each check. One that panics costs only its own findings. The subject can be nil.
+func (r *report) run(subject *object.Object, checks ...func()) {
+	for _, check := range checks {
+		r.guard(subject, check)
+	}
+}
+
+func (r *report) guard(subject *object.Object, check func()) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			r.malformed(o, fmt.Sprint("spec: machinetui failed on it: ", cause))
+		cause := recover()
+		if cause == nil {
+			return
 		}
+		if subject == nil {
+			subject = &object.Object{Ref: object.Ref{Kind: "Cluster"}}
+		}
+		log.Printf("a rule panicked on %s: %v\n%s", subject.Ref, cause, debug.Stack())
+		f := internalError.on(subject, "internal error")
+		f.at("internal", "", fmt.Sprint(cause))
+		f.Message = fmt.Sprintf("Findings may be missing here, because of a bug in machinetui and not in your cluster: %v.", cause)
+		f.advise("Run again with --log-file, and report the bug with the stack from that file.", "machinetui check --log-file machinetui.log")
+		r.add(f)
 	}()
-	examine()
+	check()
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/object"
@@ -19,14 +21,32 @@ func nodeless(phase string, age time.Duration) edit {
 	return edits(remove(object.Node, capiOnlyNode), joining(object.CAPIMachine, capiOnly, phase, age))
 }
 
-func pendingRequest(node string) edit {
+// launching makes onMAPI a machine of that age which has no instance yet.
+func launching(age time.Duration) edit {
+	return edits(remove(object.Node, onMAPINode), joining(object.MAPIMachine, onMAPI, "Provisioning", age),
+		set(object.MAPIMachine, onMAPI, "spec providerID", nil), set(object.CAPIMachine, onMAPI, "spec providerID", nil),
+		set(object.CAPIMachine, onMAPI, "status nodeRef", nil), set(object.InfraMachine, onMAPI, "spec", raw(`{"providerID":null,"instanceID":null}`)))
+}
+
+// event adds an Event about onMAPI.
+func event(kind, reason, message string) edit {
+	return add(fmt.Sprintf(`{"apiVersion":"v1","kind":"Event","metadata":{"name":"e","namespace":%[1]q},"type":%q,"reason":%q,"message":%q,
+		"series":{"count":9,"lastObservedTime":%q},
+		"involvedObject":{"apiVersion":"machine.openshift.io/v1beta1","kind":"Machine","namespace":%[1]q,"name":"demo-7xk2p-worker-us-east-2b-m7z6z"}}`,
+		object.MAPINamespace, kind, reason, message, ago(0)))
+}
+
+func pendingRequest(node string) edit { return request("csr-1", node, 5*time.Minute) }
+
+func request(name, node string, age time.Duration) edit {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	der, err := x509.CreateCertificateRequest(nil, &x509.CertificateRequest{Subject: pkix.Name{CommonName: "system:node:" + node}}, key)
 	if err != nil {
 		panic(err)
 	}
-	return edits(add(`{"apiVersion":"certificates.k8s.io/v1","kind":"CertificateSigningRequest","metadata":{"name":"csr-1"}}`),
-		set(object.CSR, "csr-1", "spec request", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})))
+	return edits(add(`{"apiVersion":"certificates.k8s.io/v1","kind":"CertificateSigningRequest","metadata":{"name":"`+name+`"}}`),
+		set(object.CSR, name, "metadata creationTimestamp", ago(age)),
+		set(object.CSR, name, "spec request", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})))
 }
 
 func deleting(role object.Role, suffix string, age time.Duration) edit {
@@ -39,23 +59,35 @@ func onNode(key, value string) edit {
 
 var lifecycleScenarios = []scenario{
 	{
-		rule: "machine-failed", name: "with its message", says: []string{"It has Failed, which is final: no capacity."},
+		rule: "machine-failed", name: "with its message", says: []string{"has Failed, and will not be retried", "no capacity."},
 		edit: edits(remove(object.Node, onMAPINode), set(object.MAPIMachine, onMAPI, "status", raw(`{"phase":"Failed","errorMessage":"no capacity"}`))),
 	},
 	{
 		rule: "machine-failed", name: "v1beta2, which has no such phase", says: []string{"the instance is terminated"},
 		edit: set(object.CAPIMachine, capiOnly, "status deprecated v1beta1 failureMessage", "the instance is terminated"),
 	},
-	{rule: "machine-failed", name: "being deleted", edit: edits(set(object.MAPIMachine, onMAPI, "status phase", "Failed"), deleting(object.MAPIMachine, onMAPI, time.Minute))},
+	{
+		rule: "machine-failed", name: "being deleted",
+		edit: edits(set(object.MAPIMachine, onMAPI, "status phase", "Failed"), deleting(object.MAPIMachine, onMAPI, time.Minute)),
+	},
+	{
+		rule: "machine-failed", name: "with a Ready Node", says: []string{"is still Ready", "Do not delete this machine"},
+		edit: set(object.MAPIMachine, onMAPI, "status", raw(`{"phase":"Failed","errorMessage":"can't find created instance"}`)),
+	},
+	{
+		rule: "machine-failed", name: "a master", says: []string{"Check etcd's quorum first", "Nothing replaces a master"},
+		edit: edits(set(object.MAPIMachine, "master-1", "status phase", "Failed"), remove(object.Node, "ip-10-0-42-148.us-east-2.compute.internal")),
+	},
 
 	{
-		rule: "provisioning-stuck", name: "after 11 minutes", says: []string{"want <Running> got <Provisioning>", "InstanceReady is False: quota exceeded."},
+		rule: "provisioning-stuck", name: "after 11 minutes", says: []string{"want <Running> got <Provisioning>", "AWSMachine reports InstanceReady=False, quota exceeded."},
 		edit: edits(nodeless("Provisioning", 11*time.Minute), condition(object.InfraMachine, capiOnly, "InstanceReady", "False", "", "quota exceeded")),
 	},
 	{rule: "provisioning-stuck", name: "after 9 minutes", edit: nodeless("Provisioning", 9*time.Minute)},
 	{
 		rule: "provisioning-stuck", name: "bare metal after half an hour",
-		edit: edits(elsewhere("BareMetalMachineProviderSpec", `"image":{}`, ""), remove(object.Node, onMAPINode), joining(object.MAPIMachine, onMAPI, "Provisioning", 30*time.Minute)),
+		edit: edits(elsewhere("BareMetalMachineProviderSpec", `"image":{}`, ""), remove(object.Node, onMAPINode),
+			joining(object.MAPIMachine, onMAPI, "Provisioning", 30*time.Minute)),
 	},
 
 	{rule: "node-never-joined", name: "after 16 minutes", edit: nodeless("Provisioned", 16*time.Minute), says: []string{"no Node has joined"}},
@@ -69,13 +101,17 @@ var lifecycleScenarios = []scenario{
 		rule: "deletion-held", name: "by a MAPI hook", edit: deleting(object.MAPIMachine, "master-1", time.Hour),
 		says: []string{"held by the preDrain hook EtcdQuorumOperator (owner clusteroperator/etcd)"},
 	},
-	{rule: "deletion-held", name: "by a CAPI hook", edit: deleting(object.CAPIMachine, "master-0", time.Hour), says: []string{"preDrain hook EtcdQuorumOperator"}},
 	{
-		rule: "deletion-held", name: "by a drain", says: []string{"the drain of its Node: cannot evict db-0.", "spec.nodeName=" + onMAPINode},
+		rule: "deletion-held", name: "by a CAPI hook", says: []string{"preDrain hook EtcdQuorumOperator"},
+		edit: edits(deleting(object.CAPIMachine, "master-0", time.Hour), set(object.CAPIMachine, "master-1", "metadata labels "+object.CAPIControlPlaneLabel, "")),
+	},
+	{
+		rule: "deletion-held", name: "by a drain", also: []string{"missing-machines"}, says: []string{"the drain of Node", "cannot evict db-0.", "spec.nodeName=" + onMAPINode},
 		edit: edits(deleting(object.MAPIMachine, onMAPI, time.Hour), condition(object.MAPIMachine, onMAPI, "Drained", "False", "DrainError", "cannot evict db-0")),
 	},
 	{
-		rule: "deletion-held", name: "a mirror that outlives its twin", says: []string{"on CAPI Machine", "sync.machine.openshift.io/finalizer"},
+		rule: "deletion-held", name: "a mirror that outlives its Machine", also: []string{"missing-machines"},
+		says: []string{"on CAPI Machine", "sync.machine.openshift.io/finalizer"},
 		edit: edits(remove(object.MAPIMachine, onMAPI), deleting(object.CAPIMachine, onMAPI, time.Hour)),
 	},
 	{rule: "deletion-held", name: "for 9 minutes", edit: deleting(object.MAPIMachine, "master-1", 9*time.Minute)},
@@ -86,12 +122,17 @@ var lifecycleScenarios = []scenario{
 	},
 	{
 		rule: "node-not-ready", name: "without a machine", says: []string{"got <False>"},
-		edit: edits(remove(object.CAPIMachine, capiOnly), condition(object.Node, capiOnlyNode, "Ready", "False", "", "")),
+		edit: edits(add(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"loose","labels":{"node-role.kubernetes.io/worker":""}}}`),
+			condition(object.Node, "loose", "Ready", "False", "", "")),
 	},
-	{rule: "node-not-ready", name: "rebooting into a config", edit: edits(condition(object.Node, onMAPINode, "Ready", "Unknown", "", ""), onNode(object.ConfigState, "Working"))},
+	{
+		rule: "node-not-ready", name: "rebooting into a config",
+		edit: edits(condition(object.Node, onMAPINode, "Ready", "Unknown", "", ""), onNode(object.ConfigState, "Working")),
+	},
 	{
 		rule: "node-not-ready", name: "just joined",
-		edit: edits(condition(object.Node, onMAPINode, "Ready", "False", "KubeletNotReady", "container runtime network not ready"), set(object.Node, onMAPINode, "metadata creationTimestamp", ago(5*time.Minute))),
+		edit: edits(condition(object.Node, onMAPINode, "Ready", "False", "KubeletNotReady", "container runtime network not ready"),
+			set(object.Node, onMAPINode, "metadata creationTimestamp", ago(5*time.Minute))),
 	},
 
 	{rule: "malformed-object", name: "a set", edit: set(object.MAPISet, mapiSet, "spec replicas", "two"), says: []string{"spec.replicas, want <a number> got <string>"}},
@@ -100,60 +141,128 @@ var lifecycleScenarios = []scenario{
 	{rule: "malformed-object", name: "an unknown field", edit: set(object.MAPISet, mapiSet, "spec novelty", 1)},
 }
 
-func customPool(name, key string) edit {
-	return add(`{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfigPool","metadata":{"name":"` + name + `"},
-		"spec":{"nodeSelector":{"matchLabels":{"` + key + `":"a"}}}}`)
+var _ = addScenarios([]scenario{
+	{
+		rule: "provisioning-stuck", name: "a cloud's error, at once", says: []string{"error provisioning-stuck", "InsufficientInstanceCapacity: none left."},
+		edit: edits(launching(0), set(object.MAPIMachine, onMAPI, "status providerStatus conditions",
+			raw(`[{"type":"MachineCreation","status":"False","reason":"MachineCreationFailed","message":"InsufficientInstanceCapacity: none left"}]`))),
+	},
+	{
+		rule: "provisioning-stuck", name: "an error in an Event", says: []string{"FailedCreate: no subnet IDs were found."},
+		edit: edits(launching(time.Minute), event("Warning", "FailedCreate", "no subnet IDs were found")),
+	},
+	{
+		rule: "provisioning-stuck", name: "a launch under way that is reported as an error",
+		edit: edits(launching(time.Minute), event("Warning", "FailedUpdate", "requeue in: 20s")),
+	},
+	{
+		rule: "provisioning-stuck", name: "the infra machine says more than the summary", says: []string{"AWSMachine reports", "no such AMI."},
+		edit: edits(nodeless("Provisioning", 0), condition(object.CAPIMachine, capiOnly, "InfrastructureReady", "False", "InstanceProvisionFailed", "1 of 2 completed"),
+			condition(object.InfraMachine, capiOnly, "InstanceReady", "False", "InstanceProvisionFailed", "no such AMI")),
+	},
+	{
+		rule: "provisioning-stuck", name: "never reconciled", says: []string{"no controller has ever acted on it"},
+		edit: edits(nodeless("", time.Hour), set(object.CAPIMachine, capiOnly, "status", nil),
+			set(object.CAPIMachine, capiOnly, "metadata finalizers", nil), set(object.CAPIMachine, capiOnly, "spec providerID", nil)),
+	},
+
+	{rule: "machine-unhealthy", name: "an old Event", edit: event("Warning", "FailedCreate", "no capacity")},
+	{
+		rule: "machine-unhealthy", name: "the instance cannot be looked up", says: []string{"cannot be looked up", "bad password."},
+		edit: condition(object.MAPIMachine, onMAPI, "InstanceExists", "Unknown", "ErrorCheckingProvider", "bad password"),
+	},
+	{
+		rule: "machine-unhealthy", name: "a stopped instance", says: []string{"error machine-unhealthy", "its instance is stopped."},
+		edit: set(object.InfraMachine, capiOnly, "status instanceState", "stopped"),
+	},
+	{rule: "machine-unhealthy", name: "a mirror's infra machine", edit: condition(object.InfraMachine, onMAPI, "Ready", "False", "InstanceFailed", "old news")},
+	{
+		rule: "node-not-ready", name: "because its instance is off", says: []string{"its instance is stopped.", "Start the instance"},
+		edit: edits(condition(object.Node, onMAPINode, "Ready", "Unknown", "", ""), set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIInstanceState, "stopped")),
+	},
+	{
+		rule: "node-not-ready", name: "out of sight", forbidden: []object.Role{object.Node}, says: []string{"on CAPI Machine", "Kubelet stopped."},
+		edit: edits(condition(object.CAPIMachine, capiOnly, "NodeReady", "Unknown", "NodeReadyUnknown", "* Node.Ready: Kubelet stopped"),
+			set(object.CAPIMachine, capiOnly, "metadata creationTimestamp", ago(time.Hour))),
+	},
+
+	{rule: "node-unhealthy", name: "pressure", edit: condition(object.Node, onMAPINode, "DiskPressure", "True", "", "disk is full"), says: []string{"disk is full."}},
+	{rule: "node-unhealthy", name: "a condition of unknown polarity", edit: condition(object.Node, onMAPINode, "EtcdIsVoter", "False", "", "")},
+	{
+		rule: "node-unhealthy", name: "its cluster is out of reach", forbidden: []object.Role{object.Node}, says: []string{"is unknown"},
+		edit: condition(object.CAPIMachine, capiOnly, "NodeReady", "Unknown", "ConnectionDown", "Last successful probe an hour ago"),
+	},
+
+	{rule: "node-not-linked", name: "no nodeRef", edit: unlinkedNode(time.Hour), says: []string{"has no nodeRef"}},
+	{rule: "node-not-linked", name: "just joined", edit: unlinkedNode(time.Minute)},
+	{
+		rule: "node-not-linked", name: "uninitialized, and known only by its address", says: []string{"has not initialized it", "on Node"},
+		edit: edits(unlinkedNode(time.Hour), set(object.Node, capiOnlyNode, "spec",
+			raw(`{"providerID":null,"taints":[{"key":"node.cloudprovider.kubernetes.io/uninitialized","effect":"NoSchedule"}]}`))),
+	},
+
+	{
+		rule: "csr-pending", name: "the newest, under another spelling", says: []string{"approve csr/csr-new"},
+		edit: edits(request("csr-abandoned", onMAPINode, time.Hour), request("csr-new", strings.ToUpper(onMAPINode)+".", 5*time.Minute)),
+	},
+	{
+		rule: "csr-pending", name: "abandoned for one that was approved",
+		edit: edits(request("csr-abandoned", onMAPINode, time.Hour), request("csr-new", onMAPINode, 5*time.Minute),
+			condition(object.CSR, "csr-new", "Approved", "True", "", "")),
+	},
+
+	{
+		rule: "deletion-held", name: "by a MAPI drain, which sets no condition", also: []string{"missing-machines"}, says: []string{"the drain of Node", `pods/"db-0"`},
+		edit: edits(deleting(object.MAPIMachine, onMAPI, time.Hour), event("Normal", "DrainRequeued", `error when evicting pods/"db-0"`)),
+	},
+	{
+		rule: "deletion-held", name: "by a dead Node", also: []string{"missing-machines"}, says: []string{"is unreachable"},
+		edit: edits(deleting(object.MAPIMachine, onMAPI, time.Hour), condition(object.Node, onMAPINode, "Ready", "Unknown", "", "")),
+	},
+	{
+		rule: "deletion-held", name: "by the cloud, at once", says: []string{"the removal of its instance", "termination protection"},
+		edit: edits(deleting(object.MAPIMachine, onMAPI, 0), condition(object.MAPIMachine, onMAPI, "Drained", "True", "", ""),
+			event("Warning", "FailedDelete", "termination protection is on")),
+	},
+	{
+		rule: "deletion-held", name: "by volumes", says: []string{"volumes that are still attached"},
+		edit: edits(deleting(object.CAPIMachine, capiOnly, time.Hour), condition(object.CAPIMachine, capiOnly, "Deleting", "True", "WaitingForVolumeDetach", "")),
+	},
+	{
+		rule: "deletion-held", name: "an empty set", says: []string{"MachineSet", "example.com/guard"},
+		edit: edits(deleting(object.MAPISet, emptySet, time.Hour), set(object.MAPISet, emptySet, "metadata finalizers", []string{"example.com/guard"})),
+	},
+
+	{rule: "missing-machines", name: "one short", edit: set(object.CAPISet, capiOnlySet, "spec replicas", 2), says: []string{"wants 2 machines and has 1"}},
+	{
+		rule: "missing-machines", name: "with the controller's reason", says: []string{"version skew."},
+		edit: edits(set(object.CAPISet, capiOnlySet, "spec replicas", 2),
+			conditionSince(0, object.CAPISet, capiOnlySet, "MachinesCreated", "False", "PreflightCheckFailed", "version skew")),
+	},
+	{
+		rule: "missing-machines", name: "just scaled",
+		edit: edits(set(object.CAPISet, capiOnlySet, "spec replicas", 2), conditionSince(0, object.CAPISet, capiOnlySet, "ScalingUp", "True", "ScalingUp", "")),
+	},
+	{rule: "missing-machines", name: "machines out of sight", forbidden: []object.Role{object.CAPIMachine}},
+	{
+		rule: "condition-failing", name: "a set's own", says: []string{"bad template."},
+		edit: condition(object.CAPISet, capiOnlySet, "MachinesCreated", "False", "MachineCreationFailed", "bad template"),
+	},
+	{
+		rule: "condition-failing", name: "a summary of a machine that has a finding", also: []string{"node-not-ready"},
+		edit: edits(conditionSince(time.Hour, object.CAPISet, capiOnlySet, "MachinesReady", "False", "NotReady", "* Machine fdpz5: not ready"),
+			condition(object.Node, capiOnlyNode, "Ready", "False", "", "")),
+	},
+
+	{rule: "orphan-infra-machine", name: "an hour old", edit: strayInfraMachine(time.Hour), says: []string{"AWSMachine stray has no Machine"}},
+	{rule: "orphan-infra-machine", name: "just created", edit: strayInfraMachine(0)},
+})
+
+func unlinkedNode(age time.Duration) edit {
+	return edits(joining(object.CAPIMachine, capiOnly, "Provisioned", time.Hour), set(object.Node, capiOnlyNode, "metadata creationTimestamp", ago(age)))
 }
 
-const lateNode = "ip-10-0-89-233.us-east-2.compute.internal"
-
-var configScenarios = []scenario{
-	{rule: "config-rollout", name: "under way", recording: "config-rollout", also: []string{"config-late-node"}, says: []string{"info", "A new Node would boot rendered-worker-9e7a"}},
-	{
-		rule: "config-rollout", name: "before any Node is updated", recording: "config-rollout", also: []string{"config-late-node"},
-		edit: set(object.ConfigPool, "worker", "status updatedMachineCount", 0), says: []string{"A new Node would boot rendered-worker-056b"},
-	},
-	{rule: "config-rollout", name: "up to date"},
-
-	{rule: "config-late-node", name: "with the old config", recording: "config-rollout", says: []string{"on Node " + lateNode, "want <rendered-worker-9e7a"}},
-	{rule: "config-late-node", name: "older than the rollout", recording: "config-rollout", edit: set(object.Node, lateNode, "metadata creationTimestamp", ago(time.Hour))},
-
-	{rule: "config-degraded", name: "a Node", edit: edits(onNode(object.ConfigState, "Degraded"), onNode(object.ConfigReason, "a file differs")), says: []string{"a file differs."}},
-	{rule: "config-degraded", name: "a pool", edit: condition(object.ConfigPool, "worker", "RenderDegraded", "True", "", "bad ignition"), says: []string{"bad ignition."}},
-	{
-		rule: "config-degraded", name: "a Node out of sight", forbidden: []object.Role{object.Node},
-		edit: condition(object.ConfigPool, "worker", "NodeDegraded", "True", "", "Node a is reporting a fault"), says: []string{"Node a is reporting"},
-	},
-	{rule: "config-degraded", name: "working", edit: onNode(object.ConfigState, "Working")},
-
-	{
-		rule: "config-pool-conflict", name: "two custom pools", says: []string{"gpu and infra"},
-		edit: edits(customPool("gpu", "gpu"), customPool("infra", "infra"), set(object.Node, onMAPINode, "metadata labels", raw(`{"gpu":"a","infra":"a"}`))),
-	},
-	{rule: "config-pool-conflict", name: "one beside worker", edit: edits(customPool("gpu", "gpu"), set(object.Node, onMAPINode, "metadata labels gpu", "a"))},
-}
-
-func autoscaled(suffix string, keys ...string) edit {
-	var all []edit
-	for _, key := range append(keys, object.MAPIAutoscalerMin, object.MAPIAutoscalerMax) {
-		all = append(all, set(object.MAPISet, suffix, "metadata annotations "+key, "3"), set(object.CAPISet, suffix, "metadata annotations "+key, "3"))
-	}
-	return edits(all...)
-}
-
-var hazardScenarios = []scenario{
-	{rule: "autoscaling-lost", name: "on Cluster API", edit: autoscaled(capiSet), says: []string{"info", "has probably stopped"}},
-	{rule: "autoscaling-lost", name: "Cluster API's keys before 5.0", edit: edits(autoscaled(capiSet, object.CAPIAutoscalerMax), release("4.22.1")), says: []string{"info"}},
-	{rule: "autoscaling-lost", name: "Cluster API's keys in 5.0", edit: edits(autoscaled(capiSet, object.CAPIAutoscalerMax), release("5.0.0"))},
-	{rule: "autoscaling-lost", name: "on Machine API", edit: autoscaled(mapiSet)},
-
-	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "in charge of 3 machines"}},
-	{rule: "drain-skipped", name: "a labelled master"},
-	{rule: "drain-skipped", name: "nothing on Cluster API", recording: "healthy-mapi"},
-
-	{
-		rule: "user-data-not-copied", name: "another Secret", edit: set(object.CAPISet, capiOnlySet, template+"spec bootstrap dataSecretName", "gpu-user-data"),
-		says: []string{"info", "probably cannot boot", "oc get secret/gpu-user-data -n openshift-cluster-api"},
-	},
-	{rule: "user-data-not-copied", name: "on Machine API", edit: editTemplate("userDataSecret name", "gpu-user-data")},
+func strayInfraMachine(age time.Duration) edit {
+	return add(fmt.Sprintf(`{"apiVersion":"infrastructure.cluster.x-k8s.io/v1beta2","kind":"AWSMachine",
+		"metadata":{"name":"stray","namespace":%q,"creationTimestamp":%q},"status":{"ready":true}}`, object.CAPINamespace, ago(age)))
 }

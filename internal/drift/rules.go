@@ -19,6 +19,7 @@ const (
 	OwnershipFamily
 	ConfigFamily
 	LifecycleFamily
+	OwnerFamily
 	HazardFamily
 )
 
@@ -31,6 +32,7 @@ func (f Family) String() string {
 		OwnershipFamily: "Ownership",
 		ConfigFamily:    "Machine config",
 		LifecycleFamily: "Lifecycle",
+		OwnerFamily:     "Owners, health checks and autoscalers",
 		HazardFamily:    "Hazards",
 	}[f]
 }

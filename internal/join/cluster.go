@@ -240,8 +240,10 @@ func affectsGroups(role object.Role, before, after *object.Object) bool {
 		return false
 	case before == nil || after == nil || before.FullyDecoded() != after.FullyDecoded():
 		return true
+	case role == object.CAPICluster:
+		return !bytes.Equal(before.Spec, after.Spec) || before.Deleting() != after.Deleting()
 	case after.Cluster != nil:
-		return *before.Cluster != *after.Cluster || before.Deleting() != after.Deleting()
+		return *before.Cluster != *after.Cluster
 	case role == object.ControlPlane:
 		return before.Controller.External != after.Controller.External || before.Deleting() != after.Deleting()
 	case after.Pool != nil:

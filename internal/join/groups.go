@@ -176,7 +176,8 @@ func (x *Index) placeOwner(key object.Key) {
 func (x *Index) placeInfraMachine(key object.Key) {
 	o := x.objects[key]
 	var place objectPlace
-	unclaimed := o != nil && len(x.machinesOfRef[key]) == 0
+	// A paused one is a mirror, or is being moved to another cluster.
+	unclaimed := o != nil && len(x.machinesOfRef[key]) == 0 && !o.HasAnnotation(object.CAPIPaused)
 	if unclaimed && x.cluster.Listed(object.CAPIMachine, "") {
 		place.group = x.cluster.groupOf(key.Namespace, o)
 		place.group.Kind = Ownerless

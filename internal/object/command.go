@@ -13,5 +13,5 @@ func Command(verb string, r Ref, args ...string) string {
 
 // PatchCommand is the oc command that sends a merge patch.
 func PatchCommand(r Ref, patch string, args ...string) string {
-	return Command("patch", r, append(args, "--type=merge", "-p", patch)...)
+	return Command("patch", r, append(args, "--type=merge", "-p", text.JSON(patch))...)
 }

@@ -1,0 +1,99 @@
+package drift
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var controlPlaneDegraded = register(Rule{
+	Name: "control-plane-degraded", Family: OwnerFamily, Severity: Error, Grace: FlipGrace,
+	Fires: "A ControlPlaneMachineSet is Degraded, or one of its indexes has no machine, or has had two for an hour. An inactive one is a `warning`.",
+	Quiet: "An index that is being replaced.",
+})
+
+// replacement is how long two masters may share an index while etcd moves its member.
+const replacement = time.Hour
+
+// controlPlaneSet checks a ControlPlaneMachineSet against its machines.
+func (r *report) controlPlaneSet(g *join.Group) {
+	o := g.Object
+	if !o.FullyDecoded() || o.Status == nil {
+		return
+	}
+	f := controlPlaneDegraded.on(o, "degraded")
+	if o.Controller.Inactive {
+		f.Severity = Warning
+	}
+	f.at("spec.replicas", fmt.Sprint(o.Controller.Desired()), strconv.Itoa(len(g.Machines)))
+	f.advise("Check etcd's quorum before you create or delete any master.", ocDescribe(o), text.Command("oc", "describe", "clusteroperators.config.openshift.io/etcd"))
+
+	byIndex := mastersByIndex(g.Machines)
+	doubled := doubledIndex(byIndex)
+	degraded := inConditions(o, func(c object.Condition) bool { return c.Type != "Available" || r.allWell(g.Machines) })
+	switch {
+	case byIndex != nil && len(byIndex) < int(o.Controller.Desired()) && r.Listed(object.MAPIMachine, ""):
+		f.Summary = "master missing"
+		f.Message = fmt.Sprintf("The control plane has machines in %d of its %d indexes%s, so it has less room to lose a master.",
+			len(byIndex), o.Controller.Desired(), describeGap(byIndex))
+	case doubled != nil:
+		f.Summary = "index doubled"
+		f.Message = fmt.Sprintf("Two masters share an index, so a replacement has not finished: %s and %s.", doubled[0].Name, doubled[1].Name)
+		f.relate(doubled[0].Shown(), doubled[1].Shown())
+		if !degraded.Found() {
+			f.NotBefore = after(lastActivity(doubled[0].Shown(), doubled[1].Shown()), replacement)
+		}
+	case degraded.Found():
+		f.atDiagnosis(degraded)
+		f.Message = fmt.Sprintf("ControlPlaneMachineSet %s is degraded, and may not replace a master.", o.Name)
+	default:
+		return
+	}
+	f.Since = degraded.Since
+	if cause := o.Condition("Degraded"); cause.True() {
+		degraded = inCondition(o, "status.conditions", cause)
+	}
+	f.quote(degraded)
+	r.add(f)
+}
+
+// mastersByIndex groups masters by the number that their names end in. It is nil if a name has none,
+// as the operator then goes by failure domain.
+func mastersByIndex(machines []*join.Machine) map[int][]*join.Machine {
+	byIndex := map[int][]*join.Machine{}
+	for _, m := range machines {
+		index, err := strconv.Atoi(m.Name[strings.LastIndex(m.Name, "-")+1:])
+		if err != nil {
+			return nil
+		}
+		byIndex[index] = append(byIndex[index], m)
+	}
+	return byIndex
+}
+
+func doubledIndex(byIndex map[int][]*join.Machine) []*join.Machine {
+	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
+		if len(byIndex[index]) > 1 {
+			return byIndex[index]
+		}
+	}
+	return nil
+}
+
+// describeGap names the first index that is missing between two others, if one is.
+func describeGap(byIndex map[int][]*join.Machine) string {
+	indexes := slices.Sorted(maps.Keys(byIndex))
+	for i := 1; i < len(indexes); i++ {
+		if indexes[i] != indexes[i-1]+1 {
+			return fmt.Sprintf(" (none in index %d)", indexes[i-1]+1)
+		}
+	}
+	return ""
+}

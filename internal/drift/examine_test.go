@@ -1,0 +1,33 @@
+package drift
+
+import (
+	"bytes"
+	"log"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+func TestAPanicCostsOneCheck(t *testing.T) {
+	var logged bytes.Buffer
+	log.SetOutput(&logged)
+	defer log.SetOutput(os.Stderr)
+
+	r, ran := &report{}, false
+	r.run(&object.Object{Ref: object.Ref{Kind: "Node", Name: "a"}},
+		func() { panic("index out of range") },
+		func() { ran = true },
+	)
+
+	if !ran {
+		t.Error("the next check did not run")
+	}
+	if len(r.findings) != 1 || r.findings[0].Rule != "internal-error" || !strings.Contains(r.findings[0].Message, "a bug in machinetui") {
+		t.Errorf("findings are %+v, want one internal-error that blames machinetui", r.findings)
+	}
+	if !strings.Contains(logged.String(), "TestAPanicCostsOneCheck") {
+		t.Errorf("the log lacks the stack: %s", &logged)
+	}
+}

@@ -1,0 +1,72 @@
+package drift
+
+import (
+	"fmt"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var (
+	remediationStopped = register(Rule{
+		Name: "remediation-stopped", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
+		Fires: "A MachineHealthCheck is over its limit of unhealthy machines, or is paused while some are unhealthy.",
+		Quiet: "A check that selects no machine, or whose machines are all healthy.",
+	})
+	healthCheckSelectsMirrors = register(Rule{
+		Name: "health-check-selects-mirrors", Family: HazardFamily, Severity: Info,
+		Fires: "A Machine API health check selects mirrors. Remediating one deletes the real machine.",
+		Quiet: "Cluster API's health checks, which skip mirrors.",
+	})
+)
+
+func (r *report) healthChecks(g *join.Group) {
+	for _, check := range g.HealthChecks {
+		if !check.FullyDecoded() {
+			continue
+		}
+		r.remediation(check.Object)
+		if len(check.Mirrors) > 0 && !check.HealthCheck.External {
+			r.selectsMirrors(check)
+		}
+	}
+}
+
+func (r *report) remediation(o *object.Object) {
+	info, allowed := o.HealthCheck, o.Condition("RemediationAllowed")
+	unhealthy := info.Expected - info.Healthy
+	f := remediationStopped.on(o, "not remediating")
+	switch {
+	case o.HasAnnotation(object.CAPIPaused) && unhealthy > 0:
+		f.at("metadata.annotations["+object.CAPIPaused+"]", "absent", "present")
+		f.Since = lastWrite(o)
+		f.Message = fmt.Sprintf("Unhealthy machines are not replaced: MachineHealthCheck %s is paused, with %d of %d unhealthy.", o.Name, unhealthy, info.Expected)
+		f.advise("Once the upgrade or work that it was paused for is over, remove the annotation. It then deletes unhealthy machines.",
+			object.Command("annotate", o.Ref, object.CAPIPaused+"-"))
+	case allowed.False():
+		f.at(info.LimitField, info.Limit, fmt.Sprintf("%d of %d unhealthy", unhealthy, info.Expected))
+		f.Since = allowed.Since
+		f.Message = fmt.Sprintf("Unhealthy machines are not replaced: MachineHealthCheck %s counts %d of %d as unhealthy or starting, and its limit is %s.",
+			o.Name, unhealthy, info.Expected, info.Limit)
+		f.quote(inCondition(o, "status.conditions", allowed))
+		f.advise("Find what the unhealthy machines have in common, and fix or replace them yourself. Raising the limit lets it delete them all at once.", ocDescribe(o))
+	default:
+		return
+	}
+	r.add(f)
+}
+
+func (r *report) selectsMirrors(check join.HealthCheck) {
+	f := healthCheckSelectsMirrors.on(check.Object, "selects mirrors")
+	f.at("spec.selector", "no mirrors", text.Count(len(check.Mirrors), "mirror"))
+	f.Related = check.Mirrors
+	names := make([]string, len(check.Mirrors))
+	for i, mirror := range check.Mirrors {
+		names[i] = mirror.Name
+	}
+	f.Message = fmt.Sprintf("MachineHealthCheck %s can delete %s that Cluster API runs, since it selects the mirror and deleting that deletes the real machine: %s.",
+		check.Name, text.Count(len(names), "machine"), text.List(names))
+	f.advise("If that is not wanted, narrow its selector, and give those machines a Cluster API health check.", object.Command("edit", check.Ref))
+	r.add(f)
+}

@@ -1,0 +1,235 @@
+package drift
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var (
+	nodeNotReady = register(Rule{
+		Name: "node-not-ready", Family: LifecycleFamily, Severity: Error, Grace: SettleGrace,
+		Fires: "A Node is not Ready. Where the Node cannot be seen, its Machine's conditions say so.",
+		Quiet: "For 15 minutes, a Node that reboots into a new config or waits for its network after joining.",
+	})
+	nodeUnhealthy = register(Rule{
+		Name: "node-unhealthy", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
+		Fires: "A Ready Node has pressure, no network or another fault, or Cluster API has lost contact with the Node's cluster.",
+		Quiet: "For 15 minutes, a new Node's network.",
+	})
+	nodeNotLinked = register(Rule{
+		Name: "node-not-linked", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
+		Fires: "5 minutes after a Node joined, the cloud controller has not initialized it, or its Machine has no `nodeRef`.",
+		Quiet: "Younger Nodes.",
+	})
+	csrPending = register(Rule{
+		Name: "csr-pending", Family: LifecycleFamily, Severity: Warning,
+		Fires: "The newest CSR of a Ready Node's kubelet has been pending for 2 minutes.",
+		Quiet: "Older CSRs, which the kubelet has abandoned.",
+	})
+)
+
+// The causes of the rules on Nodes.
+const (
+	NodeUnreachable    Cause = "node-unreachable"
+	NodeUninitialized  Cause = "node-uninitialized"
+	ClusterUnreachable Cause = "cluster-unreachable"
+)
+
+const (
+	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+	linkTimeout        = 5 * time.Minute
+)
+
+// nodeHealth reports the first thing that is wrong with a Node. Its machine can be nil.
+func (r *report) nodeHealth(n *join.Node, m *join.Machine) {
+	if n.Deleting() || m != nil && m.Failed() {
+		return
+	}
+	var f Finding
+	switch fault := inConditions(n.Object, nil); {
+	case slices.ContainsFunc(n.Node.Taints, func(t object.Taint) bool { return t.Key == uninitializedTaint }):
+		f = uninitialized(n)
+	case notReady(n):
+		f = r.notReadyFinding(n, m)
+	case m != nil && m.NodeName() == "" && m.Shown().FullyDecoded() && m.Shown().Status != nil:
+		f = r.unlinked(n, m)
+	case fault.Found():
+		f = r.faultyNode(n, fault)
+	case n.PendingCSR != nil:
+		f = csrPending.on(n.Object, "")
+		f.at("status.conditions[Approved]", "True", "pending")
+		f.NotBefore = after(n.PendingCSR.Created, reaction)
+		f.Message = fmt.Sprintf("Node %s will go NotReady when its kubelet's certificate expires.", n.Name)
+		if n.PendingCSR.Request.Serving {
+			f.Message = fmt.Sprintf("Logs and exec fail on Node %s once its kubelet has no valid serving certificate.", n.Name)
+		}
+		f.blameCSR(n.PendingCSR)
+	default:
+		return
+	}
+	if m != nil {
+		f.relate(m.Shown())
+	}
+	r.add(f)
+}
+
+func notReady(n *join.Node) bool { return n.Condition("Ready").Abnormal(object.Node) }
+
+// nodeExplains reports whether a finding on the machine's Node already quotes its diagnosis.
+func (r *report) nodeExplains(m *join.Machine) bool {
+	if m.Node != nil {
+		return notReady(m.Node) && !m.Node.Deleting()
+	}
+	return r.remoteNodeFault(m).Found()
+}
+
+func uninitialized(n *join.Node) Finding {
+	f := nodeNotLinked.on(n.Object, "uninitialized")
+	f.Cause = NodeUninitialized
+	f.at("spec.taints", "", uninitializedTaint)
+	f.NotBefore = after(n.Created, linkTimeout)
+	f.Since = n.Created
+	f.Message = fmt.Sprintf("Node %s takes no pods: it still has the taint %s, so the cloud controller has not initialized it.", n.Name, uninitializedTaint)
+	f.advise("Read the cloud controller manager's log; its credentials or the Node's name are the usual causes. Do not remove the taint.", ocDescribe(n.Object))
+	return f
+}
+
+func (r *report) notReadyFinding(n *join.Node, m *join.Machine) Finding {
+	ready := n.Condition("Ready")
+	f := nodeNotReady.on(n.Object, "not ready")
+	f.at("status.conditions[Ready]", "True", ready.Status)
+	f.Since = ready.Since
+	f.Message = fmt.Sprintf("Node %s is NotReady.", n.Name)
+	f.advise("Check that the instance is running and its kubelet is healthy.", ocDescribe(n.Object))
+	if !ready.False() {
+		f.Cause = NodeUnreachable
+	}
+	f.quote(inCondition(n.Object, "status.conditions", ready))
+
+	justJoined := ready.False() && ready.Since.Sub(n.Created) < time.Minute && strings.Contains(strings.ToLower(ready.Message), "network")
+	state := n.Annotations[object.ConfigState]
+	if justJoined || state == "Working" || state == "Rebooting" {
+		f.NotBefore = ready.Since.Add(r.Timeouts.Joining)
+	}
+	if !r.blameMachine(&f, m) {
+		f.blameCSR(n.PendingCSR)
+	}
+	return f
+}
+
+// blameMachine quotes what a dead Node's machine says, and reports whether that is a stopped instance.
+func (r *report) blameMachine(f *Finding, m *join.Machine) bool {
+	if m == nil {
+		return false
+	}
+	if d := Diagnose(r.Cluster, m); d.specific() {
+		f.quote(d)
+	}
+	down := inInstanceState(r.Cluster, m)
+	if !down.Found() {
+		return false
+	}
+	if Diagnose(r.Cluster, m) != down {
+		f.quote(down)
+	}
+	f.Cause = InstanceDown
+	f.Summary = "instance is down"
+	f.Remedy = "Start the instance at the provider, or replace the machine if it is gone."
+	return true
+}
+
+// blameCSR makes a kubelet's pending CSR the finding's cause. The CSR may be nil.
+func (f *Finding) blameCSR(csr *object.Object) {
+	if csr == nil {
+		return
+	}
+	f.Cause = AwaitsCSR
+	f.Summary = "CSR pending"
+	f.relate(csr)
+	f.Message += fmt.Sprintf(" The kubelet's CSR %s is pending.", csr.Name)
+	f.advise("Check that the CSR is this Node's and still its newest, as the kubelet makes another every 15 minutes. Then approve it.",
+		text.Command("oc", "get", "csr", "--sort-by=.metadata.creationTimestamp"),
+		text.Command("oc", "adm", "certificate", "approve", "csr/"+csr.Name))
+}
+
+func (r *report) unlinked(n *join.Node, m *join.Machine) Finding {
+	f := nodeNotLinked.on(m.Shown(), "Node not linked")
+	f.relate(n.Object, m.Mirror())
+	f.at("status.nodeRef", n.Name, "")
+	f.NotBefore = after(n.Created, linkTimeout)
+	f.Since = n.Created
+	f.Message = fmt.Sprintf("Node %s has joined, but Machine %s has no nodeRef, so it is not counted as ready and would not be drained.", n.Name, m.Name)
+	f.advise("Read the log of the controller that links Nodes, and compare the two provider IDs.", r.controllerPods(m.Shown()))
+	if csr := n.PendingCSR; csr != nil {
+		f.relate(csr)
+		f.Message += fmt.Sprintf(" The kubelet's CSR %s stays pending until it is linked.", csr.Name)
+	}
+	return f
+}
+
+func (r *report) faultyNode(n *join.Node, fault Diagnosis) Finding {
+	f := nodeUnhealthy.on(n.Object, fault.Condition.Type)
+	f.atDiagnosis(fault)
+	f.Since = fault.Since
+	f.Message = fmt.Sprintf("Node %s is Ready but not healthy, so pods may be evicted or kept off it.", n.Name)
+	f.advise("Fix what the Node reports.", ocDescribe(n.Object))
+	if fault.Condition.Type == "NetworkUnavailable" {
+		f.Severity = Error
+		f.NotBefore = after(n.Created, r.Timeouts.Joining)
+		f.Message = fmt.Sprintf("Node %s has no network, so no pod is scheduled on it.", n.Name)
+	}
+	f.quote(fault)
+	return f
+}
+
+// connectionDown reports a condition that is unknown because the workload cluster cannot be reached.
+func connectionDown(c object.Condition) bool {
+	return c.Reason == "ConnectionDown" || c.Reason == "NodeInspectionFailed" || c.Reason == "InspectionFailed"
+}
+
+// remoteNodeFault is what a CAPI Machine says of a Node that cannot be seen.
+func (r *report) remoteNodeFault(m *join.Machine) Diagnosis {
+	outOfSight := m.NodeElsewhere() || m.Node == nil && !r.Listed(object.Node, "")
+	if !outOfSight || m.NodeName() == "" || m.Failed() {
+		return Diagnosis{}
+	}
+	return inConditions(m.Shown(), func(c object.Condition) bool { return !notAboutNode(c) })
+}
+
+// remoteNode reports a Node that cannot be seen, by its Machine's conditions.
+func (r *report) remoteNode(m *join.Machine) {
+	d := r.remoteNodeFault(m)
+	if !d.Found() {
+		return
+	}
+	o := m.Shown()
+	f := nodeNotReady.on(o, "Node not ready")
+	f.Message = fmt.Sprintf("Node %s of Machine %s is not healthy.", m.NodeName(), m.Name)
+	f.Remedy = "Check that the instance is running, then look at the Node in its own cluster."
+	switch {
+	case connectionDown(d.Condition):
+		f = nodeUnhealthy.on(o, "Node unknown")
+		f.Cause = ClusterUnreachable
+		f.Message = fmt.Sprintf("The state of Node %s is unknown, as Cluster API cannot reach its cluster.", m.NodeName())
+		f.Remedy = "Check the workload cluster's API server, and the route to it."
+	case o.Condition("NodeReady").True():
+		f = nodeUnhealthy.on(o, "Node unhealthy")
+		f.Message = fmt.Sprintf("Node %s of Machine %s is Ready but not healthy.", m.NodeName(), m.Name)
+		f.Remedy = "Look at the Node in its own cluster."
+	case d.Since.Sub(o.Created) < r.launchTimeout(m, r.Timeouts.Joining):
+		// A new Node is NotReady until its network is up.
+		f.NotBefore = after(o.Created, r.launchTimeout(m, r.Timeouts.Joining))
+	}
+	f.atDiagnosis(d)
+	f.Since = d.Since
+	f.Commands = []string{ocDescribe(o)}
+	f.quote(d)
+	r.blameMachine(&f, m)
+	r.add(f)
+}

@@ -1,0 +1,45 @@
+package drift
+
+import (
+	"fmt"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+var operatorDegraded = register(Rule{
+	Name: "operator-degraded", Family: OwnerFamily, Severity: Error, Grace: SettleGrace,
+	Fires: "The machine-api, cluster-api, machine-config or machine-approver ClusterOperator is unavailable. One that is only Degraded is a `warning`.",
+	Quiet: "An operator that is Progressing, or is not installed.",
+})
+
+// operatorDuties says what stops when an operator does.
+var operatorDuties = map[string]string{
+	"machine-api":      "Machine API's machines may not be created or deleted",
+	"cluster-api":      "Flips and Cluster API's machines may not progress",
+	"machine-config":   "Nodes may not boot or update",
+	"machine-approver": "New Nodes may not join",
+}
+
+func (r *report) operators() {
+	for _, o := range r.Operators {
+		f := operatorDegraded.on(o, o.Name+" unavailable")
+		state := "unavailable"
+		c := o.Condition("Available")
+		if !c.Abnormal(o.Role) {
+			state = "degraded"
+			c = o.Condition("Degraded")
+			f.Severity = Warning
+			f.Summary = o.Name + " degraded"
+		}
+		if !c.Abnormal(o.Role) {
+			continue
+		}
+		d := inCondition(o, "status.conditions", c)
+		f.atDiagnosis(d)
+		f.Since = c.Since
+		f.Message = fmt.Sprintf("%s: the %s operator is %s.", operatorDuties[o.Name], o.Name, state)
+		f.quote(d)
+		f.advise("Fix what the operator reports before you scale or flip anything.", object.Command("describe", o.Ref))
+		r.add(f)
+	}
+}

@@ -1,0 +1,178 @@
+package drift
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var (
+	pausedWithWork = register(Rule{
+		Name: "paused-with-work", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
+		Fires: "A paused Cluster or MachineDeployment holds up a scale, a rollout or a deletion. With no work waiting, a paused Cluster is `info`.",
+		Quiet: "A paused deployment that is up to date.",
+	})
+	rolloutStuck = register(Rule{
+		Name: "rollout-stuck", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
+		Fires: "A MachineDeployment, a MachinePool or a control plane is not at its replicas or not up to date, and has not moved for 25 minutes.",
+		Quiet: "A rollout that progresses, and outdated machines under `OnDelete`.",
+	})
+)
+
+// pendingWork says what a set or an owner has yet to do, or is empty.
+func pendingWork(o *object.Object) string {
+	info := o.Set
+	if o.Controller != nil {
+		info = &o.Controller.SetInfo
+	}
+	switch {
+	case o.Deleting():
+		return "its deletion"
+	case o.Status == nil:
+		return ""
+	case rollingOut(o):
+		return "a rollout"
+	case info.Replicas != nil && info.Current != *info.Replicas:
+		return fmt.Sprintf("a scale from %d to %d", info.Current, *info.Replicas)
+	default:
+		return ""
+	}
+}
+
+// rollingOut reports whether an owner has outdated machines that it means to replace.
+func rollingOut(o *object.Object) bool {
+	c := o.Controller
+	if c == nil || c.Strategy == "OnDelete" || c.Inactive {
+		return false
+	}
+	return o.Condition("RollingOut").True() || c.UpToDate != nil && *c.UpToDate < c.Current
+}
+
+// capiCluster checks a Cluster object.
+func (r *report) capiCluster(g *join.Group) {
+	o := g.Object
+	switch {
+	case !o.FullyDecoded() || o.Manifest:
+	case o.Cluster.Paused:
+		r.pausedCluster(g)
+	case o.Deleting():
+		r.finalizersHold(o)
+	case !r.OnOpenShift(o):
+		// The conditions that sum up its machines and its control plane are reported on those.
+		own := func(c object.Condition) bool {
+			return c.False() && slices.Contains([]string{"InfrastructureReady", "TopologyReconciled", "RemoteConnectionProbe"}, c.Type)
+		}
+		if d := best(inObject(g.Infra), inConditions(o, own)); d.Found() {
+			r.add(r.onCondition(conditionFailing, o, d))
+		}
+	}
+}
+
+func (r *report) pausedCluster(g *join.Group) {
+	o := g.Object
+	f := pausedWithWork.on(o, "paused")
+	f.at("spec.paused", "false", "true")
+	f.Since = lastWrite(o)
+	var waiting []string
+	for _, child := range g.Children {
+		if work := pendingWork(child); work != "" && child.Role.Side() == object.CAPI {
+			waiting = append(waiting, fmt.Sprintf("%s of %s %s", work, child.Kind, child.Name))
+			f.relate(child)
+		}
+	}
+	if o.Deleting() {
+		waiting = append(waiting, "its own deletion")
+	}
+	f.Message = fmt.Sprintf("Cluster %s is paused, which holds up %s.", o.Name, text.List(waiting))
+	if len(waiting) == 0 {
+		f.Severity = Info
+		f.Message = fmt.Sprintf("Cluster %s is paused, so none of its machines is scaled, updated or remediated.", o.Name)
+	}
+	f.advise("Unless a move, a backup or a NodePool's pausedUntil has paused it, unpause it. The waiting work then starts at once.",
+		object.PatchCommand(o.Ref, `{"spec":{"paused":false}}`))
+	r.add(f)
+}
+
+// owner checks a deployment, a pool or a Cluster API control plane.
+func (r *report) owner(g *join.Group) {
+	o := g.Object
+	if !o.FullyDecoded() || o.Status == nil || r.Of(g.ID).Paused() {
+		return
+	}
+	c := o.Controller
+	work := pendingWork(o)
+	// A deployment's sets say themselves when a machine is missing or not ready.
+	setsSpeak := len(g.Children) > 0 && desiredBelow(g) == c.Desired()
+	short := c.Replicas != nil && c.Ready < *c.Replicas && !setsSpeak && r.allWell(g.Machines)
+	switch {
+	case o.HasAnnotation(object.CAPIPaused) && work != "":
+		r.pausedOwner(o, work, "metadata.annotations["+object.CAPIPaused+"]", object.Command("annotate", o.Ref, object.CAPIPaused+"-"))
+	case o.Deleting():
+		r.heldGroup(o, g)
+	case c.Paused && rollingOut(o):
+		r.pausedOwner(o, "a rollout", "spec.paused", object.PatchCommand(o.Ref, `{"spec":{"paused":false}}`))
+	case rollingOut(o) || short || work != "" && !setsSpeak:
+		r.stuckOwner(g)
+	case inObject(g.Infra).Found():
+		r.add(r.onCondition(conditionFailing, o, inObject(g.Infra)))
+	default:
+		r.failingCondition(o, func() bool { return r.allWell(g.Machines) && !slices.ContainsFunc(g.Children, unwellSet) })
+	}
+}
+
+func desiredBelow(g *join.Group) int32 {
+	var sum int32
+	for _, set := range g.Children {
+		sum += set.Set.Desired()
+	}
+	return sum
+}
+
+func unwellSet(set *object.Object) bool {
+	return set.Set.Ready < set.Set.Desired() || inObject(set).Found()
+}
+
+func (r *report) pausedOwner(o *object.Object, work, field, command string) {
+	f := pausedWithWork.on(o, "paused")
+	f.at(field, "not paused", "paused")
+	f.Since = lastWrite(o)
+	f.Message = fmt.Sprintf("%s %s is paused, which holds up %s.", o.Kind, o.Name, work)
+	f.advise("Unless it is paused on purpose, unpause it. The waiting work then starts at once, and a rollout replaces machines.", command)
+	r.add(f)
+}
+
+func (r *report) stuckOwner(g *join.Group) {
+	o, c := g.Object, g.Object.Controller
+	f := rolloutStuck.on(o, "cannot progress")
+	f.at("status.readyReplicas", fmt.Sprint(c.Desired()), fmt.Sprint(c.Ready))
+	f.Since = lastWrite(o)
+	f.Message = fmt.Sprintf("%s %s cannot progress: it wants %s, has %d, and %d are ready.", o.Kind, o.Name, text.Count(c.Desired(), "machine"), c.Current, c.Ready)
+	if rollingOut(o) && c.UpToDate != nil {
+		f.at("status.upToDateReplicas", fmt.Sprint(c.Desired()), fmt.Sprint(*c.UpToDate))
+		f.Message = fmt.Sprintf("The rollout of %s %s is stuck with %d of %s up to date.", o.Kind, o.Name, *c.UpToDate, text.Count(c.Desired(), "machine"))
+	}
+	f.advise("Look at its newest machine, or the one that it is removing.", ocDescribe(o))
+
+	d := best(inObject(g.Infra), inEvents(g.Infra, g.Events, anyReason))
+	moving := append([]*object.Object{o}, g.Children...)
+	for _, set := range g.Children {
+		d = best(d, inObject(set), inScalingUp(set))
+	}
+	for _, m := range g.Machines {
+		d = best(d, Diagnose(r.Cluster, m))
+		moving = append(moving, m.Shown())
+	}
+	d = best(d, inObject(o), inScalingUp(o), inEvents(o, g.Events, anyReason))
+	if d.specific() {
+		f.quote(d)
+		f.advise("Fix what the controller reports.", ocDescribe(d.Object))
+	}
+	// An error on a set or a machine is reported there at once. Here it counts once it has stopped the owner.
+	if ownError := d.weight == fails && (d.Object == o || d.Object == g.Infra); !ownError {
+		f.NotBefore = after(lastActivity(moving...), r.Timeouts.Provisioning+r.Timeouts.Joining)
+	}
+	r.add(f)
+}

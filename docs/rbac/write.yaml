@@ -18,6 +18,10 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machines, machinesets]
     verbs: [patch]
+  # Optional: shows a running job to other users.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, update, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -26,7 +30,7 @@ metadata:
   namespace: openshift-cluster-api
 rules:
   - apiGroups: [cluster.x-k8s.io]
-    resources: [machines, machinesets]
+    resources: [machinedeployments, machinepools, machines, machinesets]
     verbs: [patch]
   # On another platform, name that provider's machines.
   - apiGroups: [infrastructure.cluster.x-k8s.io]
@@ -35,6 +39,10 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [awsmachinetemplates]
     verbs: [create]
+  # Optional: shows a running job to other users.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, update, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,0 +1,40 @@
+# What machinetui reads in every namespace, as on a management cluster. Optional: without it, only
+# the namespaces in read.yaml are shown. Apply read.yaml too. See docs/permissions.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machinetui-read-all
+rules:
+  - apiGroups: [machine.openshift.io]
+    resources: [controlplanemachinesets, machinehealthchecks, machines, machinesets]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.openshift.io]
+    resources: [machineautoscalers]
+    verbs: [get, list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machinedeployments, machinehealthchecks, machinepools, machines, machinesets]
+    verbs: [get, list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedrainrules]
+    verbs: [list]
+  # Every provider's kinds. Only those that a Cluster, a set or a machine refers to are read.
+  - apiGroups: [bootstrap.cluster.x-k8s.io, controlplane.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedcontrolplanes]
+    verbs: [get, list, watch]
+  - apiGroups: [metal3.io]
+    resources: [baremetalhosts]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machinetui-read-all
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machinetui-read-all}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: machinetui-readers}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,11 +19,16 @@ import (
 	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
-func documentedRole(t *testing.T, name string) []*unstructured.Unstructured {
+func readRoles(t *testing.T, path ...string) []*unstructured.Unstructured {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("..", "docs", "rbac", name))
+	data, err := os.ReadFile(filepath.Join(path...))
 	must(t, err)
 	return parse(t, string(data))
+}
+
+func documentedRole(t *testing.T, name string) []*unstructured.Unstructured {
+	t.Helper()
+	return readRoles(t, "..", "docs", "rbac", name)
 }
 
 func TestDocumentedReadRoleShowsEverything(t *testing.T) {
@@ -32,7 +38,7 @@ func TestDocumentedReadRoleShowsEverything(t *testing.T) {
 	r := start(t, using(user), calm)
 	r.await("every kind watched and complete", func() bool {
 		for _, h := range r.health {
-			if h != (object.Health{Kind: h.Kind, State: object.Live, Listed: true}) {
+			if h != (object.Health{Kind: h.Kind, State: object.Live, Listed: true, Namespaces: h.Namespaces}) {
 				return false
 			}
 		}
@@ -41,9 +47,48 @@ func TestDocumentedReadRoleShowsEverything(t *testing.T) {
 	r.holds(fixture.Recording(t, "healthy-mixed").Objects())
 }
 
+func TestDocumentedRoleForAllNamespaces(t *testing.T) {
+	t.Parallel()
+	p := newSandbox(t, sharedLab(t), "elsewhere")
+	user, err := p.lab.User(t.Context(), "reader", append(documentedRole(t, "read.yaml"), documentedRole(t, "read-all.yaml")...)...)
+	must(t, err)
+	options := using(user)
+	options.AllNamespaces = true
+	r := start(t, options, calm)
+	for _, kind := range append([]object.Kind{awsMachines}, object.NamedKinds...) {
+		r.awaitHealth(kind, "complete", func(h object.Health) bool { return h == object.Health{Kind: kind, State: object.Live, Listed: true} })
+	}
+	r.await("the Machine of another namespace", func() bool { return r.objects[p.key("elsewhere")] != nil })
+}
+
+func TestReleasedReadRoleKeepsWorking(t *testing.T) {
+	t.Parallel()
+	user, err := sharedLab(t).User(t.Context(), "reader", readRoles(t, "testdata", "released-read.yaml")...)
+	must(t, err)
+	options := using(user)
+	options.AllNamespaces = true
+	options.Namespace = "default"
+	r := start(t, options, calm)
+	r.awaitState(object.Forbidden, object.OptionalKinds...)
+	r.await("the other kinds listed", func() bool {
+		for _, h := range r.health {
+			if !h.Listed && !slices.Contains(object.OptionalKinds, h.Kind) {
+				return false
+			}
+		}
+		return true
+	})
+	r.holds(fixture.Recording(t, "healthy-mixed").Objects())
+	r.neverStale()
+	health := r.awaitHealth(mapiMachines, "restricted", func(h object.Health) bool { return h.Restricted })
+	if health.Namespaces != object.MAPINamespace || !strings.Contains(health.Reason, "list machines.machine.openshift.io in all namespaces") {
+		t.Errorf("the health is %+v", health)
+	}
+}
+
 func TestDocumentedRolesAreValid(t *testing.T) {
 	t.Parallel()
-	for _, u := range append(documentedRole(t, "read.yaml"), documentedRole(t, "write.yaml")...) {
+	for _, u := range slices.Concat(documentedRole(t, "read.yaml"), documentedRole(t, "read-all.yaml"), documentedRole(t, "write.yaml")) {
 		_, err := sharedLab(t).Dynamic.Resource(resource(u.GetAPIVersion(), strings.ToLower(u.GetKind())+"s")).Namespace(u.GetNamespace()).
 			Create(t.Context(), u, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 		must(t, err)
@@ -52,12 +97,13 @@ func TestDocumentedRolesAreValid(t *testing.T) {
 
 func TestPermissionsComeAndGo(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
+	p := newSandbox(t, sharedLab(t), "a")
 	config := rest.CopyConfig(p.lab.Config)
 	config.Impersonate.UserName = p.namespace
 	apply := func(plural, document string) {
+		u := parse(t, "{apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: r}, "+document+"}")[0]
 		_, err := p.lab.Dynamic.Resource(resource("rbac.authorization.k8s.io/v1", plural)).Namespace(p.namespace).
-			Apply(t.Context(), "r", parse(t, "{apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: r}, "+document+"}")[0], metav1.ApplyOptions{FieldManager: "test"})
+			Apply(t.Context(), "r", u, metav1.ApplyOptions{FieldManager: "test"})
 		must(t, err)
 	}
 	grant := func(verbs string) {
@@ -66,9 +112,12 @@ func TestPermissionsComeAndGo(t *testing.T) {
 	grant("get")
 	apply("rolebindings", "kind: RoleBinding, roleRef: {kind: Role, name: r}, subjects: [{kind: User, name: "+p.namespace+"}]")
 	intervals := calm
-	intervals.renew, intervals.grace = time.Second, hasty.grace
+	intervals.renew = time.Second
+	intervals.slowRenew = time.Second
+	intervals.poll = 100 * time.Millisecond
+	intervals.grace = hasty.grace
 	r := start(t, p.options(config), intervals)
-	r.await("every kind forbidden", func() bool { return r.count(object.Forbidden) == len(object.FixedKinds) })
+	r.await("every kind forbidden", func() bool { return r.count(object.Forbidden) == len(object.NamedKinds) })
 	r.inspect(func() {
 		if reason := r.health[mapiMachines].Reason; !strings.Contains(reason, "list machines.machine.openshift.io in "+p.namespace) {
 			t.Errorf("the reason is %q", reason)
@@ -77,7 +126,7 @@ func TestPermissionsComeAndGo(t *testing.T) {
 
 	grant("list")
 	r.await("polling", func() bool {
-		return r.health[mapiMachines] == object.Health{Kind: mapiMachines, State: object.Live, Listed: true, Polled: true}
+		return r.health[mapiMachines] == object.Health{Kind: mapiMachines, State: object.Live, Listed: true, Namespaces: p.namespace, Polled: true}
 	})
 	p.create("b")
 	p.delete("a")
@@ -85,11 +134,11 @@ func TestPermissionsComeAndGo(t *testing.T) {
 
 	grant("list, watch")
 	r.await("a watch", func() bool {
-		return r.health[mapiMachines] == object.Health{Kind: mapiMachines, State: object.Live, Listed: true}
+		return r.health[mapiMachines] == object.Health{Kind: mapiMachines, State: object.Live, Listed: true, Namespaces: p.namespace}
 	})
 	r.await("Events from one namespace", func() bool {
 		h := r.health[events]
-		return h.State == object.Live && !h.Listed && strings.Contains(h.Reason, object.CAPINamespace)
+		return h.State == object.Live && h.Restricted && h.Namespaces == p.namespace && strings.Contains(h.Reason, object.CAPINamespace)
 	})
 	r.awaitState(object.Forbidden, nodes, mapiSets)
 
@@ -100,7 +149,8 @@ func TestPermissionsComeAndGo(t *testing.T) {
 
 func TestLoginExpires(t *testing.T) {
 	t.Parallel()
-	l, kubeconfig := sharedLab(t), filepath.Join(t.TempDir(), "kubeconfig")
+	l := sharedLab(t)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	user, err := l.User(t.Context(), "reader", documentedRole(t, "read.yaml")...)
 	must(t, err)
 	must(t, lab.WriteKubeconfig(kubeconfig, user))

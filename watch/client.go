@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,8 +45,8 @@ func (c *client) open(ctx context.Context, path string, query map[string]string,
 }
 
 // get decodes a small response.
-func (c *client) get(ctx context.Context, path string, limit time.Duration, into any) error {
-	body, err := c.open(ctx, path, nil, limits{answer: limit})
+func (c *client) get(ctx context.Context, path string, limit limits, into any) error {
+	body, err := c.open(ctx, path, nil, limit)
 	if err != nil {
 		return err
 	}
@@ -64,7 +63,7 @@ func (c *client) get(ctx context.Context, path string, limit time.Duration, into
 
 // probe asks for something that every server has and that every user may read, once logged in.
 // /version would not do: it is open to anonymous users.
-func (c *client) probe(ctx context.Context, limit time.Duration) error {
+func (c *client) probe(ctx context.Context, limit limits) error {
 	var core struct {
 		GroupVersion string `json:"groupVersion"`
 	}

@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/machinetui/machinetui/internal/object"
@@ -27,16 +27,17 @@ func TestLoadsEachKindOnceFromTheServersCache(t *testing.T) {
 	r.holds(fixture.Recording(t, "healthy-mixed").Objects())
 	r.neverStale()
 	r.inspect(func() {
-		if want := len(object.FixedKinds) + 3; r.kindsWhenLoaded != want {
+		if want := len(object.NamedKinds) + 3; r.kindsWhenLoaded != want {
 			t.Errorf("loading ended with %d kinds, want %d, the provider's among them", r.kindsWhenLoaded, want)
 		}
-		if r.replaced[mapiMachines] != 1 || r.replaced[events] != 0 {
+		if r.replaced[mapiMachines] != 1 || r.replaced[events] != 2 {
 			t.Errorf("replaced %v", r.replaced)
 		}
 	})
 	for _, request := range proxy.Requests() {
 		isList := strings.Contains(request.Path, "/namespaces/") && !request.Query.Has("watch")
-		if request.Method != http.MethodGet || request.Path == "/apis" || (isList && request.Query.Encode() != "resourceVersion=0") {
+		fromCache := request.Query.Get("resourceVersion") == "0" && !request.Query.Has("limit")
+		if request.Method != http.MethodGet || request.Path == "/apis" || (isList && !fromCache) {
 			t.Errorf("unwanted request: %+v", request)
 		}
 	}
@@ -44,7 +45,7 @@ func TestLoadsEachKindOnceFromTheServersCache(t *testing.T) {
 
 func TestFollowsChanges(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
+	p := newSandbox(t, sharedLab(t), "a")
 	r := start(t, p.options(p.lab.Config), calm)
 	r.awaitLive()
 	p.create("b")
@@ -54,55 +55,46 @@ func TestFollowsChanges(t *testing.T) {
 		Patch(t.Context(), "b", types.MergePatchType, []byte(`{"metadata":{"labels":{"team":"search"}}}`), metav1.PatchOptions{})
 	must(t, err)
 	r.await("the label", func() bool {
-		return r.objects[object.Key{Role: object.MAPIMachine, Kind: "Machine", Namespace: object.MAPINamespace, Name: "b"}].Labels["team"] == "search"
+		return r.objects[p.key("b")].Labels["team"] == "search"
 	})
-}
-
-func TestEventsOfBothNamespacesAreOneKind(t *testing.T) {
-	t.Parallel()
-	l, options := sharedLab(t), using(sharedLab(t).Config)
-	options.MAPINamespace, options.CAPINamespace = newNamespace(), newNamespace()
-	emit := func(namespace, name string) {
-		must(t, l.Load(t.Context(), parse(t, fmt.Sprintf(
-			"{apiVersion: v1, kind: Event, metadata: {namespace: %[1]s, name: %s}, involvedObject: {kind: Machine, namespace: %[1]s, name: m}}", namespace, name))))
-	}
-	emit(options.MAPINamespace, "a")
-	emit(options.CAPINamespace, "b")
-	r := start(t, options, calm)
-	r.awaitLive()
-	emit(options.CAPINamespace, "c")
-	r.awaitNames(events, "a", "b", "c")
 }
 
 func TestMAPIOnlyUntilClusterAPIIsInstalled(t *testing.T) {
 	t.Parallel()
-	l, recording := lab.New(t, lab.Options{NoCAPI: true}), fixture.Recording(t, "healthy-mixed")
-	var early, late []*unstructured.Unstructured
-	for _, u := range recording.Items {
-		if fixture.RoleOf(u).Side() == object.CAPI {
-			late = append(late, u)
-		} else {
-			early = append(early, u)
+	proxy := sharedLab(t).Proxy(t)
+	var installed atomic.Bool
+	proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		hidden := !installed.Load() && strings.Contains(r.URL.Path, object.CAPIGroup)
+		if hidden {
+			http.NotFound(w, r)
 		}
+		return hidden
+	})
+	r := start(t, using(proxy.Config()), calm)
+	for _, kind := range object.NamedKinds {
+		want := object.Live
+		if kind.Group == object.CAPIGroup {
+			want = object.Absent
+		}
+		r.awaitState(want, kind)
 	}
-	must(t, l.Load(t.Context(), early))
-	r := start(t, using(l.Config), calm)
-	r.awaitState(object.Absent, capiSets, capiMachines)
-	r.await("the rest live", func() bool { return r.count(object.Live) == len(object.FixedKinds)-3 })
+	recording := fixture.Recording(t, "healthy-mixed")
 	r.holds(slices.DeleteFunc(recording.Objects(), func(o *object.Object) bool { return o.Role.Side() == object.CAPI }))
 
-	must(t, l.InstallCAPI(t.Context()))
-	must(t, l.Load(t.Context(), late))
+	installed.Store(true)
 	r.await("every object", func() bool { return len(r.objects) == len(recording.Items) })
 	r.awaitLive()
 	r.holds(recording.Objects())
 	r.neverStale()
 }
 
+type roundTripperFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripperFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
 func TestCAPIOnlyInV1beta1(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{NoMAPI: true, CAPIVersion: "v1beta1"})
-	must(t, l.Load(t.Context(), parse(t, `
+	config := sim.NewServer(parse(t, `
 apiVersion: cluster.x-k8s.io/v1beta1
 kind: Machine
 metadata: {namespace: fleet, name: a}
@@ -111,15 +103,22 @@ spec:
   bootstrap: {}
   infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachine, name: a}
 ---
-{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachine, metadata: {namespace: fleet, name: a}, spec: {instanceType: m6i.large}}`)))
-	options := using(l.Config)
+{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachine, metadata: {namespace: fleet, name: a}, spec: {instanceType: m6i.large}}`)).Config()
+	server := config.Transport
+	config.Transport = roundTripperFunc(func(r *http.Request) (*http.Response, error) {
+		if strings.Contains(r.URL.Path, ".openshift.io") {
+			return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody, Request: r}, nil
+		}
+		return server.RoundTrip(r)
+	})
+	options := using(config)
 	options.CAPINamespace = "fleet"
 	r := start(t, options, calm)
 	r.awaitState(object.Absent, mapiSets, mapiMachines, object.KindOf("config.openshift.io", "Infrastructure"))
 	r.awaitState(object.Live, capiMachines, nodes, object.KindOf(object.InfraGroup, "AWSMachineTemplate"))
 	r.awaitNames(awsMachines, "a")
 	r.await("the Machine in v1beta1", func() bool {
-		machine := r.objects[object.Key{Role: object.CAPIMachine, Kind: "Machine", Namespace: object.CAPINamespace, Name: "a"}]
+		machine := r.objects[object.Key{Role: object.CAPIMachine, Kind: "Machine", Namespace: "fleet", Name: "a"}]
 		return machine != nil && machine.APIVersion == "cluster.x-k8s.io/v1beta1"
 	})
 }
@@ -128,7 +127,7 @@ spec:
 func installCRD(t *testing.T, l *lab.Lab, group, version, kind, plural string) (uninstall func()) {
 	t.Helper()
 	crds := l.Dynamic.Resource(resource("apiextensions.k8s.io/v1", "customresourcedefinitions"))
-	_, err := crds.Create(t.Context(), parse(t, fmt.Sprintf(`
+	crd := parse(t, fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[4]s.%[1]s}
@@ -136,7 +135,8 @@ spec:
   group: %[1]s
   scope: Namespaced
   names: {kind: %[3]s, plural: %[4]s}
-  versions: [{name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`, group, version, kind, plural))[0], metav1.CreateOptions{})
+  versions: [{name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`, group, version, kind, plural))[0]
+	_, err := crds.Create(t.Context(), crd, metav1.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {
 		must(t, err)
 	}
@@ -160,19 +160,23 @@ func TestOtherProviders(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l, namespace := sharedLab(t), newNamespace()
-			uninstall := installCRD(t, l, provider.group, provider.version, provider.kind, provider.plural)
-			options, intervals := using(l.Config), calm
-			options.CAPINamespace, intervals.grace = namespace, hasty.grace
+			l := sharedLab(t)
+			namespace := newNamespace()
+			options := using(l.Config)
+			intervals := calm
+			options.CAPINamespace = namespace
+			intervals.grace = hasty.grace
 			r := start(t, options, intervals)
 			r.awaitLive()
 
 			must(t, l.Load(t.Context(), parse(t, capiMachine(namespace, "a", provider.group, provider.kind))))
+			kinds := reference{object.InfraMachine, provider.group, provider.kind}.kinds()
+			r.awaitState(object.Absent, kinds...)
+			uninstall := installCRD(t, l, provider.group, provider.version, provider.kind, provider.plural)
 			apiVersion := provider.group + "/" + provider.version
 			_, err := l.Dynamic.Resource(resource(apiVersion, provider.plural)).Namespace(namespace).Create(t.Context(),
 				parse(t, fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a}}", apiVersion, provider.kind))[0], metav1.CreateOptions{})
 			must(t, err)
-			kinds := reference{object.InfraMachine, provider.group, provider.kind}.kinds()
 			r.awaitNames(kinds[0], "a")
 			r.awaitState(object.Absent, kinds[1])
 			r.await("the plural", func() bool { return cmp.Or(r.health[kinds[0]].Plural, kinds[0].Resource) == provider.plural })
@@ -186,7 +190,8 @@ func TestOtherProviders(t *testing.T) {
 
 func TestNoReferenceLeadsToSecrets(t *testing.T) {
 	t.Parallel()
-	server, namespace := sharedLab(t), newNamespace()
+	server := sharedLab(t)
+	namespace := newNamespace()
 	must(t, server.Load(t.Context(), parse(t, capiMachine(namespace, "a", "v1", "Secret")+"\n---\n"+capiMachine(namespace, "b", "core", "ConfigMap"))))
 	proxy := server.Proxy(t)
 	options := using(proxy.Config())
@@ -208,6 +213,9 @@ func TestReferencesThatAreNotFollowed(t *testing.T) {
 		{object.InfraMachine, "../api", "Secret"},
 		{object.InfraMachine, object.CAPIGroup, "Machine"},
 		{object.InfraMachine, object.InfraGroup, ""},
+		{object.Bootstrap, "", "Secret"},
+		{object.ControlPlane, "v1", "Secret"},
+		{object.InfraPool, object.CAPIGroup, "MachinePool"},
 	} {
 		if kinds := ref.kinds(); kinds != nil {
 			t.Errorf("%+v leads to %v", ref, kinds)
@@ -231,8 +239,9 @@ func TestBrokenAggregatedAPIChangesNothing(t *testing.T) {
 	t.Parallel()
 	l := sharedLab(t)
 	services := l.Dynamic.Resource(resource("apiregistration.k8s.io/v1", "apiservices"))
-	_, err := services.Create(t.Context(), parse(t, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.metrics.k8s.io},
-  spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: default, name: gone}}}`)[0], metav1.CreateOptions{})
+	broken := parse(t, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.metrics.k8s.io},
+  spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: default, name: gone}}}`)[0]
+	_, err := services.Create(t.Context(), broken, metav1.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {
 		must(t, err)
 	}
@@ -255,7 +264,8 @@ func TestInProcessTransport(t *testing.T) {
 	r.holds(recording.Objects())
 
 	node := recording.Find(object.Node, "1-29.us-east-2.compute.internal").GetName()
-	_, err = writer(t, c).Resource(resource("v1", "nodes")).Patch(t.Context(), node, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
+	cordon := []byte(`{"spec":{"unschedulable":true}}`)
+	_, err = writer(t, c).Resource(resource("v1", "nodes")).Patch(t.Context(), node, types.MergePatchType, cordon, metav1.PatchOptions{})
 	must(t, err)
 	r.await("the change", func() bool {
 		return r.objects[object.Key{Role: object.Node, Kind: "Node", Name: node}].Node.Unschedulable

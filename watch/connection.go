@@ -1,20 +1,20 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/machinetui/machinetui/internal/object"
 )
 
 // Store receives what the watchers see. Its methods are cheap and safe for concurrent use.
+//
+// A Store should also have the method ReplaceIn(kind, namespace, objects), which is Replace for one
+// namespace. Without it, the lists of a kind that is read in several namespaces arrive through Apply.
 type Store interface {
 	Apply(*object.Object)
 	Delete(object.Key)
@@ -24,7 +24,12 @@ type Store interface {
 	SetHealth(...object.Health)
 }
 
-// Options says which cluster to watch.
+// namespacedStore is the optional part of Store.
+type namespacedStore interface {
+	ReplaceIn(kind object.Kind, namespace string, objects []*object.Object)
+}
+
+// Options says which cluster to watch, and which of its namespaces: by default those of the two APIs.
 type Options struct {
 	// Load reads the kubeconfig afresh on every call. It is called again when the login expires.
 	Load func() (*rest.Config, error)
@@ -40,39 +45,15 @@ type Options struct {
 
 // Connection is a server that has accepted the user's credentials.
 type Connection struct {
-	options Options
+	scope   scope
 	session *session
 	client  *client
 	timing  timing
 }
 
-// timing holds every interval, so that tests can shorten them.
-type timing struct {
-	connect  time.Duration // for the server's first answer
-	probe    time.Duration // between probes of a healthy server
-	patience time.Duration // for an answer, before its absence makes data stale
-	retry    time.Duration // between attempts after a failure
-	grace    time.Duration // for failures to pass, before they make data stale
-	recheck  time.Duration // between looks at a forbidden or absent kind
-	poll     time.Duration // between lists of a kind that may not be watched
-	stall    time.Duration // before a request that makes no progress is given up
-	renew    time.Duration // the life of one watch request
-}
-
-var defaultTiming = timing{
-	connect:  3800 * time.Millisecond,
-	probe:    3 * time.Second,
-	patience: 7 * time.Second,
-	retry:    time.Second,
-	grace:    4 * time.Second,
-	recheck:  8 * time.Second,
-	poll:     5 * time.Second,
-	stall:    30 * time.Second,
-	renew:    time.Minute,
-}
-
-// Connect makes one authenticated request, and fails within four seconds if the server cannot be
-// reached. A credential plugin may use the keyboard, and take its time, here and never afterwards.
+// Connect makes one authenticated request. It fails within five seconds if the server cannot be
+// reached, and waits ten for the answer of one that can; the configuration's Timeout replaces both.
+// A credential plugin may use the keyboard, and take its time, here and never afterwards.
 func Connect(ctx context.Context, options Options) (*Connection, error) {
 	return connect(ctx, options, defaultTiming)
 }
@@ -81,41 +62,40 @@ func connect(ctx context.Context, options Options, t timing) (*Connection, error
 	if options.Load == nil {
 		return nil, errors.New("watch.Options.Load is not set")
 	}
-	options.MAPINamespace = cmp.Or(options.MAPINamespace, object.MAPINamespace)
-	options.CAPINamespace = cmp.Or(options.CAPINamespace, object.CAPINamespace)
-	for _, namespace := range []string{options.MAPINamespace, options.CAPINamespace} {
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return nil, fmt.Errorf("%q is not a namespace: use lower-case letters, digits and hyphens", namespace)
-		}
-	}
-	s, err := newSession(options.Load)
+	scope, err := newScope(options)
 	if err != nil {
 		return nil, err
 	}
-	c := &Connection{options: options, session: s, timing: t}
-	if c.client, err = newClient(s); err != nil {
+	session, err := newSession(options.Load)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.greet(ctx); err != nil {
-		s.dropConnections()
+	client, err := newClient(session)
+	if err != nil {
+		return nil, err
+	}
+	c := &Connection{scope: scope, session: session, client: client, timing: t.withRequestTimeout(session.initial.Timeout)}
+	if err := c.checkConnection(ctx); err != nil {
+		session.dropConnections()
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		return nil, &connectError{s.server, err}
+		return nil, &connectError{server: session.server, cause: err}
 	}
-	s.leaveKeyboard()
+	session.endInteraction(t.plugin)
 	return c, nil
 }
 
-// greet probes the server, and again if it is throttling, for as long as Connect may take.
-func (c *Connection) greet(ctx context.Context) error {
-	deadline := time.Now().Add(c.timing.connect)
-	err := c.client.probe(ctx, c.timing.connect)
-	for apierrors.IsTooManyRequests(err) && time.Until(deadline) > 2*c.timing.retry {
+// checkConnection probes the server, and again for a short while if it is throttling.
+func (c *Connection) checkConnection(ctx context.Context) error {
+	deadline := time.Now().Add(c.timing.dial)
+	for {
+		err := c.client.probe(ctx, limits{dial: c.timing.dial, answer: c.timing.firstAnswer})
+		if !apierrors.IsTooManyRequests(err) || time.Until(deadline) < 2*c.timing.retry {
+			return err
+		}
 		sleep(ctx, c.timing.retry)
-		err = c.client.probe(ctx, time.Until(deadline))
 	}
-	return err
 }
 
 // Config is for clients that write. They reach the same server with the current credentials, also
@@ -123,42 +103,10 @@ func (c *Connection) greet(ctx context.Context) error {
 func (c *Connection) Config() *rest.Config {
 	return &rest.Config{
 		Host:      c.session.server,
-		Transport: borrowed{c.session},
-		UserAgent: c.session.first.UserAgent,
-		Timeout:   c.session.first.Timeout,
+		Transport: sharedTransport{c.session},
+		UserAgent: c.session.initial.UserAgent,
+		Timeout:   c.session.initial.Timeout,
 		QPS:       50,
 		Burst:     100,
 	}
-}
-
-// Run fills the store and keeps it current until ctx ends. It is called once. If any of its
-// goroutines panics, Run stops the others and panics in the caller's goroutine.
-func (c *Connection) Run(ctx context.Context, store Store) {
-	ctx, crew := newCrew(ctx)
-	r := &run{
-		Connection: c,
-		store:      store,
-		crew:       crew,
-		board:      newBoard(ctx, store, c.timing, c.session.lastHeard),
-		discovery:  &discovery{client: c.client, stall: c.timing.stall},
-		suspicion:  make(chan struct{}, 1),
-	}
-	c.session.hear()
-	crew.start(func(context.Context) { r.watchKinds(object.FixedKinds...) })
-	crew.start(r.monitor)
-	crew.start(r.keepTime)
-	<-ctx.Done()
-	c.session.release()
-	crew.finish()
-}
-
-// run is what the goroutines of one Run share.
-type run struct {
-	*Connection
-	store     Store
-	crew      *crew
-	board     *board
-	discovery *discovery
-	// suspicion asks the monitor to probe now.
-	suspicion chan struct{}
 }

@@ -57,20 +57,80 @@ func TestConnectNamesTheServerAndTheCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			proxy, intervals := sharedLab(t).Proxy(t), calm
+			proxy := sharedLab(t).Proxy(t)
+			intervals := calm
 			config := proxy.Config()
 			test.spoil(proxy, config)
 			switch name {
 			case "silent":
-				intervals.connect = 200 * time.Millisecond
+				config.Timeout = 200 * time.Millisecond
 			case "throttled":
-				intervals.retry = intervals.connect
+				intervals.retry = intervals.dial
 			}
 			_, err := connect(t.Context(), using(config), intervals)
 			if err == nil || !strings.Contains(err.Error(), config.Host) || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v, want %q and the server", err, test.want)
 			}
 		})
+	}
+}
+
+func TestServerThatIsReachedMayAnswerSlowly(t *testing.T) {
+	t.Parallel()
+	proxy := sharedLab(t).Proxy(t)
+	intervals := calm
+	intervals.dial = 2 * time.Second
+	proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		sleep(r.Context(), intervals.dial+100*time.Millisecond)
+		return false
+	})
+	_, err := connect(t.Context(), using(proxy.Config()), intervals)
+	must(t, err)
+}
+
+func TestRequestTimeoutReplacesTheDefaults(t *testing.T) {
+	t.Parallel()
+	config := rest.CopyConfig(sharedLab(t).Config)
+	config.Timeout = time.Minute
+	impatient := calm
+	impatient.dial = time.Nanosecond
+	impatient.firstAnswer = time.Nanosecond
+	impatient.answer = time.Nanosecond
+	impatient.stall = time.Nanosecond
+	r := start(t, using(config), impatient)
+	r.awaitLive()
+	r.neverStale()
+}
+
+func TestClockSkew(t *testing.T) {
+	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	for name, test := range map[string]struct{ ahead, took, want time.Duration }{
+		"equal":            {0, 0, 0},
+		"within tolerance": {4 * time.Second, 0, 0},
+		"slow response":    {20 * time.Second, 30 * time.Second, 0},
+		"ahead":            {time.Hour, time.Second, time.Hour},
+		"behind":           {-10 * time.Minute, time.Second, -10 * time.Minute},
+	} {
+		var clock serverClock
+		clock.observe(now.Add(test.ahead).Format(http.TimeFormat), now, now.Add(test.took))
+		clock.observe("", now, now)
+		if got := clock.skew(); got != test.want {
+			t.Errorf("%s: the skew is %s, want %s", name, got, test.want)
+		}
+	}
+}
+
+func TestConnectNoticesTheServersClock(t *testing.T) {
+	t.Parallel()
+	proxy := sharedLab(t).Proxy(t)
+	proxy.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.Header().Set("Date", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
+		return false
+	})
+	c, err := connect(t.Context(), using(proxy.Config()), calm)
+	must(t, err)
+	if c.ClockSkew().Round(time.Hour) != time.Hour || time.Until(c.Now()).Round(time.Hour) != time.Hour {
+		t.Errorf("the skew is %s and the time %s, want an hour ahead", c.ClockSkew(), c.Now())
 	}
 }
 
@@ -113,13 +173,14 @@ func TestEndOfRunCutsNoWriteShort(t *testing.T) {
 		}
 		return false
 	})
-	_, err = writer(t, c).Resource(resource("v1", "namespaces")).Patch(t.Context(), "default", "application/merge-patch+json", []byte("{}"), metav1.PatchOptions{})
+	_, err = writer(t, c).Resource(resource("v1", "namespaces")).
+		Patch(t.Context(), "default", "application/merge-patch+json", []byte("{}"), metav1.PatchOptions{})
 	must(t, err)
 }
 
 type panickyStore struct{ *recorder }
 
-func (panickyStore) Replace(object.Kind, []*object.Object) { panic("the store is broken") }
+func (panickyStore) ReplaceIn(object.Kind, string, []*object.Object) { panic("the store is broken") }
 
 func TestPanicIsRaisedInRun(t *testing.T) {
 	t.Parallel()

@@ -22,38 +22,46 @@ type discovery struct {
 	shared singleflight.Group
 }
 
-// endpoint is a collection on the server.
-type endpoint struct{ path, apiVersion string }
+// servedResource is where the server has a kind.
+type servedResource struct{ apiVersion, plural string }
 
-// locate returns errNotServed if the server has no such kind. The namespace is empty for a
-// cluster-scoped one.
-func (d *discovery) locate(ctx context.Context, kind object.Kind, namespace string) (endpoint, error) {
-	scope := ""
-	if namespace != "" {
-		scope = "namespaces/" + namespace
+// path is the collection in one namespace, or in all when that is empty.
+func (r servedResource) path(namespace string) string {
+	root := "/apis"
+	if r.apiVersion == "v1" {
+		root = "/api"
 	}
+	if namespace == "" {
+		return path.Join(root, r.apiVersion, r.plural)
+	}
+	return path.Join(root, r.apiVersion, "namespaces", namespace, r.plural)
+}
+
+// locate returns errNotServed if the server has no such kind.
+func (d *discovery) locate(ctx context.Context, kind object.Kind) (servedResource, error) {
 	if kind.Group == "" {
-		return endpoint{path.Join("/api/v1", scope, kind.Resource), "v1"}, nil
+		return servedResource{apiVersion: "v1", plural: kind.Resource}, nil
 	}
-	group, err := describe[metav1.APIGroup](ctx, d, "/apis/"+kind.Group)
+	group, err := fetchDocument[metav1.APIGroup](ctx, d, "/apis/"+kind.Group)
 	if err != nil {
-		return endpoint{}, err
+		return servedResource{}, err
 	}
 	failure := errNotServed
 	for _, version := range versionsToTry(kind.Group, group) {
 		apiVersion := kind.Group + "/" + version
-		served, err := describe[metav1.APIResourceList](ctx, d, "/apis/"+apiVersion)
+		served, err := fetchDocument[metav1.APIResourceList](ctx, d, "/apis/"+apiVersion)
 		if err != nil {
 			failure = err // Another version may have the kind; if none has, this one might.
 			continue
 		}
 		for _, r := range served.APIResources {
-			if r.Kind == kind.Name && r.Namespaced == (namespace != "") && !strings.Contains(r.Name, "/") {
-				return endpoint{path.Join("/apis", apiVersion, scope, r.Name), apiVersion}, nil
+			isSubresource := strings.Contains(r.Name, "/")
+			if r.Kind == kind.Name && r.Namespaced == namespaced(kind) && !isSubresource {
+				return servedResource{apiVersion: apiVersion, plural: r.Name}, nil
 			}
 		}
 	}
-	return endpoint{}, failure
+	return servedResource{}, failure
 }
 
 // versionsToTry puts the best version first. All are tried, as providers share one group and each
@@ -77,11 +85,12 @@ func versionsToTry(name string, group *metav1.APIGroup) []string {
 	return versions
 }
 
-// describe fetches a discovery document, which is empty for what is not served.
-func describe[T any](ctx context.Context, d *discovery, path string) (*T, error) {
+// fetchDocument fetches a discovery document, which is empty for what is not served.
+func fetchDocument[T any](ctx context.Context, d *discovery, path string) (*T, error) {
 	document, err, _ := d.shared.Do(path, func() (any, error) {
 		document := new(T)
-		if err := d.client.get(ctx, path, d.stall, document); err != nil && !apierrors.IsNotFound(err) {
+		err := d.client.get(ctx, path, limits{answer: d.stall}, document)
+		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}
 		return document, nil

@@ -19,10 +19,10 @@ import (
 	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
-// missChanges changes a plot of "deleted", "kept" and "recreated" behind the back of stale watchers.
+// missChanges changes a sandbox of "deleted", "kept" and "recreated" behind the back of stale watchers.
 // From then on the Machines may be called live only when the store shows the changes.
-func missChanges(p *plot, r *recorder) {
-	key := object.Key{Role: object.MAPIMachine, Kind: "Machine", Namespace: object.MAPINamespace, Name: "recreated"}
+func missChanges(p *sandbox, r *recorder) {
+	key := p.key("recreated")
 	r.inspect(func() {
 		if names := r.names(mapiMachines); len(names) != 3 || !r.health[mapiMachines].Listed {
 			p.t.Fatalf("the stale store holds %v as %+v", names, r.health[mapiMachines])
@@ -30,7 +30,8 @@ func missChanges(p *plot, r *recorder) {
 		old := r.objects[key].UID
 		r.onHealth = func(h object.Health) {
 			names := r.names(mapiMachines)
-			if h.Kind == mapiMachines && h.State == object.Live && (!slices.Equal(names, []string{"added", "kept", "recreated"}) || r.objects[key].UID == old) {
+			caughtUp := slices.Equal(names, []string{"added", "kept", "recreated"}) && r.objects[key].UID != old
+			if h.Kind == mapiMachines && h.State == object.Live && !caughtUp {
 				p.t.Errorf("live before catching up, with %v", names)
 			}
 		}
@@ -56,14 +57,14 @@ func TestOutages(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newPlot(t, sharedLab(t), "deleted", "kept", "recreated")
+			p := newSandbox(t, sharedLab(t), "deleted", "kept", "recreated")
 			proxy := p.lab.Proxy(t)
 			config := proxy.Config()
 			if fault.http1 {
 				config.NextProtos = []string{"http/1.1"}
 			}
 			r := start(t, p.options(config), hasty)
-			r.awaitLive()
+			r.awaitWatches(proxy)
 
 			beforeFault := len(proxy.Requests())
 			proxy.SetMode(fault.mode)
@@ -83,9 +84,11 @@ func TestOutages(t *testing.T) {
 
 func TestDeadConnectionsAreDropped(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
-	dead, working := p.lab.Proxy(t), p.lab.Proxy(t)
-	config, route := dead.Config(), &route{}
+	p := newSandbox(t, sharedLab(t), "a")
+	dead := p.lab.Proxy(t)
+	working := p.lab.Proxy(t)
+	config := dead.Config()
+	route := &route{}
 	route.to(dead)
 	config.Dial = route.dial
 	r := start(t, p.options(config), hasty)
@@ -99,14 +102,13 @@ func TestDeadConnectionsAreDropped(t *testing.T) {
 	r.awaitNames(mapiMachines, "a", "b")
 }
 
+// This test is not parallel, as it stops the shared server.
 func TestServerRestart(t *testing.T) {
-	t.Parallel()
-	p := newPlot(t, lab.New(t, lab.Options{NoCAPI: true}), "a")
+	p := newSandbox(t, sharedLab(t), "a")
 	intervals := hasty
 	intervals.grace = calm.grace
 	r := start(t, p.options(p.lab.Config), intervals)
-	r.awaitState(object.Live, mapiMachines, nodes)
-	r.awaitState(object.Absent, capiMachines)
+	r.awaitLive()
 
 	must(t, p.lab.StopAPIServer())
 	r.await("the refusal", func() bool {
@@ -117,7 +119,7 @@ func TestServerRestart(t *testing.T) {
 	r.awaitState(object.Live, mapiMachines, nodes)
 	p.create("b")
 	r.awaitNames(mapiMachines, "a", "b")
-	r.awaitState(object.Absent, capiMachines)
+	r.awaitLive()
 	r.inspect(func() {
 		if slices.ContainsFunc(r.history, func(h object.Health) bool {
 			return h.Kind == mapiMachines && h.State != object.Loading && !h.Listed
@@ -163,7 +165,7 @@ func TestOneKindFails(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newPlot(t, sharedLab(t), "a")
+			p := newSandbox(t, sharedLab(t), "a")
 			proxy := p.lab.Proxy(t)
 			proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 				if isMAPIMachines(r.URL.Path) {
@@ -211,8 +213,9 @@ func TestSlowListIsNoFailure(t *testing.T) {
 
 func TestWatchThatCannotBeRenewedTurnsStale(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
-	proxy, intervals := p.lab.Proxy(t), hasty
+	p := newSandbox(t, sharedLab(t), "a")
+	proxy := p.lab.Proxy(t)
+	intervals := hasty
 	intervals.renew = time.Second
 	r := start(t, p.options(proxy.Config()), intervals)
 	r.awaitLive()
@@ -231,30 +234,81 @@ func TestWatchThatCannotBeRenewedTurnsStale(t *testing.T) {
 	r.awaitLive()
 }
 
-func TestStreamThatDiesAloneIsReplaced(t *testing.T) {
+func TestDeadWatchIsStaleUntilAnotherWorks(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
-	proxy, intervals := p.lab.Proxy(t), hasty
+	p := newSandbox(t, sharedLab(t), "a")
+	proxy := p.lab.Proxy(t)
+	intervals := calm
 	intervals.renew = time.Second
-	var once atomic.Bool
+	intervals.patience = hasty.patience
+	var dead atomic.Bool
+	var deadWatches atomic.Int32
 	proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		if !isMAPIMachines(r.URL.Path) || !isWatch(r) || once.Swap(true) {
+		if !isMAPIMachines(r.URL.Path) || !isWatch(r) || !dead.Load() {
 			return false
 		}
 		w.(http.Flusher).Flush()
+		deadWatches.Add(1)
 		<-r.Context().Done()
 		return true
 	})
-	r := start(t, p.options(proxy.Config()), intervals)
-	r.awaitLive()
+	c, err := connect(t.Context(), p.options(proxy.Config()), intervals)
+	must(t, err)
+	r, _ := record(t, c)
+	r.awaitWatches(proxy)
+	dead.Store(true)
+	r.awaitHealth(mapiMachines, "stale", func(h object.Health) bool {
+		return h.State == object.Stale && strings.Contains(h.Reason, "do not arrive")
+	})
+	r.inspect(func() {
+		r.onHealth = func(h object.Health) {
+			if h.Kind == mapiMachines && h.State == object.Live && dead.Load() {
+				t.Error("live again on a watch that is as dead as the last")
+			}
+		}
+	})
+	r.await("a second dead watch", func() bool { return deadWatches.Load() > 1 })
+	dead.Store(false)
 	p.create("b")
 	r.awaitNames(mapiMachines, "a", "b")
+	r.awaitLive()
+}
+
+func TestDeadWatchIsNoticedWithinTwentySeconds(t *testing.T) {
+	d := defaultTiming
+	longestLife := time.Duration(float64(d.renew) * (1 + renewJitter)).Round(time.Second)
+	if worst := longestLife + d.patience + d.retry/2; worst >= 20*time.Second {
+		t.Errorf("the intervals add up to %s", worst)
+	}
+}
+
+func TestLateOptionalKindDoesNotHoldUpTheLoad(t *testing.T) {
+	t.Parallel()
+	proxy := sharedLab(t).Proxy(t)
+	release := make(chan struct{})
+	proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/events") {
+			select {
+			case <-release:
+			case <-r.Context().Done():
+			}
+		}
+		return false
+	})
+	intervals := calm
+	intervals.linger = 100 * time.Millisecond
+	r := start(t, using(proxy.Config()), intervals)
+	r.await("the end of the load", func() bool { return r.kindsWhenLoaded > 0 })
+	r.awaitHealth(events, "late", func(h object.Health) bool { return h.State == object.Stale && !h.Listed && h.Reason == reasonLate })
+	close(release)
+	r.awaitLive()
 }
 
 func TestRoutineTroubleIsNotStale(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
-	proxy, intervals := p.lab.Proxy(t), calm
+	p := newSandbox(t, sharedLab(t), "a")
+	proxy := p.lab.Proxy(t)
+	intervals := calm
 	intervals.renew = time.Second
 	var requests, watches atomic.Int32
 	proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
@@ -277,10 +331,9 @@ func TestRoutineTroubleIsNotStale(t *testing.T) {
 
 func TestRenewalNeedsNoListAndOutlastsTheRequestTimeout(t *testing.T) {
 	t.Parallel()
-	proxy, intervals := sharedLab(t).Proxy(t), calm
+	proxy := sharedLab(t).Proxy(t)
+	intervals := calm
 	intervals.renew = 2 * time.Second
-	config := proxy.Config()
-	config.Timeout = time.Nanosecond
 	var watches atomic.Int32
 	proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if isMAPIMachines(r.URL.Path) && isWatch(r) {
@@ -288,7 +341,10 @@ func TestRenewalNeedsNoListAndOutlastsTheRequestTimeout(t *testing.T) {
 		}
 		return false
 	})
-	r := start(t, using(config), intervals)
+	c, err := connect(t.Context(), using(proxy.Config()), intervals)
+	must(t, err)
+	c.timing = c.timing.withRequestTimeout(time.Second)
+	r, _ := record(t, c)
 	r.await("a renewal", func() bool { return watches.Load() > 1 })
 	r.neverStale()
 	r.inspect(func() {
@@ -300,10 +356,10 @@ func TestRenewalNeedsNoListAndOutlastsTheRequestTimeout(t *testing.T) {
 
 func TestPassingRefusalEmptiesNothing(t *testing.T) {
 	t.Parallel()
-	p := newPlot(t, sharedLab(t), "a")
+	p := newSandbox(t, sharedLab(t), "a")
 	proxy := p.lab.Proxy(t)
 	r := start(t, p.options(proxy.Config()), calm)
-	r.awaitLive()
+	r.awaitWatches(proxy)
 	var refusals atomic.Int32
 	proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		return isMAPIMachines(r.URL.Path) && refusals.Add(1) <= 3 &&

@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -20,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/yaml"
@@ -31,6 +33,10 @@ import (
 
 func TestMain(m *testing.M) {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+	// The tests mostly wait, so more can run at once than there are cores. The command line overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
 	code := m.Run()
 	if shared != nil {
 		if err := shared.Stop(); err != nil {
@@ -47,14 +53,18 @@ func TestMain(m *testing.M) {
 
 // hasty is for tests that wait for something to turn stale.
 var hasty = timing{
-	connect: time.Minute, probe: 200 * time.Millisecond, patience: 2 * time.Second, retry: 100 * time.Millisecond,
-	grace: 600 * time.Millisecond, recheck: 500 * time.Millisecond, poll: 300 * time.Millisecond, stall: time.Minute, renew: time.Minute,
+	dial: time.Minute, firstAnswer: time.Minute, answer: 2 * time.Second, stall: time.Minute, plugin: time.Minute,
+	probe: 200 * time.Millisecond, patience: 2 * time.Second, grace: 600 * time.Millisecond, linger: time.Minute,
+	retry: 100 * time.Millisecond, poll: 300 * time.Millisecond, recheck: 500 * time.Millisecond, slowRecheck: time.Second,
+	renew: time.Minute, slowRenew: time.Minute,
 }
 
 // calm is for tests in which nothing may turn stale, however loaded the machine is.
 var calm = func() timing {
 	t := hasty
-	t.patience, t.grace = time.Minute, time.Minute
+	t.answer = time.Minute
+	t.patience = time.Minute
+	t.grace = time.Minute
 	return t
 }()
 
@@ -118,7 +128,12 @@ type recorder struct {
 }
 
 func newRecorder(tb testing.TB) *recorder {
-	return &recorder{tb: tb, objects: map[object.Key]*object.Object{}, health: map[object.Kind]object.Health{}, replaced: map[object.Kind]int{}}
+	return &recorder{
+		tb:       tb,
+		objects:  map[object.Key]*object.Object{},
+		health:   map[object.Kind]object.Health{},
+		replaced: map[object.Kind]int{},
+	}
 }
 
 func (r *recorder) Apply(o *object.Object) {
@@ -134,10 +149,16 @@ func (r *recorder) Delete(key object.Key) {
 }
 
 func (r *recorder) Replace(kind object.Kind, objects []*object.Object) {
+	r.ReplaceIn(kind, "", objects)
+}
+
+func (r *recorder) ReplaceIn(kind object.Kind, namespace string, objects []*object.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.replaced[kind]++
-	maps.DeleteFunc(r.objects, func(key object.Key, _ *object.Object) bool { return key.Role == kind.Role && key.Kind == kind.Name })
+	maps.DeleteFunc(r.objects, func(key object.Key, _ *object.Object) bool {
+		return key.Role == kind.Role && key.Kind == kind.Name && (namespace == "" || key.Namespace == namespace)
+	})
 	for _, o := range objects {
 		r.objects[o.Key()] = o
 	}
@@ -146,8 +167,8 @@ func (r *recorder) Replace(kind object.Kind, objects []*object.Object) {
 func (r *recorder) SetHealth(changes ...object.Health) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.health) == 0 && len(changes) != len(object.FixedKinds) {
-		r.tb.Errorf("the first report is %v, want every fixed kind", changes)
+	if len(r.health) == 0 && len(changes) != len(object.NamedKinds) {
+		r.tb.Errorf("the first report is %v, want every named kind", changes)
 	}
 	for _, h := range changes {
 		before, known := r.health[h.Kind]
@@ -156,9 +177,9 @@ func (r *recorder) SetHealth(changes ...object.Health) {
 			r.tb.Errorf("reported without a change: %+v", h)
 		case known && h.State == object.Loading:
 			r.tb.Errorf("loading again: %+v", h)
-		case h.Listed && h.Kind != events && r.replaced[h.Kind] == 0:
+		case h.Listed && r.replaced[h.Kind] == 0:
 			r.tb.Errorf("listed before its list: %+v", h)
-		case h.Reason == "" && (h.State == object.Stale || h.State == object.Forbidden):
+		case h.Reason == "" && (h.State == object.Stale || h.State == object.Forbidden || h.Restricted):
 			r.tb.Errorf("no reason: %+v", h)
 		case h.State == object.Stale && before.State == object.Live && (h.Since.IsZero() || h.Since.After(time.Now())):
 			r.tb.Errorf("stale without a time: %+v", h)
@@ -188,9 +209,10 @@ func (r *recorder) count(state object.State) (n int) {
 // await polls a condition, which runs with the lock held.
 func (r *recorder) await(what string, condition func() bool) {
 	r.tb.Helper()
-	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(60 * time.Second); ; time.Sleep(5 * time.Millisecond) {
 		r.mu.Lock()
-		met, health := condition(), maps.Clone(r.health)
+		met := condition()
+		health := maps.Clone(r.health)
 		r.mu.Unlock()
 		if met {
 			return
@@ -211,6 +233,16 @@ func (r *recorder) inspect(look func()) {
 func (r *recorder) awaitLive() {
 	r.tb.Helper()
 	r.await("every kind live", func() bool { return len(r.health) > 0 && r.count(object.Live) == len(r.health) })
+}
+
+// awaitHealth returns the health of a kind once it satisfies the condition.
+func (r *recorder) awaitHealth(kind object.Kind, what string, condition func(object.Health) bool) (health object.Health) {
+	r.tb.Helper()
+	r.await(kind.String()+" "+what, func() bool {
+		health = r.health[kind]
+		return condition(health)
+	})
+	return health
 }
 
 func (r *recorder) awaitStale(reason string) {
@@ -297,30 +329,34 @@ func record(tb testing.TB, c *Connection) (r *recorder, stop func()) {
 	return r, stop
 }
 
-// plot is a Machine API namespace that one test has to itself.
-type plot struct {
+// sandbox is a Machine API namespace that one test has to itself.
+type sandbox struct {
 	t         *testing.T
 	lab       *lab.Lab
 	namespace string
 }
 
-var plots atomic.Int32
+var namespaceCount atomic.Int32
 
-func newNamespace() string { return fmt.Sprint("plot-", plots.Add(1)) }
+func newNamespace() string { return fmt.Sprint("sandbox-", namespaceCount.Add(1)) }
 
-func newPlot(t *testing.T, l *lab.Lab, machines ...string) *plot {
-	p := &plot{t, l, newNamespace()}
+func newSandbox(t *testing.T, l *lab.Lab, machines ...string) *sandbox {
+	p := &sandbox{t, l, newNamespace()}
 	p.create(machines...)
 	return p
 }
 
-func (p *plot) options(config *rest.Config) Options {
+func (p *sandbox) options(config *rest.Config) Options {
 	options := using(config)
 	options.MAPINamespace = p.namespace
 	return options
 }
 
-func (p *plot) create(names ...string) {
+func (p *sandbox) key(name string) object.Key {
+	return object.Key{Role: object.MAPIMachine, Kind: "Machine", Namespace: p.namespace, Name: name}
+}
+
+func (p *sandbox) create(names ...string) {
 	p.t.Helper()
 	for _, name := range names {
 		must(p.t, p.lab.Load(p.t.Context(), parse(p.t, fmt.Sprintf(
@@ -328,7 +364,7 @@ func (p *plot) create(names ...string) {
 	}
 }
 
-func (p *plot) delete(names ...string) {
+func (p *sandbox) delete(names ...string) {
 	p.t.Helper()
 	machines := p.lab.Dynamic.Resource(resource("machine.openshift.io/v1beta1", "machines")).Namespace(p.namespace)
 	for _, name := range names {
@@ -338,11 +374,28 @@ func (p *plot) delete(names ...string) {
 
 func answer(w http.ResponseWriter, err *apierrors.StatusError) bool {
 	status := err.Status()
-	status.APIVersion, status.Kind = "v1", "Status"
+	status.APIVersion = "v1"
+	status.Kind = "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(int(status.Code))
 	_ = json.NewEncoder(w).Encode(status)
 	return true
+}
+
+// awaitWatches returns once every kind has asked for a watch, which is a moment after it turns live.
+func (r *recorder) awaitWatches(proxy *lab.Proxy) {
+	r.tb.Helper()
+	r.awaitLive()
+	r.await("a watch of every kind", func() bool {
+		watched := sets.New[string]()
+		for _, request := range proxy.Requests() {
+			if request.Query.Has("watch") {
+				watched.Insert(request.Path)
+			}
+		}
+		const inBothNamespaces = 2 // Events and hosts
+		return watched.Len() == len(r.health)+inBothNamespaces
+	})
 }
 
 func isWatch(r *http.Request) bool { return r.URL.Query().Has("watch") }

@@ -10,30 +10,31 @@ import (
 )
 
 // monitor decides when the server is lost and when it is back.
-func (r *run) monitor(ctx context.Context) {
-	for ctx.Err() == nil {
-		contact, _ := r.board.currentContact()
-		if err := r.probeUntilLost(contact); err != nil {
-			r.lose(err)
+func (r *run) monitor() {
+	for r.ctx.Err() == nil {
+		contact, _ := r.health.currentContact()
+		failure := r.probeUntilLost(contact)
+		if failure != nil {
+			r.disconnect(failure)
 		}
-		if r.probeUntilBack(ctx) {
+		if r.probeUntilBack(failure) {
 			klog.InfoS("The server is back", "server", r.session.server)
-			r.board.regain()
+			r.health.markReconnected()
 		}
 	}
 }
 
-// suspect has the monitor probe now rather than at its usual time.
-func (r *run) suspect() {
+// probeNow has the monitor probe now rather than at its usual time.
+func (r *run) probeNow() {
 	select {
-	case r.suspicion <- struct{}{}:
+	case r.probeRequests <- struct{}{}:
 	default:
 	}
 }
 
-func (r *run) lose(err error) {
+func (r *run) disconnect(err error) {
 	klog.InfoS("No contact with the server", "server", r.session.server, "err", err)
-	r.board.lose(explain(err))
+	r.health.markDisconnected(explain(err))
 	if !answered(err) {
 		r.session.dropConnections()
 	}
@@ -48,19 +49,16 @@ func (r *run) probeUntilLost(contact context.Context) error {
 	for {
 		sleep(contact, r.timing.retry)
 		if failingSince.IsZero() {
-			select {
-			case <-contact.Done():
-			case <-r.suspicion:
-			case <-time.After(r.timing.probe - r.timing.retry):
-			}
+			r.waitForQuiet(contact)
 		}
-		err := r.client.probe(contact, r.timing.patience)
+		err := r.client.probe(contact, limits{answer: r.timing.answer})
+		timedOut := errors.Is(err, errSilent)
 		switch {
 		case contact.Err() != nil:
 			return nil
-		case errors.Is(err, errSilent) && time.Since(r.session.lastHeard()) >= r.timing.patience:
+		case errors.Is(err, errPluginHangs), timedOut && r.session.quietFor() >= r.timing.answer:
 			return err
-		case err == nil, errors.Is(err, errSilent):
+		case err == nil, timedOut:
 			// A server that is still sending other answers is only busy.
 			failingSince = time.Time{}
 		case failingSince.IsZero():
@@ -72,37 +70,65 @@ func (r *run) probeUntilLost(contact context.Context) error {
 	}
 }
 
-// probeUntilBack keeps the outage's reason up to date, and returns false if ctx ends first.
-func (r *run) probeUntilBack(ctx context.Context) bool {
-	for ctx.Err() == nil {
-		err := r.probeEagerly(ctx)
-		if needsLogin(err) {
-			if err = r.session.reload(); err == nil {
-				err = r.probeEagerly(ctx)
-			}
+// waitForQuiet returns when a probe is worth sending: the server has been quiet, or a watcher has failed.
+func (r *run) waitForQuiet(ctx context.Context) {
+	for r.session.quietFor() < r.timing.probe {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.probeRequests:
+			return
+		case <-time.After(min(r.timing.probe, r.timing.probe-r.session.quietFor())):
 		}
-		if err == nil {
+	}
+}
+
+// probeUntilBack keeps the outage's reason up to date, and returns false if the run ends first.
+func (r *run) probeUntilBack(failure error) bool {
+	// A hanging plugin cannot be ended, so new ones are started ever more rarely.
+	restarts := newBackoff(r.timing.plugin, 8*r.timing.plugin)
+	var nextRestart time.Time
+	for r.ctx.Err() == nil {
+		if !errors.Is(failure, errPluginHangs) {
+			failure = r.probeOverlapping()
+		}
+		if errors.Is(failure, errPluginHangs) && time.Now().After(nextRestart) {
+			r.session.abandonPlugin()
+			nextRestart = time.Now().Add(restarts.Step())
+		}
+		if needsLogin(failure) {
+			failure = r.logInAgain()
+		}
+		if failure == nil {
 			return true
 		}
-		if ctx.Err() == nil {
-			r.lose(err)
-			sleep(ctx, r.timing.retry)
+		if r.ctx.Err() == nil {
+			r.disconnect(failure)
+			sleep(r.ctx, r.timing.retry)
 		}
 	}
 	return false
 }
 
-// probeEagerly returns the first result of a few overlapping probes. One that was sent during a
+func (r *run) logInAgain() error {
+	if err := r.session.reload(); err != nil {
+		return err
+	}
+	return r.probeOverlapping()
+}
+
+// probeOverlapping returns the first result of a few staggered probes. One that was sent during a
 // silence may never be answered, yet cutting it short would lock out a server that is merely slow.
-func (r *run) probeEagerly(ctx context.Context) error {
+func (r *run) probeOverlapping() error {
 	const probes = 4
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	results := make(chan error, probes)
 	for i := range probes {
-		r.crew.start(func(context.Context) {
-			if sleep(ctx, time.Duration(i)*r.timing.patience/probes); ctx.Err() == nil {
-				results <- r.client.probe(ctx, r.timing.patience)
+		r.spawn(func() {
+			sleep(ctx, time.Duration(i)*r.timing.answer/probes)
+			if ctx.Err() == nil {
+				results <- r.client.probe(ctx, limits{answer: r.timing.answer})
 			}
 		})
 	}
@@ -114,19 +140,16 @@ func (r *run) probeEagerly(ctx context.Context) error {
 	}
 }
 
-// keepTime makes data stale when time alone has made it so. It never waits for the server, so it
-// also notices what holds up the probes: a credential plugin that hangs, or a suspended process.
-func (r *run) keepTime(ctx context.Context) {
-	limit := r.timing.probe + r.timing.patience + r.timing.retry
-	for ctx.Err() == nil {
-		sleep(ctx, r.timing.retry)
-		r.board.expire()
-		if contact, _ := r.board.currentContact(); contact.Err() == nil && time.Since(r.session.lastHeard()) > limit {
-			if r.session.first.ExecProvider != nil {
-				r.lose(errNoLogin)
-			} else {
-				r.lose(errSilent)
-			}
+// expireLoop makes data stale when time alone has made it so. It never waits for the server, so it
+// also notices that the process was suspended.
+func (r *run) expireLoop() {
+	longestQuiet := r.timing.probe + r.timing.answer + r.timing.retry
+	for r.ctx.Err() == nil {
+		sleep(r.ctx, r.timing.retry/2)
+		r.health.expire()
+		contact, _ := r.health.currentContact()
+		if contact.Err() == nil && r.session.quietFor() > longestQuiet {
+			r.disconnect(errSilent)
 		}
 	}
 }

@@ -3,6 +3,8 @@
 package watch
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -20,22 +22,24 @@ import (
 )
 
 // plugin is a credential plugin that notes whether each run has the keyboard, waits while the file
-// "hold" exists, and fails without the file "token".
+// "hold" exists, and fails without the file "token". The run that takes the file "hang" waits until the test ends.
 type plugin struct {
 	t   *testing.T
 	dir string
 }
 
-const pluginScript = `cd "$0"
+const pluginScript = `cd "$0" 2>/dev/null || exit 1
 if [ -t 0 ]; then echo keyboard; else echo none; fi >>runs
 while [ -e hold ]; do sleep 0.1; done
+if mv hang hanging 2>/dev/null; then while [ -e hanging ]; do sleep 0.1; done; fi
 [ -e token ] || exit 1
 echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"'$(cat token)'"}}'`
 
 func usePlugin(t *testing.T, config *rest.Config) plugin {
 	p := plugin{t, t.TempDir()}
 	p.write("token", config.BearerToken)
-	config.BearerToken, config.ExecProvider = "", &clientcmdapi.ExecConfig{
+	config.BearerToken = ""
+	config.ExecProvider = &clientcmdapi.ExecConfig{
 		APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.IfAvailableExecInteractiveMode,
 		Command: "sh", Args: []string{"-c", pluginScript, p.dir},
 	}
@@ -66,7 +70,8 @@ func TestPluginHasTheKeyboardOnlyInConnect(t *testing.T) {
 	os.Stdin = terminal
 	t.Cleanup(func() {
 		os.Stdin = stdin
-		_, _ = terminal.Close(), master.Close()
+		_ = terminal.Close()
+		_ = master.Close()
 	})
 	config := proxy.Config()
 	p := usePlugin(t, config)
@@ -89,11 +94,14 @@ func TestPluginHasTheKeyboardOnlyInConnect(t *testing.T) {
 
 func TestPluginsTimeDoesNotCountInConnect(t *testing.T) {
 	t.Parallel()
-	config, intervals := rest.CopyConfig(sharedLab(t).Config), calm
-	intervals.connect = defaultTiming.connect
+	config := rest.CopyConfig(sharedLab(t).Config)
+	intervals := calm
+	intervals.dial = 2 * time.Second
+	intervals.firstAnswer = 2 * time.Second
+	intervals.plugin = time.Second
 	p := usePlugin(t, config)
 	p.write("hold", "")
-	time.AfterFunc(intervals.connect+time.Second, func() { _ = os.Remove(filepath.Join(p.dir, "hold")) })
+	time.AfterFunc(intervals.dial+200*time.Millisecond, func() { _ = os.Remove(filepath.Join(p.dir, "hold")) })
 	start(t, using(config), intervals).awaitState(object.Live, nodes)
 }
 
@@ -102,7 +110,9 @@ func TestHangingPluginMakesDataStaleAndDoesNotHoldUpTheEnd(t *testing.T) {
 	proxy := sharedLab(t).Proxy(t)
 	config := proxy.Config()
 	p := usePlugin(t, config)
-	c, err := connect(t.Context(), using(config), hasty)
+	intervals := calm
+	intervals.plugin = time.Second
+	c, err := connect(t.Context(), using(config), intervals)
 	must(t, err)
 	r, stop := record(t, c)
 	r.awaitLive()
@@ -112,4 +122,51 @@ func TestHangingPluginMakesDataStaleAndDoesNotHoldUpTheEnd(t *testing.T) {
 	proxy.Intercept(unauthorized)
 	r.awaitStale("credential plugin")
 	stop()
+}
+
+func TestHangingPluginDoesNotHoldUpRecovery(t *testing.T) {
+	t.Parallel()
+	proxy := sharedLab(t).Proxy(t)
+	config := proxy.Config()
+	p := usePlugin(t, config)
+	intervals := calm
+	intervals.plugin = time.Second
+	r := start(t, using(config), intervals)
+	r.awaitLive()
+
+	// Each distinct configuration of the plugin has a lock of its own, so hang more than one.
+	p.write("hang", "")
+	proxy.Intercept(unauthorized)
+	r.awaitStale("")
+	p.write("hang", "")
+	r.await("a second plugin to hang", func() bool { return !p.has("hang") })
+	proxy.Intercept(nil)
+	r.awaitLive()
+	if !p.has("hanging") {
+		t.Error("no plugin was left hanging")
+	}
+}
+
+func TestConnectCanBeInterruptedWhileThePluginHangs(t *testing.T) {
+	t.Parallel()
+	config := rest.CopyConfig(sharedLab(t).Config)
+	p := usePlugin(t, config)
+	p.write("hang", "")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	failure := make(chan error)
+	go func() {
+		_, err := connect(ctx, using(config), calm)
+		failure <- err
+	}()
+	newRecorder(t).await("the plugin to hang", func() bool { return p.has("hanging") })
+	cancel()
+	if err := <-failure; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the context's error", err)
+	}
+}
+
+func (p plugin) has(name string) bool {
+	_, err := os.Stat(filepath.Join(p.dir, name))
+	return err == nil
 }

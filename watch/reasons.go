@@ -15,7 +15,7 @@ import (
 // These errors are worded for the user.
 var (
 	errSilent        = errors.New("the server does not answer: check the network or VPN")
-	errNoLogin       = errors.New("no answer from the server or the credential plugin: check the network and your login")
+	errPluginHangs   = errors.New("the credential plugin does not answer: check the network, or log in again")
 	errOtherServer   = errors.New("the kubeconfig now names another server: restart")
 	errKubeconfig    = errors.New("login expired and the kubeconfig cannot be used")
 	errNotKubernetes = errors.New("the answer is not from a Kubernetes API server: check the address and any proxy")
@@ -24,6 +24,7 @@ var (
 
 const (
 	reasonCatchingUp = "catching up with the server"
+	reasonLate       = "the server is slow to list this kind"
 	reasonThrottled  = "the server is throttling: wait, or lower the load on it"
 	reasonExpired    = "login expired: run oc login"
 )
@@ -31,7 +32,7 @@ const (
 // explain says in plain words why data is stale. One cause keeps one wording, free of port numbers
 // and the like, so that health does not change with every attempt.
 func explain(err error) string {
-	for _, worded := range []error{errSilent, errNoLogin, errOtherServer, errNotKubernetes, errNotServed} {
+	for _, worded := range []error{errSilent, errPluginHangs, errOtherServer, errNotKubernetes, errNotServed} {
 		if errors.Is(err, worded) {
 			return worded.Error()
 		}
@@ -56,16 +57,16 @@ func explain(err error) string {
 	case errors.As(err, &dns):
 		return "DNS cannot find " + dns.Name + ": check the address, network or VPN"
 	case errors.As(err, &certificate):
-		return "its TLS certificate is not trusted (" + certificate.Err.Error() + "): check the kubeconfig's certificate authority"
-	case refused(err):
+		return "the server's TLS certificate is not trusted (" + certificate.Err.Error() + "): check the kubeconfig's certificate authority"
+	case connectionRefused(err):
 		return "the server does not answer (connection refused): check that it is running"
 	default:
 		return errSilent.Error()
 	}
 }
 
-// refused also goes by the text, as Windows has an error number of its own.
-func refused(err error) bool {
+// connectionRefused also goes by the text, as Windows has an error number of its own.
+func connectionRefused(err error) bool {
 	return utilnet.IsConnectionRefused(err) || strings.Contains(err.Error(), "actively refused")
 }
 
@@ -78,12 +79,13 @@ func pluginFailed(err error) bool {
 
 // needsLogin reports whether new credentials would help. After oc logout, requests are anonymous.
 func needsLogin(err error) bool {
-	return apierrors.IsUnauthorized(err) || pluginFailed(err) ||
-		(apierrors.IsForbidden(err) && strings.Contains(err.Error(), `User "system:anonymous"`))
+	anonymous := apierrors.IsForbidden(err) && strings.Contains(err.Error(), `User "system:anonymous"`)
+	return anonymous || apierrors.IsUnauthorized(err) || pluginFailed(err) || errors.Is(err, errPluginHangs)
 }
 
 func withoutURL(err error) error {
-	if request := new(url.Error); errors.As(err, &request) {
+	var request *url.Error
+	if errors.As(err, &request) {
 		return request.Err
 	}
 	return err
@@ -99,11 +101,14 @@ func (e *connectError) Unwrap() error { return e.cause }
 
 func (e *connectError) Error() string {
 	reason := explain(e.cause)
-	switch cause := withoutURL(e.cause); {
-	case reason == reasonExpired:
+	cause := withoutURL(e.cause)
+	switch {
+	case needsLogin(cause) && !pluginFailed(cause):
 		reason = "you are not logged in, or the login has expired: log in with oc login"
 	case reason == errSilent.Error() && !errors.Is(cause, errSilent):
 		reason = cause.Error() + ": check the address, network and any proxy"
+	case errors.Is(cause, errSilent):
+		reason += ", or allow a slow server more time with --request-timeout"
 	}
 	return "cannot connect to " + e.server + ": " + reason
 }

@@ -3,14 +3,17 @@ package watch
 import (
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/connrotation"
 )
 
@@ -18,14 +21,18 @@ import (
 type session struct {
 	load   func() (*rest.Config, error)
 	server string
-	// first is the configuration that Connect loaded.
-	first       *rest.Config
+	// initial is the configuration that Connect loaded.
+	initial     *rest.Config
 	login       atomic.Pointer[login]
 	connections *connrotation.ConnectionTracker
 	// heard is when the server last sent part of a good answer. It is wall-clock time, which unlike
 	// the monotonic clock goes on while a laptop sleeps.
 	heard atomic.Int64
 	clock serverClock
+	// pluginLimit is the time that a credential plugin may take.
+	pluginLimit atomic.Int64
+	// abandonedPlugins counts the credential plugins that were left hanging. Only the monitor uses it.
+	abandonedPlugins int
 
 	mu    sync.Mutex
 	users int // Run, and each request under way through Config
@@ -40,11 +47,13 @@ type login struct {
 
 func newSession(load func() (*rest.Config, error)) (*session, error) {
 	s := &session{load: load, connections: connrotation.NewConnectionTracker(), users: 1}
+	s.pluginLimit.Store(math.MaxInt64)
 	var err error
-	if s.first, s.server, err = s.readConfig(); err != nil {
+	s.initial, s.server, err = s.readConfig()
+	if err != nil {
 		return nil, err
 	}
-	l, err := s.newLogin(s.first)
+	l, err := s.newLogin(s.initial)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig's entry for %s: %w", s.server, err)
 	}
@@ -92,22 +101,30 @@ func (s *session) newLogin(config *rest.Config) (*login, error) {
 		if config.Transport == nil {
 			l.pool = next
 		}
-		return &watchdog{next: next, hear: s.hear, clock: &s.clock}
+		return &watchdog{next: next, session: s}
 	})
 	var err error
-	l.RoundTripper, err = rest.TransportFor(config)
+	if config.ExecProvider == nil {
+		l.RoundTripper, err = rest.TransportFor(config)
+		return l, err
+	}
+	guard := pluginGuard{limit: func() time.Duration { return time.Duration(s.pluginLimit.Load()) }}
+	config.Wrap(guard.below)
+	guard.next, err = rest.TransportFor(config)
+	l.RoundTripper = guard
 	return l, err
 }
 
-// leaveKeyboard bars the credential plugin from standard input. client-go reads the field on each
-// run of the plugin; a new transport would lose the credentials that the user has just typed for.
-func (s *session) leaveKeyboard() { barKeyboard(s.first) }
-
-func barKeyboard(config *rest.Config) {
-	if plugin := config.ExecProvider; plugin != nil {
-		plugin.StdinUnavailable, plugin.StdinUnavailableMessage = true, "machinetui is using the terminal"
-	}
+// endInteraction keeps the credential plugin off the keyboard from now on, and limits its time.
+// client-go reads the configuration on each run of the plugin; a new transport would lose the
+// credentials that the user has just typed for.
+func (s *session) endInteraction(pluginLimit time.Duration) {
+	denyStdin(s.initial)
+	s.pluginLimit.Store(int64(pluginLimit))
 }
+
+// abandonPlugin makes the next reload run the credential plugin anew, rather than wait for the one that hangs.
+func (s *session) abandonPlugin() { s.abandonedPlugins++ }
 
 // reload takes over the kubeconfig's present credentials, provided that they are for the same server.
 func (s *session) reload() error {
@@ -118,7 +135,11 @@ func (s *session) reload() error {
 	if server != s.server {
 		return errOtherServer
 	}
-	barKeyboard(config)
+	denyStdin(config)
+	if plugin := config.ExecProvider; plugin != nil && s.abandonedPlugins > 0 {
+		// client-go keeps one runner, with its lock, for each distinct configuration.
+		plugin.Env = append(plugin.Env, clientcmdapi.ExecEnvVar{Name: "MACHINETUI_LOGIN_ATTEMPT", Value: strconv.Itoa(s.abandonedPlugins)})
+	}
 	l, err := s.newLogin(config)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errKubeconfig, err)
@@ -132,9 +153,11 @@ func (s *session) RoundTrip(request *http.Request) (*http.Response, error) {
 	return s.login.Load().RoundTrip(request)
 }
 
-func (s *session) hear() { s.heard.Store(time.Now().UnixNano()) }
+func (s *session) markHeard() { s.heard.Store(time.Now().UnixNano()) }
 
 func (s *session) lastHeard() time.Time { return time.Unix(0, s.heard.Load()) }
+
+func (s *session) quietFor() time.Duration { return time.Since(s.lastHeard()) }
 
 // dropConnections closes every connection, in use or not. Cancelling its requests would leave a dead
 // HTTP/2 connection in the pool, for the next request to wait on.
@@ -155,35 +178,35 @@ func (s *session) acquire() {
 func (s *session) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		s.dropConnections()
 	}
 }
 
-// borrowed is the session as other packages use it.
-type borrowed struct{ session *session }
+// sharedTransport is the session as other packages use it. Each request keeps the connections open.
+type sharedTransport struct{ session *session }
 
-func (b borrowed) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t sharedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Response != nil {
 		return nil, fmt.Errorf("the server redirected to %s, where the credentials are not sent", request.URL.Host)
 	}
-	b.session.acquire()
-	// The credential plugin's wrapper writes its header into the request that it is given.
-	response, err := b.session.RoundTrip(request.Clone(request.Context()))
+	t.session.acquire()
+	response, err := t.session.RoundTrip(request)
 	if err != nil {
-		b.session.release()
+		t.session.release()
 		return nil, err
 	}
-	response.Body = &borrowedBody{response.Body, sync.OnceFunc(b.session.release)}
+	response.Body = &releasingBody{ReadCloser: response.Body, release: sync.OnceFunc(t.session.release)}
 	return response, nil
 }
 
-type borrowedBody struct {
+type releasingBody struct {
 	io.ReadCloser
 	release func()
 }
 
-func (b *borrowedBody) Close() error {
+func (b *releasingBody) Close() error {
 	defer b.release()
 	return b.ReadCloser.Close()
 }

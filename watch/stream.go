@@ -1,11 +1,11 @@
 package watch
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -52,7 +52,8 @@ func readList(r io.Reader, each func([]byte) error) (string, error) {
 		case "metadata":
 			err = json.UnmarshalDecode(d, &meta)
 		case "items":
-			hasItems, err = true, readItems(d, each)
+			hasItems = true
+			err = readItems(d, each)
 		default:
 			err = d.SkipValue()
 		}
@@ -98,25 +99,32 @@ func expect(d *jsontext.Decoder, kind jsontext.Kind) error {
 // stream is one watch response, as a reflector reads it. Its channel carries no errors: it is
 // closed, and end tells why.
 type stream struct {
+	body    io.ReadCloser
+	decode  func([]byte) (*item, error)
 	events  chan apiwatch.Event
 	stopped chan struct{}
 	stop    func()
-	err     error // set before events is closed
+
+	// These may be read once events is closed.
+
+	err error
+	// lastEvent is when the stream last brought anything, or else when it was opened.
+	lastEvent time.Time
 }
 
-func startStream(c *crew, body io.ReadCloser, decode func([]byte) (*item, error)) *stream {
-	s := &stream{events: make(chan apiwatch.Event), stopped: make(chan struct{})}
+func newStream(body io.ReadCloser, decode func([]byte) (*item, error)) *stream {
+	s := &stream{body: body, decode: decode, events: make(chan apiwatch.Event), stopped: make(chan struct{}), lastEvent: time.Now()}
 	s.stop = sync.OnceFunc(func() {
 		close(s.stopped)
 		_ = body.Close()
 	})
-	if !c.start(func(context.Context) {
-		defer close(s.events)
-		s.err = s.read(newDecoder(body), decode)
-	}) {
-		close(s.events)
-	}
 	return s
+}
+
+// run passes on events until the response ends or the stream is stopped.
+func (s *stream) run() {
+	defer close(s.events)
+	s.err = s.read()
 }
 
 func (s *stream) ResultChan() <-chan apiwatch.Event { return s.events }
@@ -131,13 +139,15 @@ func (s *stream) end() error {
 	return s.err
 }
 
-func (s *stream) read(d *jsontext.Decoder, decode func([]byte) (*item, error)) error {
+func (s *stream) read() error {
+	d := newDecoder(s.body)
 	var event struct {
 		Type   apiwatch.EventType `json:"type"`
 		Object jsontext.Value     `json:"object"`
 	}
 	for {
-		event.Type, event.Object = "", event.Object[:0]
+		event.Type = ""
+		event.Object = event.Object[:0]
 		if err := json.UnmarshalDecode(d, &event); err != nil {
 			if errors.Is(err, io.EOF) {
 				return nil
@@ -155,7 +165,8 @@ func (s *stream) read(d *jsontext.Decoder, decode func([]byte) (*item, error)) e
 		default:
 			return errNotKubernetes
 		}
-		decoded, err := decode(event.Object)
+		s.lastEvent = time.Now()
+		decoded, err := s.decode(event.Object)
 		if err != nil {
 			return err
 		}

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"time"
 )
 
 // limits says how long the server may keep one request waiting.
 type limits struct {
+	// dial, unless it is zero, is the time to a connection, from which answer then counts.
+	dial time.Duration
 	// answer is the time to the response's header, and to its end too if gap is zero.
 	answer time.Duration
 	// gap is the time between two parts of the body.
@@ -23,9 +26,8 @@ type limitsKey struct{}
 // below the credentials, so a plugin's time does not count.
 type watchdog struct {
 	next http.RoundTripper
-	// hear is called for each part of a successful response.
-	hear  func()
-	clock *serverClock
+	// session hears of each part of a successful response.
+	session *session
 }
 
 func (w *watchdog) WrappedRoundTripper() http.RoundTripper { return w.next }
@@ -37,6 +39,10 @@ func (w *watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	ctx, cancel := context.WithCancelCause(request.Context())
 	timer := time.AfterFunc(limit.answer, func() { cancel(errSilent) })
+	if limit.dial > 0 {
+		timer.Reset(limit.dial)
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { timer.Reset(limit.answer) }})
+	}
 	sent := time.Now()
 	response, err := w.next.RoundTrip(request.WithContext(ctx))
 	if err != nil {
@@ -50,14 +56,14 @@ func (w *watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 	detach := context.AfterFunc(ctx, func() { _ = closeBody() })
 	good := response.StatusCode == http.StatusOK
 	if good {
-		w.clock.observe(response.Header.Get("Date"), sent, time.Now())
+		w.session.clock.observe(response.Header.Get("Date"), sent, time.Now())
 	}
 	body := &guardedBody{
 		Reader: response.Body,
 		ctx:    ctx,
 		progress: func() {
 			if good {
-				w.hear()
+				w.session.markHeard()
 			}
 			if limit.gap > 0 {
 				timer.Reset(limit.gap)

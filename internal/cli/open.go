@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -67,6 +68,10 @@ func (a *app) connect(ctx context.Context, flags connectionFlags, interactive bo
 	if a.config.ReadOnly(name) {
 		options.ReadOnly = "the config file lists context " + name + " under readOnlyContexts"
 	}
+	journal := config.JournalPath()
+	if !filepath.IsAbs(journal) {
+		options.ReadOnly = cmp.Or(options.ReadOnly, "there is no home directory for the journal of writes; set HOME or XDG_STATE_HOME")
+	}
 	load := func() (*rest.Config, error) {
 		// A source that began with no context has none to pin.
 		if current := flags.context(); current != name {
@@ -78,7 +83,7 @@ func (a *app) connect(ctx context.Context, flags connectionFlags, interactive bo
 		}
 		return config, err
 	}
-	cluster := source.Cluster{Options: flags.watchOptions(), Context: name, Journal: config.JournalPath()}
+	cluster := source.Cluster{Options: flags.watchOptions(), Context: name, Journal: journal}
 	cluster.Load = load
 	if cluster.AllNamespaces {
 		// This is read, beside the namespaces of the two APIs, where listing all is forbidden.

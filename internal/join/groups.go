@@ -176,13 +176,17 @@ func (x *Index) placeOwner(key object.Key) {
 func (x *Index) placeInfraMachine(key object.Key) {
 	o := x.objects[key]
 	var place objectPlace
-	// A paused one is a mirror, or is being moved to another cluster.
-	unclaimed := o != nil && len(x.machinesOfRef[key]) == 0 && !o.HasAnnotation(object.CAPIPaused)
+	unclaimed := o != nil && len(x.machinesOfRef[key]) == 0 && !keptBySomeone(o)
 	if unclaimed && x.cluster.Listed(object.CAPIMachine, "") {
 		place.group = x.cluster.groupOf(key.Namespace, o)
 		place.group.Kind = Ownerless
 	}
 	x.place(key, place)
+}
+
+// keptBySomeone reports whether an infra machine belongs to a MAPI Machine, or is being moved to another cluster.
+func keptBySomeone(o *object.Object) bool {
+	return !o.Deleting() && (o.HasAnnotation(object.CAPIPaused) || slices.Contains(o.Finalizers, syncFinalizer))
 }
 
 // place moves an object to a group, or out of its group if the place is zero.

@@ -1,8 +1,9 @@
-// Package fleettest judges a recording, as a dump of it would be.
+// Package fleettest loads a recording into a store, as a dump of it would be.
 package fleettest
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -36,20 +37,25 @@ func Kinds(forbidden ...object.Role) []object.Health {
 // Store holds the objects at the moment Now, without those of the forbidden roles.
 func Store(objects []*object.Object, forbidden ...object.Role) *fleet.Store {
 	store := fleet.NewStore(fleet.Options{Recorded: true, Now: func() time.Time { return Now }})
-	store.Fill(slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return slices.Contains(forbidden, o.Role) }), Kinds(forbidden...))
+	visible := slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return slices.Contains(forbidden, o.Role) })
+	store.Fill(visible, Kinds(forbidden...))
 	return store
 }
 
-// Decode decodes a cluster that package sim has made.
+// Decode decodes a cluster that package sim has made, without the kinds that no store holds.
 func Decode(tb testing.TB, items []*unstructured.Unstructured) []*object.Object {
 	tb.Helper()
-	objects := make([]*object.Object, len(items))
-	for i, u := range items {
+	var objects []*object.Object
+	for _, u := range items {
 		data, err := json.Marshal(u.Object)
-		if err == nil {
-			objects[i], err = object.Decode(data)
-		}
 		if err != nil {
+			tb.Fatal(err)
+		}
+		o, err := object.Decode(data)
+		switch {
+		case err == nil:
+			objects = append(objects, o)
+		case !errors.Is(err, object.ErrUnrelated):
 			tb.Fatal(err)
 		}
 	}

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,9 +125,21 @@ func (c *Converter) FromTemplate(template, machine Source) (differences []Differ
 			return false
 		default:
 			leftOpen := d.Aspect == Zone && want.Value(Zone) == ""
-			return leftOpen || got.filledIn.Has(d.Path) || !knowsDefaults && d.Aspect != Spot
+			filledIn := got.filledIn.Has(d.Path) && !want.lacksLaterItem(d.Path)
+			mayBeDefault := !knowsDefaults && d.Aspect != Spot
+			return leftOpen || filledIn || mayBeDefault
 		}
 	}), true
+}
+
+// inLaterItem matches a path up to a list item other than the first.
+var inLaterItem = regexp.MustCompile(`^.*\[[1-9]\d*\]`)
+
+// lacksLaterItem reports whether the path is in a list item that the Spec lacks, and that no controller
+// can have added: they give an empty list one item, and never lengthen one.
+func (s *Spec) lacksLaterItem(path string) bool {
+	item := inLaterItem.FindString(path)
+	return item != "" && !slices.ContainsFunc(s.Fields, func(f Field) bool { return strings.HasPrefix(f.Path, item) })
 }
 
 // FullyDecoded reports whether all of the source is present and fully decoded.

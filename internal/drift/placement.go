@@ -146,6 +146,7 @@ func templateFinding(rule *Rule, summary string, s *join.Pair, m *join.Machine, 
 	if deployment := s.CAPI.Owner("MachineDeployment"); deployment != "" {
 		// A deployment undoes any scaling of its sets.
 		f.Remedy = noPatch + "Roll out MachineDeployment " + deployment + ", by pointing it at a copy of the infra template."
+		f.Commands = []string{object.Command("get", cmp.Or(s.Infra, s.CAPI).Ref, "-o", "yaml")}
 		return f
 	}
 	f.Remedy = noPatch + "Replace the machine: scale the set up by one, then down again with machinetui scale --remove, or after marking it as below."

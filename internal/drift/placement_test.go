@@ -23,11 +23,25 @@ func elsewhere(kind, fields, nodeZone string) edit {
 		set(object.Node, onMAPINode, "metadata labels "+object.NodeZoneLabel, nodeZone))
 }
 
+func nodeType(name string) edit {
+	return set(object.Node, onMAPINode, "metadata labels "+object.NodeInstanceTypeLabel, name)
+}
+
+func withoutMasters(names ...string) edit {
+	var all []edit
+	for _, name := range names {
+		all = append(all, remove(object.MAPIMachine, name), remove(object.CAPIMachine, name))
+	}
+	return edits(all...)
+}
+
 var (
-	noAWSCluster = []object.Role{object.InfraCluster}
-	volume       = raw(`[{"ebs":{"encrypted":true,"volumeSize":500,"volumeType":"gp3"}}]`)
-	onlyMaster0  = edits(remove(object.MAPIMachine, "master-1"), remove(object.MAPIMachine, "master-2"), remove(object.CAPIMachine, "master-1"), remove(object.CAPIMachine, "master-2"))
-	onlyMaster1  = edits(remove(object.MAPIMachine, "master-0"), remove(object.MAPIMachine, "master-2"), remove(object.CAPIMachine, "master-0"), remove(object.CAPIMachine, "master-2"))
+	subnetByID             = edits(editTemplate("subnet", raw(`{"id":"subnet-1","filters":null}`)), editSpec("subnet", raw(`{"id":"subnet-1","filters":null}`)))
+	newZoneUnderDeployment = edits(set(object.CAPISet, capiOnlySet, template+"spec failureDomain", "us-east-2a"), underDeployment(""))
+	noAWSCluster           = []object.Role{object.InfraCluster}
+	volume                 = raw(`[{"ebs":{"encrypted":true,"volumeSize":500,"volumeType":"gp3"}}]`)
+	onlyMaster0            = withoutMasters("master-1", "master-2")
+	onlyMaster1            = withoutMasters("master-0", "master-2")
 )
 
 var placementScenarios = []scenario{
@@ -42,17 +56,25 @@ var placementScenarios = []scenario{
 	{rule: "placement-drift", name: "tenancy", edit: editTemplate("placement tenancy", "dedicated"), says: []string{"want <dedicated>"}},
 	{
 		rule: "placement-drift", name: "a host is one finding",
-		edit: edits(editTemplate("placement host", raw(`{"affinity":"DedicatedHost","dedicatedHost":{"id":"h-0123456789abcdef0"}}`))), says: []string{"h-0123456789abcdef0"},
+		edit: edits(editTemplate("placement host", raw(`{"affinity":"DedicatedHost","dedicatedHost":{"id":"h-0123456789abcdef0"}}`))),
+		says: []string{"h-0123456789abcdef0"},
 	},
 	{
 		rule: "placement-drift", name: "a platform without a converter",
-		edit: edits(elsewhere("AzureMachineProviderSpec", `"zone":"1","vmSize":"m6i.xlarge"`, "eastus2-1"), editTemplate("vmSize", "D8s")), says: []string{"vmSize is m6i.xlarge, not D8s"},
+		edit: edits(elsewhere("AzureMachineProviderSpec", `"zone":"1","vmSize":"m6i.xlarge"`, "eastus2-1"), editTemplate("vmSize", "D8s")),
+		says: []string{"vmSize is m6i.xlarge, not D8s"},
+	},
+	{rule: "placement-drift", name: "under a deployment", edit: newZoneUnderDeployment, says: []string{"Roll out MachineDeployment md"}},
+	{
+		rule: "placement-drift", name: "in a rollout",
+		edit: edits(newZoneUnderDeployment, condition(object.CAPIMachine, capiOnly, "UpToDate", "False", "NotUpToDate", "")),
 	},
 	{rule: "placement-drift", name: "a zone left open", edit: set(object.CAPISet, capiOnlySet, template+"spec failureDomain", nil)},
 	{rule: "placement-drift", name: "a masked zone", edit: editTemplate("placement availabilityZone", "xxxxxxxxxx")},
 
 	{
-		rule: "placement-mismatch", name: "a patch that hides drift", edit: edits(editTemplate("placement availabilityZone", "us-east-2c"), editSpec("placement availabilityZone", "us-east-2c")),
+		rule: "placement-mismatch", name: "a patch that hides drift",
+		edit: edits(editTemplate("placement availabilityZone", "us-east-2c"), editSpec("placement availabilityZone", "us-east-2c")),
 		says: []string{"want <us-east-2b> got <us-east-2c>", "its provider ID says"},
 	},
 	{rule: "placement-mismatch", name: "a patch of the machine alone", edit: editSpec("instanceType", "t3.nano"), says: []string{"its Node says m6i.xlarge"}},
@@ -60,9 +82,27 @@ var placementScenarios = []scenario{
 		rule: "placement-mismatch", name: "with Nodes out of sight", edit: editSpec("instanceType", "t3.nano"), forbidden: []object.Role{object.Node},
 		says: []string{"its label machine.openshift.io/instance-type says m6i.xlarge"},
 	},
-	{rule: "placement-mismatch", name: "another Azure zone", edit: elsewhere("AzureMachineProviderSpec", `"zone":"1"`, "eastus2-2"), says: []string{"want <eastus2-2> got <1>"}},
+	{rule: "placement-mismatch", name: "another Azure zone", edit: elsewhere("AzureMachineProviderSpec", `"zone":"1"`, "eastus2-2"),
+		says: []string{"want <eastus2-2> got <1>"}},
 	{rule: "placement-mismatch", name: "Azure's two spellings", edit: elsewhere("AzureMachineProviderSpec", `"zone":"1"`, "eastus2-1")},
-	{rule: "placement-mismatch", name: "a failure domain that is no zone", edit: elsewhere("NutanixMachineProviderConfig", `"failureDomain":{"name":"fd-1"}`, "rack-a")},
+	{rule: "placement-mismatch", name: "a failure domain that is no zone",
+		edit: elsewhere("NutanixMachineProviderConfig", `"failureDomain":{"name":"fd-1"}`, "rack-a")},
+
+	{rule: "placement-mismatch", name: "a sanitised zone", edit: elsewhere("OpenstackProviderSpec", `"availabilityZone":"Rack 1"`, "Rack-1")},
+	{rule: "placement-mismatch", name: "a flavor by its ID", edit: edits(elsewhere("OpenstackProviderSpec", `"flavor":"m1.large"`, "a"), nodeType("42"))},
+	{
+		rule: "placement-mismatch", name: "another flavor", says: []string{"its Node says m1.small"},
+		edit: edits(elsewhere("OpenstackProviderSpec", `"flavor":"m1.large"`, "a"), nodeType("m1.small")),
+	},
+	{rule: "placement-mismatch", name: "a type made up from the size", edit: elsewhere("VSphereMachineProviderSpec", `"numCPUs":4`, "a")},
+	{
+		rule: "placement-mismatch", name: "a label copied from the spec", forbidden: []object.Role{object.Node},
+		edit: elsewhere("GCPMachineProviderSpec", `"machineType":"n2"`, "a"),
+	},
+	{
+		rule: "placement-mismatch", name: "a subnet in another zone", says: []string{"subnet-1 is given by ID", "would run in us-east-2b too"},
+		edit: edits(subnetByID, editTemplate("placement availabilityZone", "us-east-2c"), editSpec("placement availabilityZone", "us-east-2c")),
+	},
 
 	{rule: "spec-drift", name: "a volume", edit: editTemplate("blockDevices", volume), says: []string{"volumeSize is 120, not 500"}},
 	{rule: "spec-drift", name: "what a flip rewrites", edit: editTemplate("metadataServiceOptions", nil)},
@@ -74,7 +114,8 @@ var placementScenarios = []scenario{
 
 	{
 		rule: "dedicated-host", name: "affinity without a host", recording: "host-affinity", also: []string{"sync-failed"},
-		says: []string{"on AWSMachineTemplate", "spec.template.spec.hostAffinity", "the AWSMachineTemplate has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
+		says: []string{"on AWSMachineTemplate", "spec.template.spec.hostAffinity",
+			"the AWSMachineTemplate has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
 	},
 	{rule: "dedicated-host", name: "the default affinity"},
 
@@ -96,11 +137,14 @@ var placementScenarios = []scenario{
 	},
 	{
 		rule: "load-balancers", name: "the wrong type", says: []string{"lack demo-7xk2p-ext (network)."},
-		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers", raw(`[{"name":"demo-7xk2p-int","type":"network"},{"name":"demo-7xk2p-ext","type":"classic"}]`)),
+		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers",
+			raw(`[{"name":"demo-7xk2p-int","type":"network"},{"name":"demo-7xk2p-ext","type":"classic"}]`)),
 	},
-	{rule: "load-balancers", name: "flipped back, with nothing to compare", recording: "master-loadbalancers", edit: onlyMaster0, forbidden: noAWSCluster, also: []string{"sync-failed"}},
+	{rule: "load-balancers", name: "flipped back, with nothing to compare", recording: "master-loadbalancers", edit: onlyMaster0, forbidden: noAWSCluster,
+		also: []string{"sync-failed"}},
 	{
 		rule: "load-balancers", name: "another order",
-		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers", raw(`[{"name":"demo-7xk2p-ext","type":"network"},{"name":"demo-7xk2p-int","type":"network"}]`)),
+		edit: set(object.MAPIMachine, "master-1", provider+"loadBalancers",
+			raw(`[{"name":"demo-7xk2p-ext","type":"network"},{"name":"demo-7xk2p-int","type":"network"}]`)),
 	},
 }

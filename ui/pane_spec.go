@@ -10,81 +10,168 @@ import (
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/themes"
 )
 
-// spec shows a machine against its template, and the twins side by side through the converter.
+// spec shows how a machine differs from its template, where it runs, and then every field, beside
+// the mirror's if it has one.
 func (d detail) spec() []canvas.Line {
-	t := d.row.Pair()
-	if t == nil {
-		return []canvas.Line{canvas.Faint("Select a set or a machine to compare its spec with its twin's.")}
+	pair := d.row.Pair()
+	if pair == nil {
+		return d.ownerSpec()
 	}
-	side, converter := t.Shown().Role.Side(), d.Cluster.Converter
-	own := converter.Spec(t.Source(side), side)
+	side := pair.Shown().Role.Side()
+	source := pair.Source(side)
+	own := d.Cluster.Converter.Spec(source, side)
 	if own == nil {
-		return []canvas.Line{canvas.Faint("Its provider configuration is missing, malformed or cannot be read.")}
+		return []canvas.Line{canvas.Faint("The provider configuration of " + pair.Name + " is missing, malformed or cannot be read.")}
+	}
+	return slices.Concat(d.againstTemplate(source), d.placementSummary(source), d.besideMirror(pair, side, own))
+}
+
+// ownerSpec is the pane of a row that is no set or machine. A deployment or pool has a template.
+func (d detail) ownerSpec() []canvas.Line {
+	if group := d.row.In; group != nil && d.row.Node == nil {
+		source := convert.Source{Object: group.Object, Infra: group.Infra}
+		if spec := d.Cluster.Converter.Spec(source, object.CAPI); spec != nil {
+			return append(d.placementSummary(source), d.specFields(spec)...)
+		}
+	}
+	return []canvas.Line{canvas.Faint("Select a set or a machine to see its placement and provider fields.")}
+}
+
+// againstTemplate is empty for a set, and for a machine that is as its template.
+func (d detail) againstTemplate(machine convert.Source) []canvas.Line {
+	set := d.row.In.Set
+	if d.row.Machine == nil || set == nil {
+		return nil
+	}
+	currency := drift.CurrencyOf(d.Cluster, set, d.row.Machine)
+	if currency.Rollout {
+		return append(d.Paragraph(nil, themes.Text, "Awaiting its rollout: "+currency.Reason()+"."), nil)
+	}
+	differences, _ := d.Cluster.Converter.FromTemplate(set.Source(set.Side), machine)
+	for _, difference := range currency.Differences {
+		if !slices.Contains(differences, difference) {
+			differences = append(differences, difference) // Only the instance shows this one.
+		}
+	}
+	if len(differences) == 0 {
+		return nil
+	}
+	lines := d.comparison(differences, "template", "Machine")
+	if currency.Known && !currency.Outdated {
+		lines = append(lines, canvas.Faint("Not outdated: this needs no replacement."))
+	}
+	return append(lines, nil)
+}
+
+var placementLabels = []struct {
+	aspect convert.Aspect
+	label  string
+}{
+	{convert.Zone, "zone"}, {convert.Region, "region"}, {convert.InstanceType, "size"}, {convert.Disk, "disk"},
+	{convert.Spot, "market"}, {convert.Image, "image"}, {convert.Subnet, "network"},
+}
+
+// placementSummary says where a machine runs, in the same words on every platform. It fills each line in turn.
+func (d detail) placementSummary(source convert.Source) []canvas.Line {
+	const gap = "   "
+	around := convert.Surroundings{InfraCluster: d.Cluster.InfraCluster}
+	if !d.Cluster.OnOpenShift(source.Object) && d.Cluster.Several {
+		around.InfraCluster = nil
+	}
+	if d.row.Node != nil {
+		around.Node = d.row.Node.Object
 	}
 	var lines []canvas.Line
-	if set := d.row.In.SetPair(); set != nil && d.row.Machine != nil {
-		differences := convert.Compare(converter.Spec(set.Source(set.Side), side), own)
-		if differences = slices.DeleteFunc(differences, func(x convert.Difference) bool { return x.Aspect == convert.LoadBalancers }); len(differences) > 0 {
-			lines = append(d.comparison(differences, "template", "Machine"), nil)
+	for _, entry := range placementLabels {
+		value := d.Cluster.Converter.Placement(source, around, entry.aspect)
+		if value == "" {
+			continue
+		}
+		item := slices.Concat(canvas.Faint(entry.label+" "), canvas.Plain(value))
+		last := len(lines) - 1
+		if last >= 0 && lines[last].Width()+len(gap)+item.Width() <= d.Width {
+			lines[last] = slices.Concat(lines[last], canvas.Plain(gap), item)
+		} else {
+			lines = append(lines, d.Paragraph(canvas.Faint(entry.label+" "), themes.Text, value)...)
 		}
 	}
-	return append(lines, d.twinSpecs(t, side, own)...)
+	if len(lines) == 0 {
+		return nil
+	}
+	return append(lines, nil)
 }
 
-func (d detail) twinSpecs(t *join.Pair, side object.Side, own *convert.Spec) []canvas.Line {
-	converter, other := d.Cluster.Converter, side.Other()
-	converted := converter.Spec(t.Source(side), other)
-	if mirror := converter.Spec(t.Source(other), other); mirror != nil && converted != nil {
-		var lines []canvas.Line
-		for _, issue := range drift.Obstacles(d.Cluster, t, side) {
-			lines = append(lines, d.Paragraph(canvas.Of(themes.Error, d.Error+" "), themes.Error, issue.Field+": "+issue.Detail)...)
+func (d detail) besideMirror(pair *join.Pair, side object.Side, own *convert.Spec) []canvas.Line {
+	converter := d.Cluster.Converter
+	other := side.Other()
+	converted := converter.Spec(pair.Source(side), other)
+	mirror := converter.Spec(pair.Source(other), other)
+	if mirror == nil || converted == nil {
+		note := "There is no " + other.Short() + " mirror to compare with."
+		if platform, supported := converter.Platform(pair.Source(side)); !supported {
+			note = "There is no converter for " + cmp.Or(platform, "this platform") + "."
 		}
-		return append(lines, d.comparison(convert.SideBySide(converted, mirror), side.Short()+", converted", other.Short()+" mirror")...)
+		return append(d.specFields(own), nil, canvas.Faint(note))
 	}
-	note := "It has no " + other.Short() + " twin to compare with."
-	if platform, supported := converter.Platform(t.Source(side)); !supported {
-		note = "There is no converter for " + cmp.Or(platform, "this platform") + "."
+	var lines []canvas.Line
+	for _, obstacle := range predict.Obstacles(d.Cluster, pair, side) {
+		lines = append(lines, d.Paragraph(canvas.Of(themes.Error, d.Error+" "), themes.Error, obstacle.Field+": "+obstacle.Detail)...)
 	}
-	table := [][]canvas.Line{{canvas.Faint("field"), canvas.Faint(side.Short())}}
-	for _, f := range own.Fields {
+	return append(lines, d.comparison(convert.SideBySide(converted, mirror), side.Short()+", converted", other.Short()+" mirror")...)
+}
+
+// specFields lists a Spec, and dims its defaults.
+func (d detail) specFields(spec *convert.Spec) []canvas.Line {
+	table := [][]canvas.Line{{canvas.Faint("field"), canvas.Faint(spec.Side.Short())}}
+	for _, field := range spec.Fields {
 		role := themes.Text
-		if f.Default {
+		if field.Default {
 			role = themes.Faint
 		}
-		table = append(table, []canvas.Line{canvas.Of(role, f.Path), canvas.Of(role, f.Value)})
+		table = append(table, []canvas.Line{canvas.Of(role, field.Path), canvas.Of(role, field.Value)})
 	}
-	return append(canvas.Table(table, d.Width, d.Ellipsis), nil, canvas.Faint(note))
+	return canvas.Table(table, d.Width, d.Ellipsis)
 }
 
-// comparison marks real differences and dims expected ones, which it moves below the equal fields.
-func (d detail) comparison(differences []convert.Difference, want, got string) []canvas.Line {
-	table := [][]canvas.Line{{canvas.Faint("field"), canvas.Faint(want), canvas.Faint(got)}}
+// comparison marks real differences, which must come first, and dims expected ones, which it moves
+// below the equal fields.
+func (d detail) comparison(differences []convert.Difference, wantTitle, gotTitle string) []canvas.Line {
+	table := [][]canvas.Line{{canvas.Faint("field"), canvas.Faint(wantTitle), canvas.Faint(gotTitle)}}
 	var expected [][]canvas.Line
 	for _, x := range differences {
-		row := func(role themes.Role, verdict string) []canvas.Line {
-			return []canvas.Line{canvas.Of(role, x.Path), canvas.Of(role, cmp.Or(x.Want, d.Absent)), canvas.Of(role, cmp.Or(x.Got, d.Absent)), canvas.Of(role, verdict)}
-		}
 		switch {
 		case x.Expected:
-			expected = append(expected, row(themes.Faint, "equivalent"))
+			expected = append(expected, d.comparisonRow(x, themes.Faint, "equivalent"))
 		case x.Want != x.Got:
-			table = append(table, row(themes.Drift, d.Warning+" differs"))
+			table = append(table, d.comparisonRow(x, themes.Drift, d.Warning+" differs"))
 		default:
-			table = append(table, row(themes.Text, ""))
+			table = append(table, d.comparisonRow(x, themes.Text, ""))
 		}
 	}
 	lines := canvas.Table(append(table, expected...), d.Width, d.Ellipsis)
-	// A difference that does not fit across is spelled out downwards. Real ones come first.
+
+	// A real difference that does not fit across is spelled out downwards.
+	const titleWidth = 19
 	for i, x := range slices.Backward(differences) {
-		if shown := lines[i+1].String(); !x.Expected && x.Want != x.Got && (!strings.Contains(shown, x.Want) || !strings.Contains(shown, x.Got)) {
-			lines = slices.Replace(lines, i+1, i+2, slices.Concat(
-				d.Paragraph(nil, themes.Drift, x.Path+"  "+d.Warning+" differs"),
-				d.Paragraph(canvas.Faint("  "+want).Fit(19, ""), themes.Drift, cmp.Or(x.Want, d.Absent)),
-				d.Paragraph(canvas.Faint("  "+got).Fit(19, ""), themes.Drift, cmp.Or(x.Got, d.Absent)))...)
+		shown := lines[i+1].String()
+		fits := strings.Contains(shown, x.Want) && strings.Contains(shown, x.Got)
+		if x.Expected || x.Want == x.Got || fits {
+			continue
 		}
+		lines = slices.Replace(lines, i+1, i+2, slices.Concat(
+			d.Paragraph(nil, themes.Drift, x.Path+"  "+d.Warning+" differs"),
+			d.Paragraph(canvas.Faint("  "+wantTitle).Fit(titleWidth, ""), themes.Drift, cmp.Or(x.Want, d.Absent)),
+			d.Paragraph(canvas.Faint("  "+gotTitle).Fit(titleWidth, ""), themes.Drift, cmp.Or(x.Got, d.Absent)))...)
 	}
 	return lines
+}
+
+func (d detail) comparisonRow(x convert.Difference, role themes.Role, verdict string) []canvas.Line {
+	return []canvas.Line{
+		canvas.Of(role, x.Path), canvas.Of(role, cmp.Or(x.Want, d.Absent)), canvas.Of(role, cmp.Or(x.Got, d.Absent)), canvas.Of(role, verdict),
+	}
 }

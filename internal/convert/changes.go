@@ -19,7 +19,8 @@ func changes(before, after []mapping.Leaf, root string) (losses []Issue) {
 	gone := unmatched(before, after)
 	successors, gained := pair(gone, unmatched(after, before))
 	for i, old := range gone {
-		switch now, ok := successors[i]; {
+		now, ok := successors[i]
+		switch {
 		case ok && now.Path == old.Path:
 			lose(old, mapping.Standalone, "%s becomes %s", old.Value, now.Value)
 		case ok:

@@ -13,6 +13,7 @@ import (
 )
 
 func TestVectors(t *testing.T) {
+	t.Parallel()
 	cases := vectortest.Cases(t)
 	if len(cases) != 114 {
 		t.Errorf("found %d vectors, want 114", len(cases))
@@ -48,8 +49,10 @@ const (
 )
 
 func TestResultsAreInTheTargetNamespace(t *testing.T) {
+	t.Parallel()
 	in := vector(t, awsSet)
-	in.MAPINamespace, in.CAPINamespace = "old", "new"
+	in.MAPINamespace = "old"
+	in.CAPINamespace = "new"
 	there := sourceOf(t, in.assess().Result)
 	back := sourceOf(t, New(in.Cluster).Convert(there))
 	if there.Object.Namespace != "new" || there.Infra.Namespace != "new" || back.Object.Namespace != "old" {
@@ -58,6 +61,7 @@ func TestResultsAreInTheTargetNamespace(t *testing.T) {
 }
 
 func TestRejections(t *testing.T) {
+	t.Parallel()
 	var manyTags []string
 	for i := range 51 {
 		manyTags = append(manyTags, fmt.Sprintf(`"t%d":"v"`, i))
@@ -80,7 +84,8 @@ func TestRejections(t *testing.T) {
 
 		{vector: "aws/capi-set-host-id-without-tenancy", want: "spec.hostID"},
 		{vector: "aws/capi-set-host-dynamic", provider: `{"tenancy":null}`, want: "spec.hostAffinity"},
-		{vector: "aws/capi-set-host-dynamic", provider: `{"dynamicHostAllocation":{"tags":{` + strings.Join(manyTags, ",") + `}}}`, want: "spec.dynamicHostAllocation.tags"},
+		{vector: "aws/capi-set-host-dynamic", provider: `{"dynamicHostAllocation":{"tags":{` + strings.Join(manyTags, ",") + `}}}`,
+			want: "spec.dynamicHostAllocation.tags"},
 		{vector: "aws/capi-machine-master-with-label", provider: `{"tenancy":"host"}`, want: "spec.tenancy"},
 		{vector: "aws/capi-set-native-selector", want: "spec.selector"},
 		{vector: awsCAPISet, provider: `{"ami":{"id":null}}`, want: "spec.ami"},
@@ -116,6 +121,7 @@ func TestRejections(t *testing.T) {
 }
 
 func TestHostIssuesNameTheSourceFields(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"aws/capi-set-affinity-host-no-id", "aws/capi-set-host-id-without-tenancy", "aws/capi-set-refuse-host-id-and-dynamic"} {
 		r := vector(t, name).assess()
 		issue := append(r.Errors, r.Warnings...)[0]
@@ -128,6 +134,7 @@ func TestHostIssuesNameTheSourceFields(t *testing.T) {
 }
 
 func TestReleases(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		vector, version, provider string
 		errors, warnings, losses  []string
@@ -144,8 +151,10 @@ func TestReleases(t *testing.T) {
 		{vector: "aws/capi-set-volumes", version: "4.21.5", losses: []string{"spec.rootVolume.throughput"}},
 		{vector: "aws/mapi-set-capacity-block-confidential", version: "4.21.5", losses: []string{"P.cpuOptions.confidentialCompute"}},
 		{vector: awsCAPISet, version: "4.22.3", provider: `{"privateDnsName":{"hostnameType":"ip-name"}}`, errors: []string{"spec.privateDNSName"}},
-		{vector: awsCAPISet, version: "4.22.3", provider: `{"instanceMetadataOptions":{"httpProtocolIpv6":"enabled"}}`, losses: []string{"spec.instanceMetadataOptions.httpProtocolIpv6"}},
-		{vector: awsCAPISet, version: "5.0.0", provider: `{"instanceMetadataOptions":{"httpProtocolIpv6":"enabled"}}`, errors: []string{"spec.instanceMetadataOptions.httpProtocolIpv6"}},
+		{vector: awsCAPISet, version: "4.22.3", provider: `{"instanceMetadataOptions":{"httpProtocolIpv6":"enabled"}}`,
+			losses: []string{"spec.instanceMetadataOptions.httpProtocolIpv6"}},
+		{vector: awsCAPISet, version: "5.0.0", provider: `{"instanceMetadataOptions":{"httpProtocolIpv6":"enabled"}}`,
+			errors: []string{"spec.instanceMetadataOptions.httpProtocolIpv6"}},
 		{vector: "aws/capi-machine-refuse-address-type", version: "4.20.1"},
 		{vector: "aws/mapi-machine-metadata-dual-stack", version: "4.19.2",
 			losses: []string{"metadata.annotations[" + object.MAPISkipDrain + "]", "metadata.annotations[" + object.MAPIDeleteMachine + "]"}},
@@ -164,6 +173,7 @@ func TestReleases(t *testing.T) {
 }
 
 func TestAtLeast(t *testing.T) {
+	t.Parallel()
 	for version, want := range map[string]bool{"4.20.9": false, "4.9.0": false, "4.21.0-0.nightly": true, "4.22": true, "5.0.0": true, "": true, "junk": true} {
 		if got := New(Cluster{Version: version}).AtLeast(21); got != want {
 			t.Errorf("%q is at least 4.21: %t, want %t", version, got, want)
@@ -172,6 +182,7 @@ func TestAtLeast(t *testing.T) {
 }
 
 func TestWrongTypesNameTheField(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct{ vector, provider, patch, field, detail string }{
 		{awsSet, `{"instanceType":5}`, "", "P.instanceType", "want a string, got number"},
 		{awsSet, `{"blockDevices":[{"ebs":{}},{"ebs":{"volumeSize":"big"}}]}`, "", "P.blockDevices[1].ebs.volumeSize", "want a number, got string"},
@@ -196,14 +207,17 @@ func TestWrongTypesNameTheField(t *testing.T) {
 }
 
 func TestVolumeThatCrashesOpenShiftIsRefused(t *testing.T) {
+	t.Parallel()
 	r := vector(t, stackCAPISet).provider(`{"additionalBlockDevices":[{"name":"d","sizeGiB":5,"storage":{"type":"Volume","volume":{"type":"bulk"}}}]}`).assess()
 	wantFields(t, "errors", r.Errors, "spec.additionalBlockDevices[0].storage.volume.availabilityZone")
 }
 
 func TestInfersWhatTheClusterWouldSay(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{awsSet, awsMachine, awsMaster, awsCAPISet, awsCAPIMachine, stackSet, stackCAPISet} {
 		in := vector(t, name)
-		want, got := in.assess(), New(Cluster{}).Assess(in.Source)
+		want := in.assess()
+		got := New(Cluster{}).Assess(in.Source)
 		if !reflect.DeepEqual(got.Objects, want.Objects) || !slices.Equal(got.Losses, want.Losses) || !slices.Equal(fields(got.Return), fields(want.Return)) {
 			t.Errorf("%s alone gives %v, and with its cluster %v", name, got, want)
 		}
@@ -214,6 +228,7 @@ func TestInfersWhatTheClusterWouldSay(t *testing.T) {
 }
 
 func TestMissingInputsAreNoVerdict(t *testing.T) {
+	t.Parallel()
 	cutShort := *vector(t, awsSet).Object
 	cutShort.CutShort = true
 	unlabelled := `{"metadata":{"labels":null}}`
@@ -233,6 +248,7 @@ func TestMissingInputsAreNoVerdict(t *testing.T) {
 }
 
 func TestPlatform(t *testing.T) {
+	t.Parallel()
 	for kind, want := range map[string]string{
 		"AWSMachineProviderConfig": "AWS", "OpenstackProviderSpec": "OpenStack", "AzureMachineProviderSpec": "Azure",
 		"VSphereMachineProviderSpec": "VSphere", "NutanixMachineProviderConfig": "Nutanix", "": "AWS",
@@ -253,6 +269,7 @@ func TestPlatform(t *testing.T) {
 }
 
 func TestOlderClusterAPIVersion(t *testing.T) {
+	t.Parallel()
 	older := `{"apiVersion":"cluster.x-k8s.io/v1beta1","spec":{"deletion":null,"deletePolicy":"Oldest","minReadySeconds":30,"template":{"spec":{
 		"deletion":null,"nodeDeletionTimeout":"10s","infrastructureRef":{"apiGroup":null,"apiVersion":"infrastructure.cluster.x-k8s.io/v1beta2"}}}}}`
 	current := `{"spec":{"deletion":{"order":"Oldest"},"template":{"spec":{"minReadySeconds":30}}}}`
@@ -264,6 +281,7 @@ func TestOlderClusterAPIVersion(t *testing.T) {
 }
 
 func TestLoadBalancers(t *testing.T) {
+	t.Parallel()
 	in := vector(t, awsMaster)
 	balancers := New(in.Cluster).Descriptor(in.Source).LoadBalancers
 	want, err := balancers.Expected(in.InfraCluster)
@@ -282,9 +300,11 @@ func TestLoadBalancers(t *testing.T) {
 }
 
 func TestMetadataRules(t *testing.T) {
+	t.Parallel()
 	type keys = map[string]string
 	capi := MetadataToCAPI(
-		object.Metadata{Labels: keys{object.MAPIRoleLabel: "worker", object.MAPIZoneLabel: "a", "tier": "machine"}, Annotations: keys{object.MAPIDeleteMachine: "yes"}},
+		object.Metadata{Labels: keys{object.MAPIRoleLabel: "worker", object.MAPIZoneLabel: "a", "tier": "machine"},
+			Annotations: keys{object.MAPIDeleteMachine: "yes"}},
 		object.Metadata{Labels: keys{"tier": "node", object.NodeRolePrefix + "infra": "", object.CAPISetLabel: "s"}})
 	nodeLabels := keys{"tier": "node", object.NodeRolePrefix + "infra": "", object.NodeRolePrefix + "worker": ""}
 	want := object.Metadata{Labels: keys{object.CAPISetLabel: "s"}, Annotations: keys{object.CAPIDeleteMachine: "yes"}}
@@ -293,7 +313,8 @@ func TestMetadataRules(t *testing.T) {
 		t.Errorf("to CAPI: %v, want %v", capi, want)
 	}
 	machine, node := MetadataToMAPI(capi)
-	want = object.Metadata{Labels: keys{"tier": "node", object.MAPIRoleLabel: "infra", object.MAPITypeLabel: "infra"}, Annotations: keys{object.MAPIDeleteMachine: "yes"}}
+	want = object.Metadata{Labels: keys{"tier": "node", object.MAPIRoleLabel: "infra", object.MAPITypeLabel: "infra"},
+		Annotations: keys{object.MAPIDeleteMachine: "yes"}}
 	if !machine.Equal(want) || !node.Equal(object.Metadata{Labels: nodeLabels}) {
 		t.Errorf("to MAPI: %v and %v", machine, node)
 	}

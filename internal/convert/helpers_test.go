@@ -79,7 +79,8 @@ func (in *input) provider(patch string) *input {
 	}
 	target := &in.Infra
 	if in.Infra == nil {
-		target, patch = &in.Object, `{"providerSpec":{"value":`+patch+`}}`
+		target = &in.Object
+		patch = `{"providerSpec":{"value":` + patch + `}}`
 	}
 	if in.Object.Set != nil {
 		patch = `{"template":{"spec":` + patch + `}}`

@@ -61,7 +61,8 @@ func (k *keyLosses) compareMaps(path string, before, after, other map[string]str
 		if !returned {
 			now, returned = other[key]
 		}
-		switch was := before[key]; {
+		was := before[key]
+		switch {
 		case returned && now == was, bookkeeping(key), k.spare != nil && k.spare(key, returned):
 		case returned:
 			k.add(path, key, mapping.Standalone, "%q becomes %q", was, now)
@@ -75,7 +76,8 @@ func (k *keyLosses) compareMaps(path string, before, after, other map[string]str
 
 func metadataLosses(from, there, back *neutralSpec) []Issue {
 	var k keyLosses
-	capi, nodePath := from, "spec.metadata"
+	capi := from
+	nodePath := "spec.metadata"
 	if from.side == object.MAPI {
 		capi = there
 	}
@@ -114,7 +116,8 @@ func metadataLosses(from, there, back *neutralSpec) []Issue {
 			"the machine has the roles %s, and Machine API's role and type labels take one of them at random on each sync from Cluster API", text.List(roles))
 	}
 	for _, only := range mapiOnly {
-		if from.side == object.MAPI && from.machine.HasAnnotation(only.key) && there.machine.HasAnnotation(only.key) && !there.machine.HasAnnotation(only.capiKey) {
+		copied := from.side == object.MAPI && from.machine.HasAnnotation(only.key) && there.machine.HasAnnotation(only.key)
+		if copied && !there.machine.HasAnnotation(only.capiKey) {
 			k.add(from.metadataPath()+".annotations", only.key, mapping.OfField,
 				"is copied, but Cluster API acts only on %s, so %s", only.capiKey, only.effect)
 		}

@@ -77,7 +77,8 @@ func (c *Converter) specLosses(source *object.Object, from, back *neutralSpec) [
 	withoutProvider := *back
 	withoutProvider.text = ""
 	v := specVocabularies[source.Role]
-	before, after := v.Leaves(&c.env, string(source.CurrentSpec())), v.Leaves(&c.env, string(from.encode(withoutProvider.spec())))
+	before := v.Leaves(&c.env, string(source.CurrentSpec()))
+	after := v.Leaves(&c.env, string(from.encode(withoutProvider.spec())))
 	losses := changes(before, after, "spec")
 	for i := range losses {
 		losses[i].Field = strings.Replace(losses[i].Field, templateSpec, "", 1)

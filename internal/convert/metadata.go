@@ -38,7 +38,9 @@ func isDisplayKey(key string) bool {
 
 func (k keyRules) toCAPI(machine, node object.Metadata) (out object.Metadata) {
 	for key, value := range machine.Labels {
-		if key != object.MAPIRoleLabel && key != object.MAPITypeLabel && (!k.rebuildsDisplayKeys() || !isDisplayKey(key)) {
+		isRole := key == object.MAPIRoleLabel || key == object.MAPITypeLabel
+		rebuilt := k.rebuildsDisplayKeys() && isDisplayKey(key)
+		if !isRole && !rebuilt {
 			put(&out.Labels, key, value)
 		}
 	}
@@ -48,7 +50,9 @@ func (k keyRules) toCAPI(machine, node object.Metadata) (out object.Metadata) {
 		}
 	}
 	for key, value := range machine.Annotations {
-		if (key != object.MAPIDeleteMachine || !k.renamesDeleteMark()) && (key != object.MAPIInstanceState || !k.rebuildsDisplayKeys()) {
+		renamed := key == object.MAPIDeleteMachine && k.renamesDeleteMark()
+		rebuilt := key == object.MAPIInstanceState && k.rebuildsDisplayKeys()
+		if !renamed && !rebuilt {
 			put(&out.Annotations, key, value)
 		}
 	}

@@ -68,23 +68,28 @@ func machineMetadata(o *object.Object) object.Metadata {
 
 // providerOf reads the provider's part of a set or Machine.
 func (c *Converter) providerOf(src Source) provider {
-	o, spec := src.Object, machineSpec(src.Object)
+	o := src.Object
+	spec := machineSpec(src.Object)
 	p := provider{platform: c.Descriptor(src), side: o.Role.Side()}
 	p.Set = o.Set != nil
 	p.setRoles(machineMetadata(o))
 	if p.side == object.MAPI {
 		p.text = spec.ProviderSpec
 	} else if src.Infra.FullyDecoded() && src.Infra.Infra != nil {
-		p.text, p.Zone, p.UserData = src.Infra.Infra.ProviderSpec, spec.FailureDomain, spec.UserData
+		p.text = src.Infra.Infra.ProviderSpec
+		p.Zone = spec.FailureDomain
+		p.UserData = spec.UserData
 	}
 	return p
 }
 
 func (p *provider) setRoles(machine object.Metadata) {
 	if p.side == object.MAPI {
-		p.Master, p.ControlPlane = machine.Labels[object.MAPIRoleLabel] == "master", false
+		p.Master = machine.Labels[object.MAPIRoleLabel] == "master"
+		p.ControlPlane = false
 	} else {
-		p.Master, p.ControlPlane = machine.HasLabel(object.NodeRolePrefix+"master"), machine.HasLabel(object.CAPIControlPlaneLabel)
+		p.Master = machine.HasLabel(object.NodeRolePrefix + "master")
+		p.ControlPlane = machine.HasLabel(object.CAPIControlPlaneLabel)
 	}
 }
 
@@ -96,19 +101,25 @@ func (c *Converter) convertProvider(from provider) (provider, *mapping.Outcome) 
 	to := provider{platform: from.platform, side: from.side.Other(), text: out.Spec}
 	to.Set = from.Set
 	if to.side == object.CAPI {
-		to.Zone, to.UserData, to.Origin = out.Zone, out.UserData, from.text
+		to.Zone = out.Zone
+		to.UserData = out.UserData
+		to.Origin = from.text
 	}
 	return to, out
 }
 
 func (c *Converter) neutralSpecOf(src Source) *neutralSpec {
-	o, spec := src.Object, machineSpec(src.Object)
+	o := src.Object
+	spec := machineSpec(src.Object)
 	f := &neutralSpec{
 		provider: c.providerOf(src), name: o.Name, machine: machineMetadata(o),
 		node: spec.NodeMetadata, hooks: spec.Hooks, providerID: spec.ProviderID, clusterName: spec.ClusterName,
 	}
 	if set := o.Set; set != nil {
-		f.own, f.selector, f.replicas, f.deletePolicy = o.Metadata, set.Selector, set.Replicas, set.DeletePolicy
+		f.own = o.Metadata
+		f.selector = set.Selector
+		f.replicas = set.Replicas
+		f.deletePolicy = set.DeletePolicy
 	}
 	if src.Infra != nil && src.Infra.Infra != nil {
 		f.instanceState = src.Infra.Infra.InstanceState

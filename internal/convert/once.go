@@ -32,56 +32,53 @@ func (c *Converter) convertOnce(from *neutralSpec, refusals []Issue) conversionR
 		minReadySeconds: from.minReadySeconds, clusterName: from.clusterName,
 	}
 	to.selector.MatchExpressions = from.selector.MatchExpressions
-	l := conversionResult{to: to, outcome: &mapping.Outcome{}}
-	to.platform, to.side, to.Set = from.platform, from.side.Other(), from.Set
+	result := conversionResult{to: to, outcome: &mapping.Outcome{}}
+	to.platform = from.platform
+	to.side = from.side.Other()
+	to.Set = from.Set
 	if from.text != "" {
-		to.provider, l.outcome = c.convertProvider(from.provider)
+		to.provider, result.outcome = c.convertProvider(from.provider)
 	}
-	l.errors = slices.Concat(refusals, l.outcome.Errors)
-	l.warnings, l.notes = slices.Clone(l.outcome.Warnings), slices.Clone(l.outcome.Notes)
+	result.errors = slices.Concat(refusals, result.outcome.Errors)
+	result.warnings = slices.Clone(result.outcome.Warnings)
+	result.notes = slices.Clone(result.outcome.Notes)
 
 	if to.side == object.CAPI {
-		c.toCAPI(from, &l)
+		c.toCAPI(from, &result)
 	} else {
-		c.toMAPI(from, &l)
+		c.toMAPI(from, &result)
 	}
 	to.setRoles(to.machine)
 	if to.Set {
-		l.admitSelector(from)
+		result.admitSelector(from)
 	}
-	if early := l.outcome.Early; len(early) > 0 {
-		l.errors, l.warnings = slices.Clone(early), nil
+	if early := result.outcome.Early; len(early) > 0 {
+		result.errors = slices.Clone(early)
+		result.warnings = nil
 	}
-	return l
+	return result
 }
 
-func (l *conversionResult) reject(field string, subject mapping.Subject, format string, args ...any) {
-	l.warnings = append(l.warnings, Issue{Field: field, Subject: subject, Detail: fmt.Sprintf(format, args...), Rejected: true})
+func (result *conversionResult) reject(field string, subject mapping.Subject, format string, args ...any) {
+	result.warnings = append(result.warnings, Issue{Field: field, Subject: subject, Detail: fmt.Sprintf(format, args...), Rejected: true})
 }
 
-func (c *Converter) toCAPI(from *neutralSpec, l *conversionResult) {
-	to, keys := l.to, keyRules{c.env.Release}
-	to.clusterName, to.hash = c.clusterName(from, l), l.outcome.Hash
+func (c *Converter) toCAPI(from *neutralSpec, result *conversionResult) {
+	to := result.to
+	keys := keyRules{c.env.Release}
+	to.clusterName = c.clusterName(from, result)
+	to.hash = result.outcome.Hash
 	to.machine = keys.toCAPI(from.machine, from.node)
 	put(&to.machine.Labels, object.CAPIClusterLabel, to.clusterName)
 	for _, hook := range from.hooks {
 		put(&to.machine.Annotations, hookKey(hook), hook.Owner)
 		if len(validation.IsQualifiedName(hookKey(hook))) > 0 {
-			l.reject("spec.lifecycleHooks."+hook.Stage, mapping.Standalone,
+			result.reject("spec.lifecycleHooks."+hook.Stage, mapping.Standalone,
 				"hook %q becomes annotation %s, which is no legal key: a name may have 63 characters and no slash", hook.Name, hookKey(hook))
 		}
 	}
-	if find := from.platform.Converter.InstanceID; find != nil {
-		to.instanceState = from.machine.Annotations[object.MAPIInstanceState]
-		if from.providerID != "" {
-			var found bool
-			if to.instanceID, found = find(from.providerID); !found && !text.Masked(from.providerID) {
-				l.errors = append(l.errors, Issue{Field: "spec.providerID", Detail: fmt.Sprintf("is %q, which holds no instance id", from.providerID)})
-			}
-			if from.Set {
-				l.reject("spec.providerID", mapping.OfField, "is %q in a template, which Cluster API's webhook refuses", from.providerID)
-			}
-		}
+	if from.platform.Converter.InstanceID != nil {
+		result.describeInstance(from)
 	}
 	if from.Set {
 		to.own = keys.toCAPI(from.own, object.Metadata{})
@@ -91,36 +88,57 @@ func (c *Converter) toCAPI(from *neutralSpec, l *conversionResult) {
 	}
 }
 
-func (c *Converter) clusterName(from *neutralSpec, l *conversionResult) string {
+// describeInstance tells the infra machine of its instance.
+func (result *conversionResult) describeInstance(from *neutralSpec) {
+	result.to.instanceState = from.machine.Annotations[object.MAPIInstanceState]
+	if from.providerID == "" {
+		return
+	}
+	id, found := from.platform.Converter.InstanceID(from.providerID)
+	result.to.instanceID = id
+	if !found && !text.Masked(from.providerID) {
+		result.errors = append(result.errors, Issue{Field: "spec.providerID", Detail: fmt.Sprintf("is %q, which holds no instance id", from.providerID)})
+	}
+	if from.Set {
+		result.reject("spec.providerID", mapping.OfField, "is %q in a template, which Cluster API's webhook refuses", from.providerID)
+	}
+}
+
+func (c *Converter) clusterName(from *neutralSpec, result *conversionResult) string {
 	const field = "infrastructure.status.infrastructureName"
 	if c.cluster.Infrastructure != nil {
 		name := c.infrastructure().Name
 		if name == "" {
-			l.errors = append(l.errors, Issue{Field: field, Detail: "is empty, and Cluster API needs the cluster's name", Unknown: !c.cluster.Infrastructure.FullyDecoded()})
+			result.errors = append(result.errors,
+				Issue{Field: field, Detail: "is empty, and Cluster API needs the cluster's name", Unknown: !c.cluster.Infrastructure.FullyDecoded()})
 		}
 		return name
 	}
-	name, origin := cmp.Or(from.clusterName, from.machine.Labels[object.MAPIClusterLabel], from.own.Labels[object.MAPIClusterLabel]), "label "+object.MAPIClusterLabel
+	name := cmp.Or(from.clusterName, from.machine.Labels[object.MAPIClusterLabel], from.own.Labels[object.MAPIClusterLabel])
+	origin := "label " + object.MAPIClusterLabel
 	if cluster := c.cluster.InfraCluster; cluster != nil {
-		name, origin = cluster.Name, "the "+cluster.Kind
+		name = cluster.Name
+		origin = "the " + cluster.Kind
 	}
 	if name == "" {
-		l.errors = append(l.errors, Issue{Field: field, Unknown: true, Subject: mapping.Standalone,
+		result.errors = append(result.errors, Issue{Field: field, Unknown: true, Subject: mapping.Standalone,
 			Detail: "the cluster's name is unknown without the Infrastructure or label " + object.MAPIClusterLabel + "; add either to the input"})
 	} else {
-		l.notes = append(l.notes, fmt.Sprintf("no Infrastructure: platform %s is inferred, and cluster name %s is taken from %s", from.platform.Name, name, origin))
+		result.notes = append(result.notes, fmt.Sprintf("no Infrastructure: platform %s is inferred, and cluster name %s is taken from %s",
+			from.platform.Name, name, origin))
 	}
 	return name
 }
 
-func (c *Converter) toMAPI(from *neutralSpec, l *conversionResult) {
+func (c *Converter) toMAPI(from *neutralSpec, result *conversionResult) {
 	const shortest = 3
-	to, keys := l.to, keyRules{c.env.Release}
+	to := result.to
+	keys := keyRules{c.env.Release}
 	to.machine, to.node = keys.toMAPI(from.machine)
 	to.hooks = hooksIn(from.machine.Annotations)
 	for _, hook := range to.hooks {
 		if len(hook.Name) < shortest || len(hook.Owner) < shortest {
-			l.reject(from.metadataPath()+".annotations["+hookKey(hook)+"]", mapping.OfField,
+			result.reject(from.metadataPath()+".annotations["+hookKey(hook)+"]", mapping.OfField,
 				"becomes hook %q with owner %q, and Machine API's schema wants at least %d characters in each", hook.Name, hook.Owner, shortest)
 		}
 	}
@@ -135,8 +153,8 @@ func (c *Converter) toMAPI(from *neutralSpec, l *conversionResult) {
 				put(into, key, value)
 			}
 		}
-		show(&to.machine.Labels, object.MAPIInstanceTypeLabel, l.outcome.InstanceType)
-		show(&to.machine.Labels, object.MAPIRegionLabel, l.outcome.Region)
+		show(&to.machine.Labels, object.MAPIInstanceTypeLabel, result.outcome.InstanceType)
+		show(&to.machine.Labels, object.MAPIRegionLabel, result.outcome.Region)
 		show(&to.machine.Labels, object.MAPIZoneLabel, from.Zone)
 		show(&to.machine.Annotations, object.MAPIInstanceState, from.instanceState)
 	}
@@ -151,8 +169,8 @@ func (f *neutralSpec) metadataPath() string {
 }
 
 // admitSelector checks what the converter does not and each API's webhook does: that a set selects its own template.
-func (l *conversionResult) admitSelector(from *neutralSpec) {
-	missed := unselected(l.to)
+func (result *conversionResult) admitSelector(from *neutralSpec) {
+	missed := unselected(result.to)
 	if missed == "" {
 		return
 	}
@@ -160,8 +178,8 @@ func (l *conversionResult) admitSelector(from *neutralSpec) {
 	if unselected(from) == "" {
 		when = " once converted, as matchExpressions and a second role are not translated"
 	}
-	l.reject("spec.selector", mapping.Standalone,
-		"%s does not match the template's labels%s, and %s's webhook refuses such a set", missed, when, l.to.side.Title())
+	result.reject("spec.selector", mapping.Standalone,
+		"%s does not match the template's labels%s, and %s's webhook refuses such a set", missed, when, result.to.side.Title())
 }
 
 // unselected is the part of a set's selector that its template does not meet, or empty.

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/vectortest"
 )
 
@@ -40,7 +41,8 @@ func tree(data []byte) (value any) {
 	return value
 }
 
-var junk = rapid.SampledFrom([]any{nil, "", "text", 0, -1, 1.5, 1e30, true, false, []any{}, []any{nil}, []any{"a", 1}, map[string]any{}, map[string]any{"a": nil}})
+var junk = rapid.SampledFrom([]any{nil, "", "text", 0, -1, 1.5, 1e30, true, false, []any{}, []any{nil}, []any{"a", 1}, map[string]any{},
+	map[string]any{"a": nil}})
 
 // mix draws a value that is made of the samples' parts, with the odd key that no API has.
 // A wild one also has values of any type.
@@ -103,7 +105,8 @@ func (f family) draw(t *rapid.T, wild bool) *input {
 		}
 		return o
 	}
-	in.Object, in.Infra = redraw(func(in *input) *object.Object { return in.Object }), redraw(func(in *input) *object.Object { return in.Infra })
+	in.Object = redraw(func(in *input) *object.Object { return in.Object })
+	in.Infra = redraw(func(in *input) *object.Object { return in.Infra })
 	in.Version = rapid.SampledFrom([]string{"", "", "4.22.0", "4.21.0", "4.20.0"}).Draw(t, "version")
 	return &in
 }
@@ -148,6 +151,8 @@ func checkSound(t rapid.TB, in *input) {
 }
 
 func TestAnyInputIsSound(t *testing.T) {
+	fixture.Seed(t)
+	t.Parallel()
 	all := families(t, func(*input) bool { return true })
 	rapid.Check(t, func(t *rapid.T) { checkSound(t, rapid.SampledFrom(all).Draw(t, "family").draw(t, true)) })
 }
@@ -234,7 +239,8 @@ func reported(fact string, losses []Issue) bool {
 		field := machineShape.Replace(strings.NewReplacer("[", ".", "]", "").Replace(indexes.ReplaceAllString(loss.Field, "")))
 		path, value, _ := strings.Cut(fact, "=")
 		if _, to, ok := strings.Cut(loss.Detail, " comes back as "); ok && strings.HasPrefix(loss.Detail, value) {
-			if to, _, _ = strings.Cut(indexes.ReplaceAllString(to, ""), ":"); strings.HasSuffix(path, strings.NewReplacer("[", ".", "]", "").Replace(to)) {
+			to, _, _ = strings.Cut(indexes.ReplaceAllString(to, ""), ":")
+			if strings.HasSuffix(path, strings.NewReplacer("[", ".", "]", "").Replace(to)) {
 				return true
 			}
 		}
@@ -246,6 +252,8 @@ func reported(fact string, losses []Issue) bool {
 }
 
 func TestEveryDifferenceIsKnownOrReported(t *testing.T) {
+	fixture.Seed(t)
+	t.Parallel()
 	all := families(t, func(in *input) bool { return in.assess().Errors == nil })
 	trips := 0
 	rapid.Check(t, func(rt *rapid.T) {
@@ -268,7 +276,8 @@ func TestEveryDifferenceIsKnownOrReported(t *testing.T) {
 				continue
 			}
 			trips++
-			before, after := in.facts(), sourceOf(t, back).facts()
+			before := in.facts()
+			after := sourceOf(t, back).facts()
 			for _, fact := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
 				sameKey := strings.NewReplacer("kmsKey.id", "kmsKey.arn", "kmsKey.arn", "kmsKey.id").Replace(fact)
 				known := mayComeOrGo.MatchString(fact) || !before[fact] && (mayCome.MatchString(fact) || before[sameKey]) || !after[fact] && after[sameKey]

@@ -44,8 +44,8 @@ func (r recorded) source(o *object.Object) Source {
 	return Source{o, r.byKey[machineSpec(o).InfraRef.Key(role, o.Namespace)]}
 }
 
-// twins returns the copy in charge and its mirror. Either may be nil.
-func (r recorded) twins(kind, name string) (authoritative, mirror *object.Object) {
+// pair returns the authoritative copy and its mirror. Either may be nil.
+func (r recorded) pair(kind, name string) (authoritative, mirror *object.Object) {
 	mapi := r.byKey[object.Key{Role: object.KindOf(object.MAPIGroup, kind).Role, Kind: kind, Namespace: object.MAPINamespace, Name: name}]
 	capi := r.byKey[object.Key{Role: object.KindOf(object.CAPIGroup, kind).Role, Kind: kind, Namespace: object.CAPINamespace, Name: name}]
 	if mapi == nil || mapi.Migration.Actual == object.CAPI {
@@ -54,12 +54,13 @@ func (r recorded) twins(kind, name string) (authoritative, mirror *object.Object
 	return mapi, capi
 }
 
-// drift lists how each mirror differs from its twin, and each machine from its set.
+// drift lists how each mirror differs from the authoritative copy, and each machine from its set.
 func (r recorded) drift(t *testing.T) (found []string, compared int) {
 	t.Helper()
 	compare := func(what string, want, got *object.Object) {
 		side := got.Role.Side()
-		wantSpec, gotSpec := r.Spec(r.source(want), side), r.Spec(r.source(got), side)
+		wantSpec := r.Spec(r.source(want), side)
+		gotSpec := r.Spec(r.source(got), side)
 		if wantSpec == nil || gotSpec == nil {
 			t.Errorf("no Spec for %s or %s", want.Ref, got.Ref)
 		}
@@ -69,14 +70,14 @@ func (r recorded) drift(t *testing.T) (found []string, compared int) {
 		}
 	}
 	for _, o := range r.objects {
-		authoritative, mirror := r.twins(o.Kind, o.Name)
+		authoritative, mirror := r.pair(o.Kind, o.Name)
 		if o != authoritative {
 			continue
 		}
 		if mirror != nil {
 			compare("mirror", o, mirror)
 		}
-		if set, _ := r.twins("MachineSet", o.Owner("MachineSet")); set != nil {
+		if set, _ := r.pair("MachineSet", o.Owner("MachineSet")); set != nil {
 			compare("machine", set, o)
 		}
 	}
@@ -85,6 +86,7 @@ func (r recorded) drift(t *testing.T) (found []string, compared int) {
 }
 
 func TestRecordingsDriftOnlyWhereTheyShould(t *testing.T) {
+	t.Parallel()
 	want := map[string][]string{
 		"host-affinity": {"mirror host-pinned placement.tenancy"},
 		"mapi-template-edit": {
@@ -101,6 +103,7 @@ func TestRecordingsDriftOnlyWhereTheyShould(t *testing.T) {
 }
 
 func TestHealthyWorkersHaveNoIssues(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"healthy-mapi", "healthy-mixed", "config-rollout", "stale-infra-metadata"} {
 		r := index(fixture.Recording(t, name).Objects())
 		for _, o := range r.objects {
@@ -116,6 +119,7 @@ func TestHealthyWorkersHaveNoIssues(t *testing.T) {
 }
 
 func TestPublicClustersDoNotDrift(t *testing.T) {
+	t.Parallel()
 	dumps, _ := filepath.Glob(filepath.Join(fixture.Reference(t), "public", "must-gather-clean", "*.yaml"))
 	total := 0
 	for _, path := range dumps {
@@ -126,7 +130,8 @@ func TestPublicClustersDoNotDrift(t *testing.T) {
 			}
 		}
 		found, compared := index(objects).drift(t)
-		if total += compared; found != nil {
+		total += compared
+		if found != nil {
 			t.Errorf("%s: %q", path, found)
 		}
 	}

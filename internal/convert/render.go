@@ -28,10 +28,15 @@ func (c *Converter) render(f *neutralSpec) []json.RawMessage {
 		Finalizers: []string{machinev1.MachineFinalizer},
 	}
 	if f.side == object.CAPI {
-		m.APIVersion, m.Metadata.Namespace, m.Metadata.Finalizers[0] = object.CAPIGroup+"/v1beta2", c.cluster.CAPINamespace, clusterv1.MachineFinalizer
+		m.APIVersion = object.CAPIGroup + "/v1beta2"
+		m.Metadata.Namespace = c.cluster.CAPINamespace
+		m.Metadata.Finalizers[0] = clusterv1.MachineFinalizer
 	}
 	if f.Set {
-		m.Kind, m.Metadata.Labels, m.Metadata.Annotations, m.Metadata.Finalizers = "MachineSet", f.own.Labels, f.own.Annotations, nil
+		m.Kind = "MachineSet"
+		m.Metadata.Labels = f.own.Labels
+		m.Metadata.Annotations = f.own.Annotations
+		m.Metadata.Finalizers = nil
 	}
 	if f.side == object.MAPI {
 		return []json.RawMessage{f.encode(&m)}
@@ -99,13 +104,15 @@ func (f *neutralSpec) infraRef() clusterv1.ContractVersionedObjectReference {
 	ref := clusterv1.ContractVersionedObjectReference{APIGroup: object.InfraGroup, Kind: f.platform.Converter.MachineKind, Name: f.name}
 	if f.Set {
 		// Templates are immutable, so each spec has a name of its own.
-		ref.Kind, ref.Name = ref.Kind+"Template", fmt.Sprintf("%s-%08x", f.name, f.hash)
+		ref.Kind = ref.Kind + "Template"
+		ref.Name = fmt.Sprintf("%s-%08x", f.name, f.hash)
 	}
 	return ref
 }
 
 func (c *Converter) infraObject(f *neutralSpec) *manifest {
-	ref, spec := f.infraRef(), json.RawMessage(f.text)
+	ref := f.infraRef()
+	spec := json.RawMessage(f.text)
 	if f.instanceID != "" {
 		spec = merged(f.encode(map[string]string{"providerID": f.providerID, f.platform.Converter.InstanceIDField: f.instanceID}), spec)
 	}
@@ -119,7 +126,9 @@ func (c *Converter) infraObject(f *neutralSpec) *manifest {
 		template.Template.Spec = spec
 		m.Spec = &template
 	} else {
-		m.Metadata.Labels, m.Metadata.Annotations, m.Spec = f.machine.Labels, f.machine.Annotations, spec
+		m.Metadata.Labels = f.machine.Labels
+		m.Metadata.Annotations = f.machine.Annotations
+		m.Spec = spec
 	}
 	return m
 }

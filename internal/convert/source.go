@@ -38,7 +38,8 @@ func (c *Converter) start(src Source) (*neutralSpec, conversionResult) {
 		l.errors = append(l.errors, missingProvider(src))
 	}
 	if refusal := checkOwners(src.Object); refusal != "" {
-		l.errors, l.warnings = []Issue{{Field: "metadata.ownerReferences", Detail: refusal, Subject: mapping.OfObject, Aspect: Owner}}, nil
+		l.errors = []Issue{{Field: "metadata.ownerReferences", Detail: refusal, Subject: mapping.OfObject, Aspect: Owner}}
+		l.warnings = nil
 	}
 	return from, l
 }
@@ -48,7 +49,8 @@ func missingProvider(src Source) Issue {
 		return Issue{Field: mapping.Root(object.MAPI), Detail: "is missing, so there is nothing to make an infra object from"}
 	}
 	ref := machineSpec(src.Object).InfraRef
-	return Issue{Field: "spec.infrastructureRef", Unknown: true, Detail: fmt.Sprintf("points at %s %q, which is missing; add it to the input", ref.Kind, ref.Name)}
+	return Issue{Field: "spec.infrastructureRef", Unknown: true,
+		Detail: fmt.Sprintf("points at %s %q, which is missing; add it to the input", ref.Kind, ref.Name)}
 }
 
 // restOfSpec is what the converter reads of a spec besides what package object has decoded.
@@ -144,7 +146,8 @@ var addressTypes = []string{"Hostname", "InternalIP", "ExternalIP", "InternalDNS
 func (id identity) refuse(errors []Issue, prefix string) []Issue {
 	for _, field := range [...][2]string{{"name", id.Name}, {"generateName", id.GenerateName}, {"namespace", id.Namespace}} {
 		if field[1] != "" {
-			errors = append(errors, Issue{Field: prefix + field[0], Detail: fmt.Sprintf("is %q, and Cluster API takes only labels and annotations here", field[1])})
+			errors = append(errors, Issue{Field: prefix + field[0],
+				Detail: fmt.Sprintf("is %q, and Cluster API takes only labels and annotations here", field[1])})
 		}
 	}
 	return errors

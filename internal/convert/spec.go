@@ -125,15 +125,22 @@ func align(want, got []Field, visit func(Difference)) {
 		var w, g Field
 		switch {
 		case len(got) == 0 || len(want) > 0 && want[0].Path < got[0].Path:
-			w, want = want[0], want[1:]
+			w = want[0]
+			want = want[1:]
 		case len(want) == 0 || got[0].Path < want[0].Path:
-			g, got = got[0], got[1:]
+			g = got[0]
+			got = got[1:]
 		default:
-			w, g, want, got = want[0], got[0], want[1:], got[1:]
+			w = want[0]
+			g = got[0]
+			want = want[1:]
+			got = got[1:]
 		}
 		d := Difference{Path: cmp.Or(w.Path, g.Path), Want: w.Value, Got: g.Value, Aspect: cmp.Or(w.Aspect, g.Aspect)}
 		if d.Want != d.Got {
-			d.Expected = w.Default && g.Value == "" || g.Default && w.Value == "" || unknown(d.Want) || unknown(d.Got) || text.Masked(d.Path)
+			defaultForAbsent := w.Default && g.Value == "" || g.Default && w.Value == ""
+			unknowable := unknown(d.Want) || unknown(d.Got) || text.Masked(d.Path)
+			d.Expected = defaultForAbsent || unknowable
 		}
 		visit(d)
 	}

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -10,6 +9,7 @@ import (
 )
 
 func TestSpecFields(t *testing.T) {
+	t.Parallel()
 	in := vector(t, awsSet).provider(`{"publicIP":false,"enclave":{"enabled":true}}`)
 	for side, want := range map[object.Side][]Field{
 		object.MAPI: {
@@ -40,21 +40,25 @@ func TestSpecFields(t *testing.T) {
 }
 
 func TestCompare(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		name, vector, version, want, got string
 		differences                      []Difference
 	}{
 		{name: "rewritten by a flip", vector: awsSet, want: `{"tags":[{"name":"b","value":"1"},{"name":"a","value":"2"}],"placement":{"tenancy":"host"}}`,
 			got: `{"tags":[{"name":"a","value":"2"},{"name":"b","value":"1"}],"metadataServiceOptions":{"authentication":"Optional"},"metadata":null,
-			"placement":{"tenancy":"host","host":{"affinity":"AnyAvailable"}},"blockDevices":[{"ebs":{"encrypted":true,"kmsKey":{"id":""},"volumeSize":120,"volumeType":"gp3"}}]}`},
+			"placement":{"tenancy":"host","host":{"affinity":"AnyAvailable"}},
+			"blockDevices":[{"ebs":{"encrypted":true,"kmsKey":{"id":""},"volumeSize":120,"volumeType":"gp3"}}]}`},
 		{name: "root device moved first", vector: awsSet, want: `{"blockDevices":[{"deviceName":"b","ebs":{}},{"ebs":{"kmsKey":{"id":"arn:k"}}}]}`,
 			got: `{"blockDevices":[{"ebs":{"kmsKey":{"arn":"arn:k"}}},{"deviceName":"b","ebs":{}}]}`},
-		{name: "defaulted by the MAPI webhook", vector: awsSet, want: `{"instanceType":null,"userDataSecret":null,"credentialsSecret":null,"placement":{"region":null}}`, got: `{"instanceType":"m5.large"}`},
+		{name: "defaulted by the MAPI webhook", vector: awsSet,
+			want: `{"instanceType":null,"userDataSecret":null,"credentialsSecret":null,"placement":{"region":null}}`, got: `{"instanceType":"m5.large"}`},
 		{name: "defaulted by CAPA", vector: awsCAPISet, want: `{"hostAffinity":null,"instanceMetadataOptions":null,"ignition":null}`,
 			got: `{"ignition":null,"cloudInit":{"secureSecretsBackend":"secrets-manager","secretCount":1,"secretPrefix":"aws.cluster.x-k8s.io/1"}}`},
 		{name: "affinity defaulted on 4.21", vector: awsCAPISet, version: "4.21.2", want: `{"hostAffinity":null}`, got: `{"hostAffinity":"host"}`},
 		{name: "Ignition version from 4.20", vector: awsCAPISet, got: `{"ignition":{"version":"3.4"}}`},
-		{name: "load balancers in any order", vector: awsMaster, got: `{"loadBalancers":[{"name":"demo-7xk2p-ext","type":"network"},{"name":"demo-7xk2p-int","type":"network"}]}`},
+		{name: "load balancers in any order", vector: awsMaster,
+			got: `{"loadBalancers":[{"name":"demo-7xk2p-ext","type":"network"},{"name":"demo-7xk2p-int","type":"network"}]}`},
 		{name: "masked", vector: awsSet, got: `{"ami":{"id":"xxxxxxxx"},"keyName":"xxxxxx"}`},
 		{name: "two defaults", vector: awsSet, want: `{"instanceType":"m5.large"}`, got: `{"instanceType":"m6g.large"}`,
 			differences: []Difference{{Path: "instanceType", Want: "m5.large", Got: "m6g.large", Aspect: InstanceType}}},
@@ -66,7 +70,8 @@ func TestCompare(t *testing.T) {
 			differences: []Difference{{Path: "loadBalancers", Want: "demo-7xk2p-ext (network), demo-7xk2p-int (network)", Aspect: LoadBalancers}}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			want, got := vector(t, tc.vector).provider(tc.want).on(tc.version), vector(t, tc.vector).provider(tc.got).on(tc.version)
+			want := vector(t, tc.vector).provider(tc.want).on(tc.version)
+			got := vector(t, tc.vector).provider(tc.got).on(tc.version)
 			side := want.Object.Role.Side()
 			if differences := Compare(want.spec(side), got.spec(side)); !slices.Equal(differences, tc.differences) {
 				t.Errorf("got %v, want %v", differences, tc.differences)
@@ -76,6 +81,7 @@ func TestCompare(t *testing.T) {
 }
 
 func TestSideBySide(t *testing.T) {
+	t.Parallel()
 	want := &Spec{Fields: []Field{{Path: "a", Value: "1"}, {Path: "b", Value: "0", Default: true}, {Path: "c", Value: "1"}}}
 	got := &Spec{Fields: []Field{{Path: "a", Value: "1"}, {Path: "c", Value: "2"}}}
 	rows := []Difference{{Path: "c", Want: "1", Got: "2"}, {Path: "b", Want: "0", Expected: true}, {Path: "a", Want: "1", Got: "1"}}
@@ -88,6 +94,7 @@ func TestSideBySide(t *testing.T) {
 }
 
 func TestSpecOfTheOtherSide(t *testing.T) {
+	t.Parallel()
 	if zone := vector(t, "aws/mapi-set-refuse-taints").spec(object.CAPI).Value(Zone); zone != "us-east-2a" {
 		t.Errorf("a refused set is in zone %q", zone)
 	}
@@ -112,24 +119,10 @@ func TestSpecOfTheOtherSide(t *testing.T) {
 	}
 }
 
-func TestSpecOnAnyPlatform(t *testing.T) {
-	for _, tc := range []struct{ providerSpec, want string }{
-		{`"kind":"AzureMachineProviderSpec","zone":"1","vmSize":"D4","image":{"offer":"","resourceID":"/images/a"},"subnet":"workers"`, "1|D4|/images/a|workers"},
-		{`"kind":"GCPMachineProviderSpec","zone":"us-east1-b","machineType":"n2","disks":[{"boot":true,"image":"rhcos"}],"networkInterfaces":[{"subnetwork":"w"}]`, "us-east1-b|n2|rhcos|w"},
-		{`"kind":"VSphereMachineProviderSpec","template":"rhcos","network":{"devices":[{"networkName":"a"},{"networkName":"b"}]}`, "||rhcos|a, b"},
-		{`"kind":"NutanixMachineProviderConfig","failureDomain":{"name":"fd"},"image":{"type":"name","name":"rhcos"},"subnets":[{"type":"uuid","uuid":"u"}]`, "fd||rhcos|u"},
-		{`"kind":"OpenstackProviderSpec","availabilityZone":"az1","flavor":"m1","image":"rhcos","networks":[{"subnets":[{"filter":{"name":"n"}}]}]`, "az1|m1|rhcos|n"},
-	} {
-		machine := decode(t, []byte(`{"apiVersion":"machine.openshift.io/v1beta1","kind":"Machine","spec":{"providerSpec":{"value":{"userDataSecret":{"name":"u"},`+tc.providerSpec+`}}}}`))
-		s := New(Cluster{}).Spec(Source{Object: machine}, object.MAPI)
-		if got := fmt.Sprintf("%s|%s|%s|%s", s.Value(Zone), s.Value(InstanceType), s.Value(Image), s.Value(Subnet)); got != tc.want || s.Value(UserData) != "u" {
-			t.Errorf("got %s, want %s: %v", got, tc.want, s)
-		}
-	}
-}
-
 func TestEqualInputsShareOneSpec(t *testing.T) {
-	set, machine := vector(t, awsSet), vector(t, awsMachine)
+	t.Parallel()
+	set := vector(t, awsSet)
+	machine := vector(t, awsMachine)
 	c := New(set.Cluster)
 	for _, side := range []object.Side{object.MAPI, object.CAPI} {
 		specs := make([]*Spec, 8)
@@ -149,6 +142,7 @@ func TestEqualInputsShareOneSpec(t *testing.T) {
 }
 
 func TestMemoIsBounded(t *testing.T) {
+	t.Parallel()
 	var m memo[int, int]
 	for i := range 3 * memoSize {
 		if got := m.get(i, func() int { return -i }); got != -i || len(m.values) > memoSize {

@@ -59,7 +59,8 @@ func hostToCAPI(host machinev1.HostPlacement, c *capiSpec) {
 
 func admitCAPIHost(r *run, c *capiSpec) {
 	const path = "placement.host"
-	pinned, placed := *c.HostAffinity == "host", c.HostID != nil || c.DynamicHostAllocation != nil
+	pinned := *c.HostAffinity == "host"
+	placed := c.HostID != nil || c.DynamicHostAllocation != nil
 	if id := mapping.Value(c.HostID); id != "" && !hexID(id, "h-", 17) && !text.Masked(id) {
 		r.Reject(path+".dedicatedHost.id", "becomes hostID %q, and Cluster API's schema wants h- and 17 hex digits", id)
 	}
@@ -67,12 +68,14 @@ func admitCAPIHost(r *run, c *capiSpec) {
 		r.Reject(path, "becomes %s, which Cluster API's webhook refuses unless tenancy is host", describeHost(c))
 	}
 	if pinned && !placed {
-		r.Reject(path+".dedicatedHost", "names no host, so it becomes %s, and Cluster API's webhook wants a hostID or dynamicHostAllocation with that", describeHost(c))
+		r.Reject(path+".dedicatedHost", "names no host, so it becomes %s, and Cluster API's webhook wants a hostID or dynamicHostAllocation with that",
+			describeHost(c))
 	}
 }
 
 func hostToMAPI(r *run, c *capiSpec) *machinev1.HostPlacement {
-	affinity, dynamic := mapping.Value(c.HostAffinity), c.DynamicHostAllocation != nil
+	affinity := mapping.Value(c.HostAffinity)
+	dynamic := c.DynamicHostAllocation != nil
 	switch {
 	case affinity != "" && affinity != "default" && affinity != "host":
 		r.Refuse("hostAffinity", "is %q, which is not one of default, host", affinity)

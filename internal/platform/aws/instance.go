@@ -19,7 +19,8 @@ var header = rule{
 		}
 	},
 	ToMAPI: func(_ *run, _ *capiSpec, m *mapiSpec) {
-		m.APIVersion, m.Kind = "machine.openshift.io/v1beta1", "AWSMachineProviderConfig"
+		m.APIVersion = "machine.openshift.io/v1beta1"
+		m.Kind = "AWSMachineProviderConfig"
 	},
 }
 

@@ -25,7 +25,8 @@ var loadBalancers = rule{
 		Effect: "they are written back only for a Machine labelled " + object.CAPIControlPlaneLabel}},
 	ToCAPI: func(r *run, m *mapiSpec, _ *capiSpec) {
 		const path = "loadBalancers"
-		switch listed := m.LoadBalancers; {
+		listed := m.LoadBalancers
+		switch {
 		case r.Master && !r.Set && r.Release.Reached(loadBalancersSince):
 			checkMaster(r, listed)
 		case len(listed) == 0:
@@ -41,7 +42,8 @@ var loadBalancers = rule{
 		if !r.ControlPlane || !r.Release.Reached(loadBalancersSince) {
 			return
 		}
-		switch cluster := clusterSpec(r.InfraCluster); {
+		cluster := clusterSpec(r.InfraCluster)
+		switch {
 		case cluster != nil:
 			var faults []fault
 			m.LoadBalancers, faults = expected(cluster)
@@ -63,7 +65,8 @@ func showLoadBalancers(value any) string {
 		return mapping.Inline(value)
 	}
 	shown := mapping.Each(list, func(item any) string {
-		name, kind := mapping.Inline(mapping.Take(item, "name")), mapping.Inline(mapping.Take(item, "type"))
+		name := mapping.Inline(mapping.Take(item, "name"))
+		kind := mapping.Inline(mapping.Take(item, "type"))
 		if kind != "" {
 			kind = "(" + kind + ")"
 		}
@@ -93,7 +96,8 @@ func checkMaster(r *run, listed []loadBalancer) {
 		return
 	}
 	for i, lb := range listed {
-		switch at := slices.IndexFunc(want, named(lb.Name)); {
+		at := slices.IndexFunc(want, named(lb.Name))
+		switch {
 		case at < 0:
 			r.RefuseEarly(mapping.Item(path, i)+".name", "is %q, and the AWSCluster has only %s", lb.Name, names(want))
 		case want[at].Type != lb.Type:

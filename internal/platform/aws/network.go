@@ -12,7 +12,9 @@ func reference(name string) paths {
 }
 
 func showReference(ref any) string {
-	id, arn, filters := mapping.Take(ref, "id"), mapping.Take(ref, "arn"), mapping.Take(ref, "filters")
+	id := mapping.Take(ref, "id")
+	arn := mapping.Take(ref, "arn")
+	filters := mapping.Take(ref, "filters")
 	return mapping.Join(" ", mapping.Inline(id), mapping.Inline(arn), showFilters(filters), mapping.Inline(ref))
 }
 
@@ -22,7 +24,8 @@ func showFilters(filters any) string {
 		return mapping.Inline(filters)
 	}
 	return mapping.Join(" ", mapping.Each(list, func(filter any) string {
-		name, values := mapping.Take(filter, "name"), mapping.Take(filter, "values")
+		name := mapping.Take(filter, "name")
+		values := mapping.Take(filter, "values")
 		return mapping.Join(" ", mapping.Inline(name)+"="+mapping.Inline(values), mapping.Inline(filter))
 	})...)
 }
@@ -32,7 +35,8 @@ func referenceToCAPI(ref machinev1.AWSResourceReference) resourceReference {
 }
 
 func referenceToMAPI(ref resourceReference) machinev1.AWSResourceReference {
-	return machinev1.AWSResourceReference{ID: ref.ID, Filters: mapping.Each(ref.Filters, func(f resourceFilter) machinev1.Filter { return machinev1.Filter(f) })}
+	return machinev1.AWSResourceReference{ID: ref.ID,
+		Filters: mapping.Each(ref.Filters, func(f resourceFilter) machinev1.Filter { return machinev1.Filter(f) })}
 }
 
 var subnet = rule{

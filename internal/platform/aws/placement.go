@@ -38,7 +38,8 @@ var tenancy = rule{
 
 var placementGroup = rule{
 	ToCAPI: func(r *run, m *mapiSpec, c *capiSpec) {
-		c.PlacementGroupName, c.PlacementGroupPartition = m.PlacementGroupName, int64(mapping.Value(m.PlacementGroupPartition))
+		c.PlacementGroupName = m.PlacementGroupName
+		c.PlacementGroupPartition = int64(mapping.Value(m.PlacementGroupPartition))
 		if partition := c.PlacementGroupPartition; partition < 0 || partition > 7 {
 			r.Reject("placementGroupPartition", "is %d, and Cluster API's schema allows only 1 to 7", partition)
 		}
@@ -49,7 +50,8 @@ var placementGroup = rule{
 			return
 		}
 		m.PlacementGroupPartition = narrow(r, "placementGroupPartition", c.PlacementGroupPartition)
-		switch partition := c.PlacementGroupPartition; {
+		partition := c.PlacementGroupPartition
+		switch {
 		case m.PlacementGroupPartition == nil:
 		case partition < 1 || partition > 7:
 			r.Reject("placementGroupPartition", "is %d, and Machine API's webhook allows only 1 to 7", partition)
@@ -93,11 +95,13 @@ var market = rule{
 }
 
 func admitMarket(r *run, m *mapiSpec) {
-	reservation, spot := m.CapacityReservationID, m.SpotMarketOptions != nil
+	reservation := m.CapacityReservationID
+	spot := m.SpotMarketOptions != nil
 	if reservation != "" && !hexID(reservation, "cr-", 17) && !text.Masked(reservation) {
 		r.Reject("capacityReservationId", "is %q, and Machine API's webhook wants cr- and 17 hex digits", reservation)
 	}
-	switch market := m.MarketType; {
+	market := m.MarketType
+	switch {
 	case market == "" && spot && reservation != "":
 		r.Reject("capacityReservationId", "is %q beside spotMarketOptions, which Machine API's webhook refuses", reservation)
 	case market != "" && market != "Spot" && spot:

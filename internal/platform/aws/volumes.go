@@ -25,17 +25,20 @@ var volumes = rule{
 		c.RootVolume = &capiVolume{}
 		for i, device := range m.BlockDevices {
 			path := mapping.Item("blockDevices", i)
-			switch volume, ok := volumeToCAPI(r, path, device); {
+			volume, ok := volumeToCAPI(r, path, device)
+			switch {
 			case !ok:
 			case device.DeviceName == nil:
-				root, *c.RootVolume = path, volume
+				root = path
+				*c.RootVolume = volume
 			default:
 				c.NonRootVolumes = append(c.NonRootVolumes, volume)
 				admitCAPIVolume(r, path, volume)
 			}
 		}
 		if root == "" {
-			r.Reject("blockDevices", "has no root device (an entry without deviceName), so it becomes a rootVolume of size 0, which Cluster API's schema refuses")
+			r.Reject("blockDevices",
+				"has no root device (an entry without deviceName), so it becomes a rootVolume of size 0, which Cluster API's schema refuses")
 			r.Lose("blockDevices", "has no root device, and the image's own size becomes rootVolume.size 0")
 		} else {
 			admitCAPIVolume(r, root, *c.RootVolume)
@@ -62,7 +65,8 @@ func rootFirst(devices []any) []int {
 		case mapping.Get(device, "deviceName") != nil:
 			extra = append(extra, i)
 		default:
-			rest, root = append(rest, root...), []int{i}
+			rest = append(rest, root...)
+			root = []int{i}
 		}
 	}
 	return slices.Concat(root, extra, rest)

@@ -89,7 +89,8 @@ func Define[M, C any](p Converter, rules ...Rule[M, C]) *Converter {
 
 func direction[M, C, From, To any](p *Converter, rules []Rule[M, C], pick func(*Rule[M, C]) func(*Run, *From, *To)) func(*Run, string) {
 	return func(r *Run, spec string) {
-		from, to := new(From), new(To)
+		from := new(From)
+		to := new(To)
 		if issue, ok := Decode([]byte(spec), from, Root(r.from)); !ok {
 			r.out.Errors = append(r.out.Errors, issue)
 			return
@@ -103,7 +104,8 @@ func direction[M, C, From, To any](p *Converter, rules []Rule[M, C], pick func(*
 		data, _ := json.Marshal(to) // API types always encode.
 		hash := fnv.New32a()
 		hash.Write(data)
-		r.out.Spec, r.out.Hash = string(p.Prune(data)), hash.Sum32()
+		r.out.Spec = string(p.Prune(data))
+		r.out.Hash = hash.Sum32()
 	}
 }
 
@@ -115,7 +117,8 @@ func (p *Converter) Convert(env *Env, from object.Side, spec string, machine Mac
 	} else {
 		p.toMAPI(r, spec)
 	}
-	r.out.Zone, r.out.UserData = r.Zone, r.UserData
+	r.out.Zone = r.Zone
+	r.out.UserData = r.UserData
 	return r.out
 }
 

@@ -81,7 +81,8 @@ func (f *flattener) walk(n *node, value any, at Leaf) {
 		f.emit(n, n.Show(value), at)
 		return
 	}
-	before, empty := len(f.leaves), `""`
+	before := len(f.leaves)
+	empty := `""`
 	switch value := value.(type) {
 	case map[string]any:
 		if n.Marker && !f.strict {
@@ -140,7 +141,8 @@ func (n *node) describeLeaf(leaf Leaf, parent map[string]any) Leaf {
 
 // entry adds an entry of a map, where even an empty value counts.
 func (f *flattener) entry(key string, value any, at Leaf) {
-	at.Path, at.Source = at.Path+"["+key+"]", at.Source+"["+key+"]"
+	at.Path = at.Path + "[" + key + "]"
+	at.Source = at.Source + "[" + key + "]"
 	f.emit(unknownNode, cmp.Or(Inline(value), `""`), at)
 }
 
@@ -156,7 +158,8 @@ func (f *flattener) items(n *node, items []any, at Leaf) {
 		}
 		before := len(f.leaves)
 		below := n.child("[]").describeLeaf(at, nil)
-		below.Path, below.Source = Item(at.Path, position), Item(at.Source, i)
+		below.Path = Item(at.Path, position)
+		below.Source = Item(at.Source, i)
 		if pair, ok := items[i].(map[string]any); ok && n.Pairs[0] != "" {
 			f.entry(Inline(Take(pair, n.Pairs[0])), Take(pair, n.Pairs[1]), at)
 		}

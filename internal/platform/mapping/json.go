@@ -41,7 +41,8 @@ func pathAt(data []byte, offset int64) string {
 			break
 		}
 	}
-	path, depth := "", 0
+	path := ""
+	depth := 0
 	for step := range d.StackPointer().Tokens() {
 		depth++
 		if kind, _ := d.StackIndex(depth); kind == '[' {
@@ -68,14 +69,18 @@ type pruner struct {
 	kept    []string
 }
 
-func (p *pruner) copy(n int) { p.out, p.in = append(p.out, p.in[:n]...), p.in[n:] }
+func (p *pruner) copy(n int) {
+	p.out = append(p.out, p.in[:n]...)
+	p.in = p.in[n:]
+}
 
 func (p *pruner) value() {
 	switch p.in[0] {
 	case '{':
 		p.members()
 	case '[':
-		for p.copy(1); p.in[0] != ']'; {
+		p.copy(1)
+		for p.in[0] != ']' {
 			if p.in[0] == ',' {
 				p.copy(1)
 			}
@@ -110,8 +115,10 @@ func (p *pruner) members() {
 		p.copy(1)
 		valueAt := len(p.out)
 		p.value()
-		name, value := p.out[nameAt+1:valueAt-2], p.out[valueAt:]
-		if string(value) == "null" || string(value) == "[]" || string(value) == "{}" && !slices.Contains(p.kept, string(name)) {
+		name := p.out[nameAt+1 : valueAt-2]
+		value := p.out[valueAt:]
+		needlessMap := string(value) == "{}" && !slices.Contains(p.kept, string(name))
+		if string(value) == "null" || string(value) == "[]" || needlessMap {
 			p.out = p.out[:start]
 		}
 	}

@@ -34,7 +34,8 @@ func pruneTree(value any) {
 }
 
 func TestPrune(t *testing.T) {
-	p, values := &Converter{keptEmpty: []string{"kept"}}, jsonValue(4)
+	p := &Converter{keptEmpty: []string{"kept"}}
+	values := jsonValue(4)
 	rapid.Check(t, func(t *rapid.T) {
 		tree := map[string]any{"a": values.Draw(t, "a"), "b": values.Draw(t, "b")}
 		data, _ := json.Marshal(tree)

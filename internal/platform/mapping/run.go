@@ -35,7 +35,9 @@ type Run struct {
 }
 
 func (r *Run) add(to *[]Issue, issue Issue, path, format string, args []any) {
-	issue.Field, issue.Detail, issue.Aspect = Root(r.from)+"."+path, fmt.Sprintf(format, args...), r.aspect
+	issue.Field = Root(r.from) + "." + path
+	issue.Detail = fmt.Sprintf(format, args...)
+	issue.Aspect = r.aspect
 	*to = append(*to, issue)
 }
 

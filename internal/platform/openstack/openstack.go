@@ -37,7 +37,8 @@ func oneWay(release mapping.Release) string {
 var header = rule{
 	ToCAPI: func(r *run, _ *mapiSpec, _ *capiSpec) { noteCluster(r) },
 	ToMAPI: func(r *run, _ *capiSpec, m *mapiSpec) {
-		m.APIVersion, m.Kind = "machine.openshift.io/v1alpha1", "OpenstackProviderSpec"
+		m.APIVersion = "machine.openshift.io/v1alpha1"
+		m.Kind = "OpenstackProviderSpec"
 		noteCluster(r)
 	},
 }
@@ -66,7 +67,8 @@ var identity = rule{
 	},
 	ToMAPI: func(_ *run, c *capiSpec, m *mapiSpec) {
 		if ref := c.IdentityRef; ref != nil {
-			m.CloudsSecret, m.CloudName = &corev1.SecretReference{Name: ref.Name}, ref.CloudName
+			m.CloudsSecret = &corev1.SecretReference{Name: ref.Name}
+			m.CloudName = ref.CloudName
 		}
 	},
 }
@@ -121,10 +123,16 @@ var userData = rule{
 
 var copied = rule{
 	ToCAPI: func(_ *run, m *mapiSpec, c *capiSpec) {
-		c.SSHKeyName, c.ConfigDrive, c.Tags, c.Trunk = m.KeyName, m.ConfigDrive, m.Tags, m.Trunk
+		c.SSHKeyName = m.KeyName
+		c.ConfigDrive = m.ConfigDrive
+		c.Tags = m.Tags
+		c.Trunk = m.Trunk
 	},
 	ToMAPI: func(_ *run, c *capiSpec, m *mapiSpec) {
-		m.KeyName, m.ConfigDrive, m.Tags, m.Trunk = c.SSHKeyName, c.ConfigDrive, c.Tags, c.Trunk
+		m.KeyName = c.SSHKeyName
+		m.ConfigDrive = c.ConfigDrive
+		m.Tags = c.Tags
+		m.Trunk = c.Trunk
 	},
 }
 
@@ -154,7 +162,8 @@ var serverGroup = rule{
 		}
 	},
 	ToMAPI: func(r *run, c *capiSpec, m *mapiSpec) {
-		switch group := c.ServerGroup; {
+		group := c.ServerGroup
+		switch {
 		case group == nil:
 		case group.ID != nil:
 			m.ServerGroupID = *group.ID

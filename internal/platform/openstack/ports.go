@@ -38,7 +38,9 @@ var ports = rule{
 	},
 	ToMAPI: func(r *run, c *capiSpec, m *mapiSpec) {
 		for i, p := range c.Ports {
-			switch path, network := mapping.Item("ports", i), mapping.Value(p.Network); {
+			path := mapping.Item("ports", i)
+			network := mapping.Value(p.Network)
+			switch {
 			case network.Filter != nil, p.Network == nil && len(p.FixedIPs) > 0 && p.FixedIPs[0].Subnet != nil:
 				m.Networks = append(m.Networks, networkToMAPI(p))
 			case network.ID == nil:
@@ -74,16 +76,21 @@ func portToMAPI(r *run, path string, p port) machinev1alpha1.PortOpts {
 		NetworkID: *p.Network.ID, NameSuffix: mapping.Value(p.NameSuffix), Description: mapping.Value(p.Description),
 		AdminStateUp: p.AdminStateUp, MACAddress: p.MACAddress, VNICType: p.VNICType, Tags: p.Tags, Trunk: p.Trunk,
 		PortSecurity: negated(p.DisablePortSecurity), Profile: profileToMAPI(p.Profile),
-		AllowedAddressPairs: mapping.Each(p.AllowedAddressPairs, func(pair addressPair) machinev1alpha1.AddressPair { return machinev1alpha1.AddressPair(pair) }),
+		AllowedAddressPairs: mapping.Each(p.AllowedAddressPairs, func(pair addressPair) machinev1alpha1.AddressPair {
+			return machinev1alpha1.AddressPair(pair)
+		}),
 	}
 	for i, ip := range p.FixedIPs {
-		switch at, subnet := mapping.Item(path+".fixedIPs", i), mapping.Value(ip.Subnet); {
+		at := mapping.Item(path+".fixedIPs", i)
+		subnet := mapping.Value(ip.Subnet)
+		switch {
 		case subnet.ID == nil:
 			r.Refuse(at+".subnet.id", "is missing, and Machine API takes a port's subnet only by id")
 		case mapping.Value(subnet.Filter).Name != "":
 			r.Refuse(at+".subnet.filter", "names %q beside an id, and Machine API takes a port's subnet only by id", subnet.Filter.Name)
 		}
-		out.FixedIPs = append(out.FixedIPs, machinev1alpha1.FixedIPs{SubnetID: mapping.Value(mapping.Value(ip.Subnet).ID), IPAddress: mapping.Value(ip.IPAddress)})
+		out.FixedIPs = append(out.FixedIPs, machinev1alpha1.FixedIPs{SubnetID: mapping.Value(mapping.Value(ip.Subnet).ID),
+			IPAddress: mapping.Value(ip.IPAddress)})
 	}
 	var groups []string
 	for i, group := range p.SecurityGroups {
@@ -128,7 +135,8 @@ func networkToCAPI(r *run, index int, network machinev1alpha1.NetworkParam) []po
 		admit(r, mapping.Item(path+".subnets", i), ref)
 		// OpenShift's warning has the subnet's index in place of the network's.
 		warnOfNetworkID(r, mapping.Item(mapping.Item("networks", i)+".subnets", i), subnet)
-		out.FixedIPs, out.Tags = append(out.FixedIPs, fixedIP{Subnet: ref}), slices.Concat(out.Tags, subnet.PortTags)
+		out.FixedIPs = append(out.FixedIPs, fixedIP{Subnet: ref})
+		out.Tags = slices.Concat(out.Tags, subnet.PortTags)
 	}
 	return []port{out}
 }
@@ -144,7 +152,8 @@ func portPerSubnet(r *run, path string, network machinev1alpha1.NetworkParam) (p
 			ref.Filter = subnetFilterToCAPI(subnet.Filter)
 		}
 		if r.Release.Before(4, 21) { // OCPBUGS-62892
-			ref.ID, ref.Filter = new(mapping.Value(ref.ID)), subnetFilterToCAPI(subnet.Filter)
+			ref.ID = new(mapping.Value(ref.ID))
+			ref.Filter = subnetFilterToCAPI(subnet.Filter)
 		}
 		if ref.ID != nil || ref.Filter != nil {
 			out.FixedIPs = []fixedIP{{Subnet: ref}}

@@ -16,7 +16,10 @@ import (
 func reference(name string) paths { return paths{{Name: name, Show: showReference, Parts: true}} }
 
 func showReference(ref any) string {
-	id, uuid, name, filter := mapping.Take(ref, "id"), mapping.Take(ref, "uuid"), mapping.Take(ref, "name"), mapping.Take(ref, "filter")
+	id := mapping.Take(ref, "id")
+	uuid := mapping.Take(ref, "uuid")
+	name := mapping.Take(ref, "name")
+	filter := mapping.Take(ref, "filter")
 	return mapping.Join(" ", mapping.Each([]any{id, uuid, name, mapping.Take(filter, "name"), filter, ref}, mapping.Inline)...)
 }
 
@@ -26,7 +29,8 @@ var uuidPattern = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-
 func admit[F any](r *run, path string, ref *param[F]) {
 	const verdict = ", which the OpenStack provider's schema is likely to refuse"
 	filter, _ := json.Marshal(ref.Filter) // Filters always encode.
-	switch id := mapping.Value(ref.ID); {
+	id := mapping.Value(ref.ID)
+	switch {
 	case ref.ID != nil && ref.Filter != nil:
 		r.LikelyReject(path, "becomes a reference with both an id (%q) and a filter (%s)"+verdict, id, filter)
 	case ref.ID != nil && !uuidPattern.MatchString(id) && !text.Masked(id):

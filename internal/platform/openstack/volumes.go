@@ -29,7 +29,8 @@ var rootDisk = rule{
 		}
 		admitSize(r, "rootVolume.diskSize", root.Size)
 		//nolint:staticcheck // OpenShift warns of deprecated fields.
-		for _, field := range [...][2]string{{"deviceType", root.DeprecatedDeviceType}, {"sourceType", root.DeprecatedSourceType}, {"sourceUUID", root.SourceUUID}} {
+		for _, field := range [...][2]string{{"deviceType", root.DeprecatedDeviceType}, {"sourceType", root.DeprecatedSourceType},
+			{"sourceUUID", root.SourceUUID}} {
 			if field[1] != "" {
 				r.Warn("rootVolume."+field[0], "is %q, which is ignored", field[1])
 			}
@@ -48,17 +49,20 @@ var extraDisks = rule{
 	CAPI: paths{{Name: "additionalBlockDevices[].storage.volume.availabilityZone.from", Default: mapping.Is("Name")}},
 	ToCAPI: func(r *run, m *mapiSpec, c *capiSpec) {
 		for i, device := range m.AdditionalBlockDevices {
-			path, out := mapping.Item("additionalBlockDevices", i), blockDevice{Name: device.Name, SizeGiB: device.SizeGiB}
+			path := mapping.Item("additionalBlockDevices", i)
+			out := blockDevice{Name: device.Name, SizeGiB: device.SizeGiB}
 			out.Storage.Type = string(device.Storage.Type)
 			admitSize(r, path+".sizeGiB", device.SizeGiB)
-			switch options := device.Storage.Volume; {
+			options := device.Storage.Volume
+			switch {
 			case out.Storage.Type != volumeStorage:
 			case options == nil:
 				r.Refuse(path+".volume", "is missing on device %q, which has type Volume", device.Name)
 			default:
 				out.Storage.Volume = &volume{Type: options.Type, AvailabilityZone: zoneNamed(options.AvailabilityZone)}
 				if options.AvailabilityZone == "" {
-					r.LikelyReject(path+".storage.volume.availabilityZone", "is unset, so it becomes a zone with an empty name, which the OpenStack provider's schema is likely to refuse")
+					r.LikelyReject(path+".storage.volume.availabilityZone",
+						"is unset, so it becomes a zone with an empty name, which the OpenStack provider's schema is likely to refuse")
 				}
 			}
 			c.AdditionalBlockDevices = append(c.AdditionalBlockDevices, out)
@@ -66,9 +70,11 @@ var extraDisks = rule{
 	},
 	ToMAPI: func(r *run, c *capiSpec, m *mapiSpec) {
 		for i, device := range c.AdditionalBlockDevices {
-			path, out := mapping.Item("additionalBlockDevices", i), machinev1alpha1.AdditionalBlockDevice{Name: device.Name, SizeGiB: device.SizeGiB}
+			path := mapping.Item("additionalBlockDevices", i)
+			out := machinev1alpha1.AdditionalBlockDevice{Name: device.Name, SizeGiB: device.SizeGiB}
 			out.Storage.Type = machinev1alpha1.BlockDeviceType(device.Storage.Type)
-			switch options := device.Storage.Volume; {
+			options := device.Storage.Volume
+			switch {
 			case device.Storage.Type != volumeStorage:
 			case options == nil:
 				r.Refuse(path, "has type Volume but no storage.volume, on device %q", device.Name)

@@ -14,6 +14,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,10 +31,12 @@ type Case struct {
 	Path string
 }
 
+var packageDir = sync.OnceValues(exec.Command("go", "list", "-f", "{{.Dir}}", reflect.TypeFor[Case]().PkgPath()).Output)
+
 // Cases lists every vector.
 func Cases(tb testing.TB) []Case {
 	tb.Helper()
-	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", reflect.TypeFor[Case]().PkgPath()).Output()
+	dir, err := packageDir()
 	if err != nil {
 		tb.Fatalf("locating the vectors: %v", err)
 	}
@@ -99,7 +102,8 @@ func checkFields(tb testing.TB, what string, got []string, issues []struct{ Fiel
 		want = append(want, issue.Field)
 	}
 	slices.Sort(want)
-	if got = slices.Compact(slices.Sorted(slices.Values(got))); !slices.Equal(got, slices.Compact(want)) {
+	got = slices.Compact(slices.Sorted(slices.Values(got)))
+	if !slices.Equal(got, slices.Compact(want)) {
 		tb.Errorf("%s are on %q, want %q", what, got, want)
 	}
 }
@@ -120,7 +124,8 @@ func normalised(tb testing.TB, objects []json.RawMessage) (decoded []map[string]
 	if len(decoded) != 2 {
 		return decoded
 	}
-	set, template := unstructured.Unstructured{Object: decoded[0]}, unstructured.Unstructured{Object: decoded[1]}
+	set := unstructured.Unstructured{Object: decoded[0]}
+	template := unstructured.Unstructured{Object: decoded[1]}
 	if object.KindOf(object.InfraGroup, template.GetKind()).Role == object.InfraTemplate {
 		path := []string{"spec", "template", "spec", "infrastructureRef", "name"}
 		if ref, _, _ := unstructured.NestedString(set.Object, path...); ref != template.GetName() || !strings.HasPrefix(ref, set.GetName()) {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
@@ -23,7 +22,7 @@ func TestSurge(t *testing.T) {
 	)
 	for _, tc := range []struct {
 		name, spec, annotations, reason string
-		hostsUnknown                    bool
+		forbidden                       []object.Role
 		want                            predict.SurgeVerdict
 		limit                           int
 	}{
@@ -34,7 +33,7 @@ func TestSurge(t *testing.T) {
 		{name: "only a port's subnet", spec: `"kind":"OpenstackProviderSpec","ports":[{"fixedIPs":[{"subnetID":"s"}]}]`, want: predict.CanSurge},
 		{name: "a free host", spec: metal, want: predict.CanSurge, limit: 1},
 		{name: "no free host in the rack", spec: metal + `,"hostSelector":{"matchLabels":{"rack":"b"}}`, want: predict.NoFreeHost, reason: "1 host"},
-		{name: "hosts out of sight", spec: metal, hostsUnknown: true, want: predict.SurgeUnknown, reason: "cannot be read"},
+		{name: "hosts out of sight", spec: metal, forbidden: []object.Role{object.Host}, want: predict.SurgeUnknown, reason: "cannot be read"},
 		{name: "scaled to hosts", spec: metal, annotations: `"metal3.io/autoscale-to-hosts":""`, want: predict.ScalesToHosts, reason: "autoscale-to-hosts"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -47,13 +46,7 @@ func TestSurge(t *testing.T) {
 				}
 				objects = append(objects, o)
 			}
-			kinds := fleettest.Kinds(object.Host)
-			if !tc.hostsUnknown {
-				kinds = append(fleettest.Kinds(), object.Health{Kind: object.KindOf("metal3.io", "BareMetalHost"), State: fleettest.Kinds()[0].State})
-			}
-			store := fleet.NewStore(fleet.Options{Recorded: true})
-			store.Fill(objects, kinds)
-			s := store.Snapshot()
+			s := fleettest.Store(objects, tc.forbidden...).Snapshot()
 			for g := range s.Groups.All() {
 				if g.Set == nil {
 					continue

@@ -104,7 +104,7 @@ func (f *neutralSpec) infraRef() clusterv1.ContractVersionedObjectReference {
 	ref := clusterv1.ContractVersionedObjectReference{APIGroup: object.InfraGroup, Kind: f.platform.Converter.MachineKind, Name: f.name}
 	if f.Set {
 		// Templates are immutable, so each spec has a name of its own.
-		ref.Kind = ref.Kind + "Template"
+		ref.Kind += "Template"
 		ref.Name = fmt.Sprintf("%s-%08x", f.name, f.hash)
 	}
 	return ref

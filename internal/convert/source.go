@@ -33,15 +33,15 @@ func (c *Converter) start(src Source) (*neutralSpec, conversionResult) {
 	}
 	from.minReadySeconds = cmp.Or(rest.MinReadySeconds, rest.Template.Spec.MinReadySeconds)
 
-	l := c.convertOnce(from, c.refusals(src.Object, rest))
+	result := c.convertOnce(from, c.refusals(src.Object, rest))
 	if from.text == "" {
-		l.errors = append(l.errors, missingProvider(src))
+		result.errors = append(result.errors, missingProvider(src))
 	}
 	if refusal := checkOwners(src.Object); refusal != "" {
-		l.errors = []Issue{{Field: "metadata.ownerReferences", Detail: refusal, Subject: mapping.OfObject, Aspect: Owner}}
-		l.warnings = nil
+		result.errors = []Issue{{Field: "metadata.ownerReferences", Detail: refusal, Subject: mapping.OfObject, Aspect: Owner}}
+		result.warnings = nil
 	}
-	return from, l
+	return from, result
 }
 
 func missingProvider(src Source) Issue {

@@ -30,7 +30,7 @@ func nodeType(name string) edit {
 func withoutMasters(names ...string) edit {
 	var all []edit
 	for _, name := range names {
-		all = append(all, remove(object.MAPIMachine, name), remove(object.CAPIMachine, name))
+		all = append(all, remove(object.MAPIMachine, name), remove(object.CAPIMachine, name), remove(object.InfraMachine, name))
 	}
 	return edits(all...)
 }
@@ -133,7 +133,7 @@ var placementScenarios = []scenario{
 	},
 	{
 		rule: "load-balancers", name: "by its siblings", recording: "master-loadbalancers", forbidden: noAWSCluster,
-		edit: edits(remove(object.MAPIMachine, "master-1"), remove(object.CAPIMachine, "master-1")), says: []string{"demo-7xk2p-int (network)"},
+		edit: withoutMasters("master-1"), says: []string{"demo-7xk2p-int (network)"},
 	},
 	{
 		rule: "load-balancers", name: "the wrong type", says: []string{"lack demo-7xk2p-ext (network)."},

@@ -141,8 +141,8 @@ func (n *node) describeLeaf(leaf Leaf, parent map[string]any) Leaf {
 
 // entry adds an entry of a map, where even an empty value counts.
 func (f *flattener) entry(key string, value any, at Leaf) {
-	at.Path = at.Path + "[" + key + "]"
-	at.Source = at.Source + "[" + key + "]"
+	at.Path += "[" + key + "]"
+	at.Source += "[" + key + "]"
 	f.emit(unknownNode, cmp.Or(Inline(value), `""`), at)
 }
 

@@ -13,8 +13,6 @@ const (
 	TaintDrift      Cause = "taint"
 	// StaleMirrorAnnotation is a hook or a delete mark that only the CAPI mirror still has.
 	StaleMirrorAnnotation Cause = "stale-mirror-annotation"
-	// RoleNotForNode is a Node role in the map of a Machine API template that never reaches Nodes.
-	RoleNotForNode Cause = "role-not-for-node"
 )
 
 // The causes of the sync and flip rules.
@@ -42,6 +40,7 @@ const (
 	NodeGone            Cause = "node-gone"
 	MachineGone         Cause = "machine-gone"
 	WrongNode           Cause = "wrong-node"
+	MachinesUnmirrored  Cause = "machines-unmirrored"
 	OwnerLost           Cause = "owner-lost"
 	NeverOwned          Cause = "never-owned"
 )

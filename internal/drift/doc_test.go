@@ -46,9 +46,9 @@ A label or annotation that its source lacks is drift only if it was passed down.
 | Written by | Verdict |
 |---|---|
 | 'machineset-controller', 'capi-machineset*', 'machine-api-migration', 'nodelink-controller', 'machinetui' | Drift |
-| 'manager', which is Cluster API core | Drift, except on a Node that Cluster API has never run, and for keys in a platform domain |
+| 'manager', as many operators are named | Drift on an infra machine, and on a Node whose 'cluster.x-k8s.io/*-from-machine' lists the key |
 | Anyone else | No drift: a person or another controller set it |
-| Nobody, on a Machine or infra machine | Drift, unless the key is in a platform domain such as 'kubernetes.io'. A repair removes it only with '--include-unknown' |
+| Nobody, on a Machine or infra machine | Drift if the mirror of its set still has it. Otherwise at most 'info', removed only with '--include-unknown' |
 | Nobody, on a Node | Drift if 'cluster.x-k8s.io/*-from-machine' lists it, or if its Machine has the same leftover |
 `
 
@@ -75,6 +75,7 @@ func rulesDoc() string {
 }
 
 func TestGeneratedRulesDoc(t *testing.T) {
+	t.Parallel()
 	const path = "../../docs/rules.md"
 	if os.Getenv("UPDATE") == "1" {
 		if err := os.WriteFile(path, []byte(rulesDoc()), 0o644); err != nil {

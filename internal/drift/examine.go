@@ -94,7 +94,8 @@ func (r *report) set(g *join.Group) {
 
 // groupObject checks the Cluster, the control plane or the owner that a group stands for.
 func (r *report) groupObject(g *join.Group) {
-	switch o := g.Object; {
+	o := g.Object
+	switch {
 	case o.Malformed != "":
 		r.malformed(o, o.Malformed)
 	case o.Role == object.CAPICluster:
@@ -131,7 +132,7 @@ func sameButForCounters(a, b *object.Object) bool {
 		return a == b
 	}
 	sameSync := a.Migration == b.Migration && a.Condition(object.Synchronized) == b.Condition(object.Synchronized)
-	return a.Ref == b.Ref && sameSync && bytes.Equal(a.Spec, b.Spec) && reflect.DeepEqual(a.Owners, b.Owners)
+	return a.Ref == b.Ref && sameSync && a.Equal(b.Metadata) && bytes.Equal(a.Spec, b.Spec) && reflect.DeepEqual(a.Owners, b.Owners)
 }
 
 func (r *report) machine(s *join.Pair, m *join.Machine) {
@@ -163,6 +164,9 @@ func (r *report) machine(s *join.Pair, m *join.Machine) {
 func (c Checker) Node(n *join.Node) []Finding {
 	r := &report{Checker: c}
 	r.node(n, nil)
+	if n.FullyDecoded() {
+		r.run(n.Object, func() { r.nodeOwnership(n) })
+	}
 	return r.findings
 }
 

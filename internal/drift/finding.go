@@ -2,7 +2,7 @@
 //
 // Rules are pure and never read the clock. A finding says from when it counts, and the caller
 // decides whether that time has come, so a result stays valid until an object changes.
-// A rule says nothing about an object that is not whole, or about the absence of one whose kind
+// A rule says nothing about an object that is not fully decoded, or about the absence of one whose kind
 // is not listed.
 package drift
 
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -35,7 +36,7 @@ type Grace uint8
 const (
 	// NoGrace is for states that are never part of normal operation.
 	NoGrace Grace = iota
-	// BriefGrace covers watches that arrive out of order, for states that no controller mends.
+	// BriefGrace covers watches that arrive out of order, for states that no controller corrects.
 	BriefGrace
 	// SettleGrace covers a controller's reaction to a write.
 	SettleGrace
@@ -48,7 +49,7 @@ type Finding struct {
 	Rule     string
 	Cause    Cause
 	Severity Severity
-	// Object is where the cause is best mended; Related is everything else that shows it.
+	// Object is where the cause is best fixed; Related is everything else that shows it.
 	Object  object.Ref
 	Related []object.Ref
 	// Machine is the machine whose row carries the finding; empty for a group's or a loose Node's.
@@ -73,7 +74,7 @@ type Finding struct {
 	Since time.Time
 }
 
-// Fix is the patches that mend a finding, from the top down.
+// Fix is the patches that repair a finding, from the top down.
 type Fix struct {
 	Edits []Edit
 	// Value is what the label, annotation or taint in Finding.Key is set to, unless the fix Removes it.
@@ -106,7 +107,7 @@ func (f *Finding) ID() string {
 	return strings.Join([]string{f.Rule, f.Machine, f.Object.Noun(), f.Object.Namespace, f.Object.Name, f.Field, f.Key}, "|")
 }
 
-// Repairable reports whether a repair mends the finding without further choices.
+// Repairable reports whether a repair clears the finding without further choices.
 func (f *Finding) Repairable() bool {
 	return len(f.Fix.Edits) > 0 && f.Fix.OptIn == "" && !f.Fix.Partial
 }
@@ -122,6 +123,13 @@ func (f *Finding) relate(objects ...*object.Object) {
 		if o != nil && !f.Shows(o) {
 			f.Related = append(f.Related, o.Ref)
 		}
+	}
+}
+
+// relateMachines adds a set's machines to a finding about the set, without relate's search for each.
+func (f *Finding) relateMachines(machines []*join.Machine) {
+	for _, m := range machines {
+		f.Related = append(f.Related, m.Shown().Ref)
 	}
 }
 

@@ -6,12 +6,13 @@ import (
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 )
 
 var (
 	flipBlocked = register(Rule{
 		Name: "flip-blocked", Family: FlipFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "`spec.authoritativeAPI` asks for the other side and the flip has not begun. It stays armed, and starts by itself once sync recovers.",
+		Fires: "`spec.authoritativeAPI` asks for the other side and the flip has not begun. It stays pending, and starts by itself once sync recovers.",
 		Quiet: "A template's `authoritativeAPI`, which is no request.",
 	})
 	flipStuck = register(Rule{
@@ -26,77 +27,70 @@ var (
 	})
 )
 
-func requestPatch(side object.Side) string {
-	return fmt.Sprintf(`{"spec":{"authoritativeAPI":%q}}`, side)
+// requestCommand asks for a side. Asking for the authoritative one withdraws a pending flip.
+func requestCommand(p *join.Pair, side object.Side) string {
+	return object.PatchCommand(p.MAPI.Ref, `{"spec":{"authoritativeAPI":"`+string(side)+`"}}`)
 }
 
-func (r *report) flip(t, set *join.Pair) {
+// flip checks a set's flip or a machine's. For a machine, set is its set, if it has one.
+func (r *report) flip(p, set *join.Pair) {
 	switch {
-	case t.Pending():
-		r.blockedFlip(t, set)
-	case t.Migrating() && reverted(t):
-		r.wedgedFlip(t, "the request was reverted")
-	case t.Migrating() && t.Authoritative().FullyDecoded() && t.Synchronized().True() && !t.MirrorCurrent():
-		r.wedgedFlip(t, "the request was reverted or the spec was edited")
-	case t.Migrating():
-		step, waiting := MigratingStep(t)
-		f := flipStuck.on(t.MAPI, "stuck in Migrating")
-		f.relate(waiting)
-		f.Field, f.Want, f.Got = "status.authoritativeAPI", string(t.Side.Other()), string(object.Migrating)
-		f.Since = lastWrite(t.MAPI, t.CAPI)
-		f.Message = fmt.Sprintf("The flip to %s is still Migrating, and nothing runs this object meanwhile. It waits for %s.", t.Side.Other().Title(), step)
-		controller := "the " + waiting.Noun() + " controller"
-		if strings.HasPrefix(step, "the migration controller") {
-			controller = "the migration controller"
-		} else if waiting.Role == object.InfraMachine {
-			controller = "Cluster API's " + strings.TrimSuffix(waiting.Kind, "Machine") + " provider"
-		}
-		f.Remedy = "Check that " + controller + " is running. Do not revert the request, scale or edit the object: that wedges the flip."
-		f.Commands = []string{object.Command("describe", waiting.Ref), operatorPods(t.CAPI)}
-		r.add(f)
+	case p.Pending():
+		r.add(r.blockedFlip(p, set))
+	case !p.Migrating():
+	case sideLeft(p) != "" && sideLeft(p) == p.Migration().Requested:
+		r.add(deadlockedFlip(p, RequestReverted, "the request was reverted"))
+	case p.Authoritative().FullyDecoded() && p.Synchronized().True() && !p.MirrorCurrent():
+		r.add(deadlockedFlip(p, EditedWhileMigrating, "the request was reverted or the spec was edited"))
+	default:
+		r.add(slowFlip(p))
 	}
 }
 
-func (r *report) blockedFlip(t, set *join.Pair) {
-	m := t.Migration()
-	f := flipBlocked.on(t.MAPI, "flip blocked")
-	f.Field, f.Want, f.Got, f.Since = "status.authoritativeAPI", string(m.Requested), string(m.Actual), lastWrite(t.MAPI)
+func (r *report) blockedFlip(p, set *join.Pair) Finding {
+	m := p.Migration()
+	f := flipBlocked.on(p.MAPI, "flip blocked")
+	f.at("status.authoritativeAPI", string(m.Requested), string(m.Actual))
+	f.Since = lastWrite(p.MAPI)
 	cause := "the migration controller has not acted on it"
-	if !t.MirrorCurrent() {
-		cause = SyncCause(r.Cluster, t, set)
+	if !p.MirrorCurrent() {
+		cause = SyncCause(r.Cluster, p, set)
 	}
-	f.Message = fmt.Sprintf("Its spec.authoritativeAPI asks for %s, but the flip cannot start, because %s. The request stays armed, and fires by itself as soon as sync works.", m.Requested, cause)
-	f.Remedy = "Mend the cause to let the flip run, or withdraw the request, which is safe until it is Migrating."
-	f.Commands = []string{object.PatchCommand(t.MAPI.Ref, requestPatch(m.Actual))}
-	r.add(f)
+	f.Message = fmt.Sprintf("The flip to %s that spec.authoritativeAPI asks for cannot start, because %s. "+
+		"The request stays pending, and starts by itself as soon as sync works.", m.Requested.Title(), cause)
+	f.Remedy = "Withdraw the request, which is safe until it is Migrating. Then fix the cause, and flip again."
+	f.Commands = []string{requestCommand(p, m.Actual)}
+	return f
 }
 
-// MigratingStep says what a flip in Migrating waits for, and which object must show it.
-func MigratingStep(t *join.Pair) (step string, waiting *object.Object) {
-	leaving := []*object.Object{t.MAPI}
-	if t.Side == object.CAPI {
-		leaving = []*object.Object{t.CAPI}
-		if t.MAPI.Machine != nil {
-			leaving = append(leaving, t.Infra)
-		}
+func slowFlip(p *join.Pair) Finding {
+	wait := predict.NextFlipStep(p)
+	f := flipStuck.on(p.MAPI, "stuck in Migrating")
+	f.relate(wait.Object)
+	f.at("status.authoritativeAPI", string(wait.To), string(object.Migrating))
+	f.Since = lastWrite(p.MAPI, p.CAPI)
+	f.Message = fmt.Sprintf("No controller runs this object while its flip to %s is still Migrating. The flip waits for %s.", wait.To.Title(), wait)
+	var controller string
+	switch {
+	case wait.Step == predict.PauseUnseen:
+		controller = "Cluster API"
+	case wait.Step != predict.ConfirmPause:
+		controller = "the migration controller"
+	case wait.Object.Role == object.InfraMachine:
+		controller = "Cluster API's " + strings.TrimSuffix(wait.Object.Kind, "Machine") + " provider"
+	default:
+		controller = "the " + wait.Object.Noun() + " controller"
 	}
-	for _, o := range leaving {
-		switch {
-		case o == nil:
-			return "the Cluster API side to report Paused=True, which cannot be seen", t.MAPI
-		case t.Side == object.CAPI && !o.HasAnnotation(object.CAPIPaused):
-			return "the migration controller to pause the " + o.Noun(), o
-		case !o.Condition(object.Paused).True():
-			return "the " + o.Noun() + " to report Paused=True", o
-		}
-	}
-	return "the migration controller to hand over to " + t.Side.Other().Title(), t.MAPI
+	f.Remedy = "Check that " + controller + " is running. Do not revert the request, scale or edit the object: the flip would then never finish."
+	f.Commands = []string{object.Command("describe", wait.Object.Ref), operatorPods(p.CAPI)}
+	return f
 }
 
-// leftSide is the side that was in charge when sync last ran. No field records it, but Synchronized
-// is frozen during a flip, and its message gives the direction.
-func leftSide(t *join.Pair) object.Side {
-	switch message := t.Synchronized().Message; {
+// sideLeft is the side that was authoritative when sync last ran, or "". No field records it, but
+// Synchronized is frozen during a flip, and the controller's message gives the direction.
+func sideLeft(p *join.Pair) object.Side {
+	message := p.Synchronized().Message
+	switch {
 	case strings.HasSuffix(message, " to CAPI"):
 		return object.MAPI
 	case strings.HasSuffix(message, " to MAPI"):
@@ -106,30 +100,31 @@ func leftSide(t *join.Pair) object.Side {
 	}
 }
 
-// reverted reports whether a Migrating object asks for the side that it was leaving.
-func reverted(t *join.Pair) bool { return leftSide(t) != "" && leftSide(t) == t.Migration().Requested }
-
-func (r *report) wedgedFlip(t *join.Pair, cause string) {
-	f := flipDeadlocked.on(t.MAPI, "flip wedged")
-	f.relate(t.CAPI)
-	m := t.Migration()
-	f.Field, f.Want, f.Got, f.Since = "status.authoritativeAPI", string(m.Requested), string(m.Actual), lastWrite(t.MAPI, t.CAPI)
-	f.Message = fmt.Sprintf("The flip is wedged in Migrating, because %s after it began. It will not finish by itself, and nothing runs this object meanwhile.", cause)
-	request := object.PatchCommand(t.MAPI.Ref, requestPatch(object.MAPI))
-	left := leftSide(t)
-	if left == "" && t.CAPI != nil && m.Requested == object.CAPI && m.SynchronizedGeneration == t.CAPI.Generation {
+func deadlockedFlip(p *join.Pair, cause Cause, clause string) Finding {
+	m := p.Migration()
+	f := flipDeadlocked.on(p.MAPI, "flip cannot finish")
+	f.Cause = cause
+	f.relate(p.CAPI)
+	f.at("status.authoritativeAPI", string(m.Requested), string(m.Actual))
+	f.Since = lastWrite(p.MAPI, p.CAPI)
+	f.Message = fmt.Sprintf("The flip is stuck in Migrating for good, because %s after it began. No controller runs this object meanwhile.", clause)
+	left := sideLeft(p)
+	if left == "" && p.CAPI != nil && m.Requested == object.CAPI && m.SynchronizedGeneration == p.CAPI.Generation {
 		left = object.CAPI
 	}
 	switch {
 	case left == object.CAPI && m.Requested == object.CAPI:
-		f.Remedy = "It was heading to Machine API: ask for MachineAPI again and it finishes. Do not patch the status, which leaves both sides paused."
-		f.Commands = []string{request}
+		f.Remedy = "The flip was heading to Machine API: ask for MachineAPI again and it finishes. Do not patch the status, which leaves both sides paused."
+		f.Commands = []string{requestCommand(p, object.MAPI)}
 	case left == object.CAPI:
 		f.Remedy = "No tested way out is known for an edit of the Cluster API side. Read the migration controller's log before changing anything."
-		f.Commands = []string{operatorPods(t.CAPI)}
+		f.Commands = []string{operatorPods(p.CAPI)}
 	default:
-		f.Remedy = "It was heading to Cluster API, and asking again does not help. Put both the spec and the status back to MachineAPI."
-		f.Commands = []string{request, object.PatchCommand(t.MAPI.Ref, `{"status":{"authoritativeAPI":"MachineAPI"}}`, "--subresource=status")}
+		f.Remedy = "The flip was heading to Cluster API, and asking again does not help. Put both the spec and the status back to MachineAPI."
+		f.Commands = []string{
+			requestCommand(p, object.MAPI),
+			object.PatchCommand(p.MAPI.Ref, `{"status":{"authoritativeAPI":"MachineAPI"}}`, "--subresource=status"),
+		}
 	}
-	r.add(f)
+	return f
 }

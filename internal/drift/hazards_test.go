@@ -16,8 +16,12 @@ var _ = addScenarios([]scenario{
 	{rule: "autoscaling-lost", name: "Cluster API's keys in 5.0", edit: edits(withBounds(capiSet, object.CAPIAutoscalerMax), release("5.0.0"))},
 	{rule: "autoscaling-lost", name: "on Machine API", edit: withBounds(mapiSet)},
 
-	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "in charge of 3 machines"}},
+	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "Cluster API runs 3 machines", "pre-drain hooks"}},
 	{rule: "drain-skipped", name: "a labelled master"},
+	{
+		rule: "drain-skipped", name: "the only labelled master is being deleted", says: []string{"info"},
+		edit: set(object.CAPIMachine, "master-0", "metadata deletionTimestamp", ago(0)),
+	},
 	{rule: "drain-skipped", name: "nothing on Cluster API", recording: "healthy-mapi"},
 
 	{

@@ -128,7 +128,7 @@ func spell(f *drift.Finding) string {
 }
 
 var (
-	sentence      = regexp.MustCompile(`^[A-Z].*[.]$`)
+	sentence      = regexp.MustCompile(`^([A-Z]|[a-z0-9]+[-.]).*[.]$`)
 	clumsy        = regexp.MustCompile(`%!|  |\.\.|: \.| [.,](\s|$)|\(\)|machinetui failed`)
 	bareResources = regexp.MustCompile(`^oc \w+ (machine|machineset|awsmachine|cluster)s?[/ ]`)
 )

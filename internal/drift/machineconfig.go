@@ -6,6 +6,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -27,96 +28,188 @@ var (
 	})
 	configPoolConflict = register(Rule{
 		Name: "config-pool-conflict", Family: ConfigFamily, Severity: Error, Grace: SettleGrace,
-		Fires: "A Node matches two custom pools, so neither updates it.",
+		Fires: "A Node, even a master, matches two custom pools, so no pool updates it.",
 		Quiet: "A custom pool beside `worker`.",
+	})
+	configNoPool = register(Rule{
+		Name: "config-no-pool", Family: ConfigFamily, Severity: Warning, Grace: SettleGrace,
+		Fires: "A Node matches no pool, so it gets no config changes and no upgrades.",
+		Quiet: "Windows Nodes, Nodes that have neither a Machine nor a machine config, and pools that cannot be seen.",
 	})
 )
 
-// RollingOut reports whether a pool has a config that not all its Nodes run.
-func RollingOut(pool *object.Object) bool {
-	p := pool.Pool
-	return p.Target != "" && p.Finished != "" && p.Target != p.Finished
-}
-
-// BootConfig is the config that a new Node of the pool is served: the target only once some Node
-// has reached it.
-func BootConfig(pool *object.Object) string {
-	if RollingOut(pool) && pool.Pool.Updated == 0 {
-		return pool.Pool.Finished
-	}
-	return pool.Pool.Target
-}
-
 func (r *report) pools() {
 	for _, pool := range r.Pools {
-		p := pool.Pool
 		if render := pool.Condition("RenderDegraded"); render.True() {
-			f := configDegraded.on(pool, "pool "+pool.Name+" degraded")
-			f.Field, f.Want, f.Got = "status.conditions[RenderDegraded]", "False", "True"
-			f.Message = fmt.Sprintf("Pool %s is degraded and cannot render its config: %s", pool.Name, stopped(render.Message))
-			f.Remedy, f.Commands = "Mend the MachineConfig that the message names.", []string{object.Command("describe", pool.Ref)}
-			r.add(f)
+			r.add(degradedPool(pool, RenderFailed, render, "cannot render its config"))
 		}
-		// Where the Nodes can be seen, the degraded ones speak for themselves.
+		// Where the Nodes can be seen, the degraded ones have findings of their own.
 		if nodes := pool.Condition("NodeDegraded"); nodes.True() && !r.Listed(object.Node, "") {
-			f := configDegraded.on(pool, "pool "+pool.Name+" degraded")
-			f.Field, f.Want, f.Got = "status.conditions[NodeDegraded]", "False", "True"
-			f.Message = fmt.Sprintf("Pool %s has a degraded Node: %s", pool.Name, stopped(cmp.Or(nodes.Message, nodes.Reason)))
-			f.Remedy, f.Commands = "Mend what the message names on that Node.", []string{object.Command("describe", pool.Ref)}
-			r.add(f)
+			r.add(degradedPool(pool, NodeDegraded, nodes, "has a degraded Node"))
 		}
-		if RollingOut(pool) {
-			f := configRollout.on(pool, fmt.Sprintf("%s rollout %d/%d", pool.Name, p.Updated, p.Nodes))
-			f.Field, f.Want, f.Got = "status.configuration.name", p.Target, p.Finished
-			f.Message = fmt.Sprintf("Pool %s is rolling out %s: %d of %s updated. A new Node would boot %s.", pool.Name, p.Target, p.Updated, text.Count(p.Nodes, "Node"), BootConfig(pool))
-			f.Remedy = "Nothing to do while it progresses."
-			if p.Paused {
-				f.Remedy = "The pool is paused, so it waits until spec.paused is cleared."
-				f.Commands = []string{object.PatchCommand(pool.Ref, `{"spec":{"paused":false}}`)}
-			}
-			r.add(f)
+		if predict.RollingOut(pool) {
+			r.add(poolRollout(pool))
 		}
 	}
 }
 
-func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
-	start := func(rule *Rule, summary string) Finding {
-		f := rule.on(n.Object, summary)
-		if m != nil {
-			f.relate(m.Shown())
-		}
-		f.Commands = []string{object.Command("describe", n.Ref)}
-		return f
+func degradedPool(pool *object.Object, cause Cause, condition object.Condition, problem string) Finding {
+	f := configDegraded.on(pool, "pool "+pool.Name+" degraded")
+	f.Cause = cause
+	f.at("status.conditions["+condition.Type+"]", "False", "True")
+	f.Message = fmt.Sprintf("Pool %s %s: %s", pool.Name, problem, text.Stopped(cmp.Or(condition.Message, condition.Reason, "no reason is given")))
+	f.Remedy = "Fix what the message names. The pool's rollout has stopped until then."
+	f.Commands = []string{object.Command("describe", pool.Ref)}
+	return f
+}
+
+func poolDegraded(pool *object.Object) bool {
+	return pool.Condition("Degraded").True() || pool.Condition("NodeDegraded").True() || pool.Condition("RenderDegraded").True()
+}
+
+func poolRollout(pool *object.Object) Finding {
+	p := pool.Pool
+	f := configRollout.on(pool, fmt.Sprintf("%s rollout %d/%d", pool.Name, p.Updated, p.Nodes))
+	f.at("status.configuration.name", p.Target, p.Finished)
+	state := "is rolling out"
+	switch {
+	case poolDegraded(pool):
+		state = "is Degraded and has stopped rolling out"
+		f.Remedy = "Fix the Node or MachineConfig that the pool's conditions name."
+		f.Commands = []string{object.Command("describe", pool.Ref)}
+	case p.Paused:
+		state = "is paused, and waits to roll out"
+		f.Remedy = "Unless the pause is still wanted, clear spec.paused. The pool then drains and reboots its Nodes in turn."
+		f.Commands = []string{object.PatchCommand(pool.Ref, `{"spec":{"paused":false}}`)}
+	default:
+		f.Remedy = "Nothing to do while it progresses."
 	}
-	current, desired, state := n.Annotations[object.CurrentConfig], n.Annotations[object.DesiredConfig], n.Annotations[object.ConfigState]
+	f.Message = fmt.Sprintf("Pool %s %s %s: %d of %s updated. A new Node would boot %s.",
+		pool.Name, state, p.Target, p.Updated, text.Count(p.Nodes, "Node"), predict.BootConfig(pool))
+	return f
+}
+
+// nodeConfig checks a Node against its config pool. The machine can be nil.
+func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
+	state := n.Annotations[object.ConfigState]
+	var f Finding
 	switch {
 	case state == "Degraded" || state == "Unreconcilable":
-		f := start(configDegraded, "config degraded")
-		f.Field, f.Want, f.Got = "metadata.annotations["+object.ConfigState+"]", "Done", state
-		f.Message = fmt.Sprintf("Its machine config is %s, with currentConfig %s and desiredConfig %s: %s", state, current, desired, stopped(cmp.Or(n.Annotations[object.ConfigReason], "no reason is given")))
-		f.Remedy = "Mend what the reason names; the machine-config-daemon's log on this Node has more. Its pool's rollout waits meanwhile."
-		r.add(f)
+		f = degradedNode(n)
 	case len(n.Pools) > 1:
-		f := start(configPoolConflict, "two pools")
-		f.relate(n.Pools...)
-		f.Field, f.Want, f.Got, f.Since = "metadata.labels", "one custom pool", n.Pools[0].Name+", "+n.Pools[1].Name, lastWrite(n.Object)
-		f.Message = fmt.Sprintf("Its labels match the custom pools %s and %s, so neither updates it.", n.Pools[0].Name, n.Pools[1].Name)
-		f.Remedy = "Remove one pool's label, from its Machine first if that supplies it."
-		r.add(f)
-	case len(n.Pools) == 1 && RollingOut(n.Pools[0]):
-		pool := n.Pools[0]
-		updating := pool.Condition("Updating")
-		// A Node object that was restored is new, but its conditions are as old as the Node.
-		ready := n.Condition("Ready").Since
-		late := n.Created.After(updating.Since) && (ready.IsZero() || ready.After(updating.Since))
-		if current == "" || current == pool.Pool.Target || !updating.True() || updating.Since.IsZero() || !late {
-			return
-		}
-		f := start(configLateNode, "old config")
-		f.Field, f.Want, f.Got = "metadata.annotations["+object.CurrentConfig+"]", pool.Pool.Target, current
-		f.Message = fmt.Sprintf("It joined at %s, after pool %s began its rollout at %s, yet its currentConfig is the old %s, not %s. A new Node is served the old one until some Node has updated. It must drain and reboot again.", text.Stamp(n.Created), pool.Name, text.Stamp(updating.Since), current, pool.Pool.Target)
-		f.Remedy = "The pool will update it in turn. Until then, keep work that needs the new config off it."
-		f.Commands = []string{text.Command("oc", "adm", "cordon", "node/"+n.Name)}
-		r.add(f)
+		f = poolConflict(n)
+	case len(n.Pools) == 0 && r.shouldHavePool(n, m):
+		f = noPool(n)
+	case len(n.Pools) == 1 && joinedWithOldConfig(n):
+		f = lateNode(n)
+	default:
+		return
 	}
+	if m != nil {
+		f.relate(m.Shown())
+	}
+	if f.Commands == nil {
+		f.Commands = []string{object.Command("describe", n.Ref)}
+	}
+	r.add(f)
+}
+
+func degradedNode(n *join.Node) Finding {
+	state := n.Annotations[object.ConfigState]
+	reason := cmp.Or(n.Annotations[object.ConfigReason], "no reason is given")
+	f := configDegraded.on(n.Object, "config degraded")
+	f.Cause = NodeDegraded
+	f.at("metadata.annotations["+object.ConfigState+"]", "Done", state)
+	f.Message = fmt.Sprintf("The Node's machine config is %s, with currentConfig %s and desiredConfig %s: %s",
+		state, n.Annotations[object.CurrentConfig], n.Annotations[object.DesiredConfig], text.Stopped(reason))
+	f.Remedy = "Fix what the reason names; the machine-config-daemon's log on this Node has more. The pool's rollout has stopped until then."
+	return f
+}
+
+func poolConflict(n *join.Node) Finding {
+	var pools []string
+	for _, pool := range n.Pools {
+		pools = append(pools, pool.Name)
+	}
+	f := configPoolConflict.on(n.Object, "two pools")
+	f.relate(n.Pools...)
+	f.at("metadata.labels", "one custom pool", text.List(pools))
+	f.Since = lastWrite(n.Object)
+	f.Message = fmt.Sprintf("No pool updates this Node, because its labels match the custom pools %s.", text.List(pools))
+	f.Remedy = "Keep one custom pool's label and remove the rest, from the Node's Machine first if that supplies them."
+	return f
+}
+
+// shouldHavePool reports whether it is a fault, and not a gap in what can be seen, that no pool matches a Node.
+func (r *report) shouldHavePool(n *join.Node, m *join.Machine) bool {
+	managed := m != nil || n.HasAnnotation(object.CurrentConfig)
+	if !managed || !n.FullyDecoded() || n.Deleting() || len(n.Labels) == 0 || n.Labels["kubernetes.io/os"] == "windows" {
+		return false
+	}
+	hasRole := false
+	for key := range n.Labels {
+		if predict.ValueHidden(n.Object, object.Labels, key) {
+			return false
+		}
+		hasRole = hasRole || isRole(key)
+	}
+	seen := map[string]bool{}
+	for _, pool := range r.Pools {
+		if !pool.FullyDecoded() {
+			return false
+		}
+		seen[pool.Name] = true
+	}
+	if n.HasLabel(object.NodeRolePrefix+"master") && !seen["master"] {
+		return false
+	}
+	// Custom pools select by role, so one that is out of sight cannot have a Node without any.
+	return seen["worker"] && (r.Listed(object.ConfigPool, "") || !hasRole)
+}
+
+func noPool(n *join.Node) Finding {
+	f := configNoPool.on(n.Object, "no config pool")
+	f.at("metadata.labels", "the label of a config pool", "none")
+	f.Since = lastWrite(n.Object)
+	f.Message = "This Node gets no config changes and no upgrades, because its labels match no machine config pool."
+	f.Remedy = "Give it a pool's label, such as " + object.NodeRolePrefix + "worker, or create a pool for its role. The pool may then drain and reboot it."
+	return f
+}
+
+// joinedWithOldConfig reports whether a Node that has one pool joined during its rollout, and is not updated yet.
+func joinedWithOldConfig(n *join.Node) bool {
+	pool := n.Pools[0]
+	updating := pool.Condition("Updating")
+	current := n.Annotations[object.CurrentConfig]
+	if !predict.RollingOut(pool) || !updating.True() || updating.Since.IsZero() || current == "" || current == pool.Pool.Target {
+		return false
+	}
+	// A Node object that was restored is new, but its conditions are as old as the Node.
+	ready := n.Condition("Ready").Since
+	return n.Created.After(updating.Since) && (ready.IsZero() || ready.After(updating.Since))
+}
+
+func lateNode(n *join.Node) Finding {
+	pool := n.Pools[0]
+	current := n.Annotations[object.CurrentConfig]
+	f := configLateNode.on(n.Object, "old config")
+	f.at("metadata.annotations["+object.CurrentConfig+"]", pool.Pool.Target, current)
+	f.Message = fmt.Sprintf("This Node must drain and reboot again: it joined after pool %s began its rollout, with the old currentConfig %s, not %s. "+
+		"A new Node is served the old config until some Node has updated.", pool.Name, current, pool.Pool.Target)
+	f.Commands = []string{object.Command("get", pool.Ref)}
+	updatingNow := n.Annotations[object.DesiredConfig] == pool.Pool.Target
+	switch {
+	case updatingNow:
+		f.Remedy = "Wait: the pool is updating this Node now."
+	case poolDegraded(pool):
+		f.Remedy = "The pool is Degraded and has stopped. Fix that, and it updates this Node in turn."
+	case n.Node.Unschedulable:
+		f.Remedy = "The pool never updates a cordoned Node, and counts it against maxUnavailable. Uncordon it, unless it is cordoned for other work."
+		f.Commands = []string{text.Command("oc", "adm", "uncordon", "node/"+n.Name)}
+	case pool.Pool.Paused:
+		f.Remedy = "The pool is paused. Once spec.paused is cleared, it updates this Node in turn."
+	default:
+		f.Remedy = "Wait for the pool to update it. Do not cordon it: that stops the pool."
+	}
+	return f
 }

@@ -24,12 +24,14 @@ const (
 // Verdict says what will become of a key that is not the same on every level.
 type Verdict string
 
-// The verdicts. InStep is for a key that is the same everywhere.
+// The verdicts. Consistent is for a key that is the same everywhere.
 const (
-	MirrorCurrent Verdict = ""
-	ByDesign      Verdict = "by design"
-	WillHeal      Verdict = "will heal"
-	NeverHeal     Verdict = "never heals"
+	Consistent Verdict = ""
+	ByDesign   Verdict = "by design"
+	WillHeal   Verdict = "will heal"
+	NeverHeal  Verdict = "never heals"
+	// UnknownOrigin is for an extra key with no evidence that it came from above.
+	UnknownOrigin Verdict = "unknown origin"
 )
 
 // Cell is one key at one level.
@@ -44,7 +46,7 @@ type KeyRow struct {
 	Kind, Key string
 	Cells     [levels]Cell
 	Verdict   Verdict
-	// Controller is set for the controllers' own keys, which are shown and never judged.
+	// Controller is set for the controllers' own keys, which are shown and never checked.
 	Controller bool
 }
 
@@ -55,7 +57,7 @@ type Matrix struct {
 	Rows    []KeyRow
 }
 
-// MachineMatrix lays out every key that a machine's template, twins or infra machine hold.
+// MachineMatrix lays out every key that a machine's template, copies or infra machine hold.
 func MachineMatrix(c *join.Cluster, s *join.Pair, m *join.Machine) Matrix {
 	matrix := Matrix{Objects: [levels]*object.Object{AtMachine: m.Authoritative(), AtMirror: m.Mirror(), AtInfra: m.Infra}}
 	if s != nil {
@@ -64,13 +66,9 @@ func MachineMatrix(c *join.Cluster, s *join.Pair, m *join.Machine) Matrix {
 	if m.Node != nil {
 		matrix.Objects[AtNode] = m.Node.Object
 	}
-	for _, ch := range chainsOf(c, s, m) {
-		for _, key := range ch.keys(true) {
-			matrix.Rows = append(matrix.Rows, ch.row(key))
-		}
-	}
-	for _, t := range judgeTaints(c, s, m) {
-		matrix.Rows = append(matrix.Rows, t.row)
+	matrix.addRows(machinePaths(c, s, m))
+	for _, t := range checkTaints(c, s, m) {
+		matrix.Rows = append(matrix.Rows, t.row())
 	}
 	matrix.sort()
 	return matrix
@@ -79,11 +77,7 @@ func MachineMatrix(c *join.Cluster, s *join.Pair, m *join.Machine) Matrix {
 // SetMatrix lays out the keys of a set's template and of its mirror's.
 func SetMatrix(s *join.Pair) Matrix {
 	matrix := Matrix{Objects: [levels]*object.Object{AtTemplate: s.Authoritative(), AtMirror: s.Mirror()}}
-	for _, ch := range templateChains(s) {
-		for _, key := range ch.keys(true) {
-			matrix.Rows = append(matrix.Rows, ch.row(key))
-		}
-	}
+	matrix.addRows(templatePaths(s))
 	if o := s.Authoritative(); o != nil {
 		for _, t := range o.Set.Template.Taints {
 			matrix.Rows = append(matrix.Rows, KeyRow{Kind: "taint", Key: taintID(t), Cells: [levels]Cell{AtTemplate: {Value: t.Value, Present: true}}})
@@ -91,6 +85,14 @@ func SetMatrix(s *join.Pair) Matrix {
 	}
 	matrix.sort()
 	return matrix
+}
+
+func (m *Matrix) addRows(paths []propagationPath) {
+	for i := range paths {
+		for _, key := range paths[i].keys() {
+			m.Rows = append(m.Rows, paths[i].row(key))
+		}
+	}
 }
 
 // sort puts drift first, then the operator's own keys, and the controllers' last.
@@ -110,13 +112,13 @@ func (m *Matrix) sort() {
 	slices.SortStableFunc(m.Rows, func(a, b KeyRow) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-func (c *chain) row(key string) KeyRow {
-	row := KeyRow{Kind: c.noun(), Key: key, Controller: ControllerKey(key)}
+func (p *propagationPath) row(key string) KeyRow {
+	row := KeyRow{Kind: p.noun(), Key: key, Controller: ControllerKey(key)}
 	var exists [levels]bool
-	for _, p := range c.places() {
-		exists[p.level] = true
-		if v := p.at(key); v.present {
-			row.Cells[p.level] = Cell{Value: v.text, Present: true}
+	for _, m := range p.maps() {
+		exists[m.level] = true
+		if v := m.get(key); v.present {
+			row.Cells[m.level] = Cell{Value: v.text, Present: true}
 		}
 	}
 	first := slices.Index(exists[:], true)
@@ -128,11 +130,17 @@ func (c *chain) row(key string) KeyRow {
 	if row.Controller {
 		return row
 	}
-	if faults := c.judge(key); len(faults) > 0 {
-		row.Verdict = verdictOf(faults)
-		for _, f := range faults {
-			row.Cells[f.level] = Cell{Value: f.got.text, Present: f.got.present, Wrong: true}
-		}
+	mismatches := p.findMismatches(key)
+	if len(mismatches) == 0 {
+		return row
+	}
+	if lacksEvidence(mismatches) {
+		row.Verdict = UnknownOrigin
+		return row
+	}
+	row.Verdict = verdictOf(mismatches)
+	for _, m := range mismatches {
+		row.Cells[m.level] = Cell{Value: m.got.text, Present: m.got.present, Wrong: true}
 	}
 	return row
 }

@@ -12,48 +12,54 @@ import (
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
 var metadataDrift = register(Rule{
 	Name: "metadata-drift", Family: MetadataFamily, Severity: Warning, Grace: SettleGrace,
-	Fires: "A label, annotation or taint is missing, different or left over on its way from the template to the Machine, mirror, infra machine and Node. There is one finding for each key, with a verdict: will heal, or never heals. A hook or delete mark that only the CAPI mirror still has counts too.",
-	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
+	Fires: "A label, annotation or taint is missing, different or left over on its way from a deployment or set's template to the Machine, " +
+		"mirror, infra machine and Node. There is one finding for each key, with a verdict: will heal, or never heals. " +
+		"A hook or delete mark that only the CAPI mirror still has counts too. An extra key of unknown origin is only `info`.",
+	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; " +
+		"a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
 })
 
 const (
-	unknownOriginOptIn = "nothing records who set this key"
-	guardedRemedy      = "Admission guards this key on a mirror. Remove it once that side is in charge."
+	unknownOriginOptIn  = "its origin is unknown"
+	unknownOriginRemedy = "Leave it if a person or a tool set it. To remove it, run machinetui repair with --include-unknown."
+	guardedRemedy       = "Admission guards this key on a mirror. Remove it once that side is authoritative."
+	willHeal            = "This will heal when the controller next runs."
 )
 
 func (r *report) machineMetadata(s *join.Pair, m *join.Machine) {
 	if m.Migrating() || s != nil && s.Migrating() {
 		return
 	}
-	r.judgeChains(chainsOf(r.Cluster, s, m))
+	r.keysOnPaths(machinePaths(r.Cluster, s, m))
 	r.taints(s, m)
 	for _, key := range StaleHookAnnotations(s, m) {
-		r.add(lingeringOrder(m, key))
+		r.add(r.staleHookFinding(m, key))
 	}
 }
 
 // StaleHookAnnotations lists the hooks and the delete mark that a MAPI Machine has lost and its mirror
-// has kept. Unlike other bookkeeping, Cluster API acts on them once it is in charge.
-func StaleHookAnnotations(s *join.Pair, m *join.Machine) (keys []string) {
+// has kept. Unlike other bookkeeping, Cluster API acts on them once it is authoritative.
+func StaleHookAnnotations(s *join.Pair, m *join.Machine) []string {
 	if m.Side != object.MAPI || !m.MAPI.FullyDecoded() || !m.CAPI.FullyDecoded() || !m.MirrorCurrent() {
 		return nil
 	}
-	hooked := func(key, stage, prefix string) (isHook, held bool) {
+	lostHook := func(key, stage, prefix string) bool {
 		name, isHook := strings.CutPrefix(key, prefix)
-		return isHook, isHook && slices.ContainsFunc(m.MAPI.Machine.Hooks, func(h object.Hook) bool { return h.Stage == stage && h.Name == name })
+		return isHook && !slices.ContainsFunc(m.MAPI.Machine.Hooks, func(h object.Hook) bool { return h.Stage == stage && h.Name == name })
 	}
+	var keys []string
 	for key := range m.CAPI.Annotations {
-		preDrain, drainHeld := hooked(key, "preDrain", object.PreDrainHookPrefix)
-		preTerminate, terminationHeld := hooked(key, "preTerminate", object.PreTerminateHookPrefix)
-		unmarked := key == object.CAPIDeleteMachine && !m.MAPI.HasAnnotation(object.MAPIDeleteMachine)
-		supplied := m.MAPI.HasAnnotation(key) || m.MAPI.Machine.NodeMetadata.HasAnnotation(key) ||
-			s != nil && s.Side == object.CAPI && (!s.CAPI.FullyDecoded() || s.CAPI.Set.TemplateMetadata.HasAnnotation(key))
-		if (preDrain && !drainHeld || preTerminate && !terminationHeld || unmarked) && !supplied {
+		lostMark := key == object.CAPIDeleteMachine && !m.MAPI.HasAnnotation(object.MAPIDeleteMachine)
+		lost := lostMark || lostHook(key, object.PreDrain, object.PreDrainHookPrefix) || lostHook(key, object.PreTerminate, object.PreTerminateHookPrefix)
+		fromMachine := m.MAPI.HasAnnotation(key) || m.MAPI.Machine.NodeMetadata.HasAnnotation(key)
+		fromSet := s != nil && s.Side == object.CAPI && (!s.CAPI.FullyDecoded() || s.CAPI.Set.TemplateMetadata.HasAnnotation(key))
+		if lost && !fromMachine && !fromSet {
 			keys = append(keys, key)
 		}
 	}
@@ -61,54 +67,37 @@ func StaleHookAnnotations(s *join.Pair, m *join.Machine) (keys []string) {
 	return keys
 }
 
-func lingeringOrder(m *join.Machine, key string) Finding {
+func (r *report) staleHookFinding(m *join.Machine, key string) Finding {
 	f := metadataDrift.on(m.CAPI, "annotation")
 	f.Cause = StaleMirrorAnnotation
-	f.Key, f.Field, f.Got = key, "metadata.annotations["+key+"]", at(m.CAPI.Annotations, key).field()
+	f.Key = key
+	f.at("metadata.annotations["+key+"]", "", lookup(m.CAPI.Annotations, key).field())
 	f.Since = lastWrite(m.MAPI, m.CAPI)
-	f.Message = fmt.Sprintf("Annotation %s is left over on the CAPI mirror; its Machine no longer asks for it. It never heals, and Cluster API would obey it.", key)
-	f.Remedy, f.Commands = guardedRemedy, []string{object.Command("annotate", m.CAPI.Ref, key+"-")}
+	f.Message = fmt.Sprintf("Annotation %s is left over on the CAPI mirror; its Machine no longer asks for it. "+
+		"This never heals, and Cluster API would obey it.", key)
+	f.Remedy = "Remove the annotation from the mirror."
+	if predict.GuardedOnCAPIMirror(r.Cluster, object.Annotations, key) {
+		f.Remedy = guardedRemedy
+	}
+	f.Commands = []string{object.Command("annotate", m.CAPI.Ref, key+"-")}
 	return f
 }
 
-func (r *report) setMetadata(s *join.Set) {
-	if s.Migrating() || s.Mirror() == nil {
-		return
-	}
-	r.judgeChains(templateChains(&s.Pair))
-	if s.MirrorCurrent() && s.MAPI.FullyDecoded() && s.CAPI.FullyDecoded() {
-		r.setOwnKeys(&s.Pair)
-	}
-}
-
-func (r *report) judgeChains(chains []chain) {
-	for i := range chains {
-		c := &chains[i]
-		for _, key := range c.keys(false) {
-			if faults := c.judge(key); len(faults) > 0 {
-				r.add(c.finding(key, faults))
+func (r *report) keysOnPaths(paths []propagationPath) {
+	for i := range paths {
+		p := &paths[i]
+		for _, key := range p.keys() {
+			if ControllerKey(key) {
+				continue
+			}
+			if mismatches := p.findMismatches(key); len(mismatches) > 0 {
+				r.add(r.keyFinding(p, key, mismatches))
 			}
 		}
 	}
 }
 
-// setOwnKeys compares a set's own labels and annotations with its mirror's. They go no further down.
-func (r *report) setOwnKeys(s *join.Pair) {
-	for _, in := range []object.Map{object.Labels, object.Annotations} {
-		own := func(o *object.Object, level Level) []place {
-			return []place{{level: level, object: o, in: in, raw: pick(o.Metadata, in)}}
-		}
-		c := chain{in: in, template: own(s.Authoritative(), AtTemplate), mirror: own(s.Mirror(), AtMirror)}
-		for _, key := range c.keys(false) {
-			j := judgement{chain: &c, key: key}
-			if j.expect(fault{place: &c.mirror[0], want: union(c.template, key), heals: true, locked: true}); j.faults != nil && !onlyInCAPI(key) && !isRole(key) {
-				r.add(c.finding(key, j.faults))
-			}
-		}
-	}
-}
-
-func (v value) String() string {
+func (v keyValue) String() string {
 	if !v.present {
 		return "absent"
 	}
@@ -116,142 +105,183 @@ func (v value) String() string {
 }
 
 // field is how findings spell a value that may be absent.
-func (v value) field() string {
+func (v keyValue) field() string {
 	if v.present && v.text == "" {
 		return `""`
 	}
 	return v.text
 }
 
-func (c *chain) finding(key string, faults []fault) Finding {
-	top := faults[0]
-	f := metadataDrift.on(top.object, c.noun())
-	f.Cause = Cause(c.noun())
-	f.Key, f.Field, f.Want, f.Got = key, strings.Join(top.path(), ".")+"["+key+"]", top.want.field(), top.got.field()
-	var where []string
-	involved := []*object.Object{}
-	for _, p := range c.places() {
-		involved = append(involved, p.object)
+func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatch) Finding {
+	top := mismatches[0]
+	f := metadataDrift.on(top.object, p.noun())
+	f.Cause = p.cause()
+	f.Key = key
+	f.at(strings.Join(top.fieldPath(), ".")+"["+key+"]", top.want.field(), top.got.field())
+	var involved []*object.Object
+	for _, m := range p.maps() {
+		involved = append(involved, m.object)
 	}
 	f.Since = lastWrite(involved...)
-	for _, fault := range faults {
-		f.relate(fault.object)
-		if fault.level == AtMirror {
-			where = append(where, "the "+fault.object.Role.Side().Short()+" mirror")
-		} else {
-			where = append(where, "the "+fault.object.Noun())
-		}
+	for _, m := range mismatches {
+		f.relate(m.object)
 	}
-	source := "the template"
-	switch {
-	case c.machine == nil:
-		source = "the set in charge"
-	case top.level != AtMachine && (c.template == nil || top.want != union(c.template, key)):
-		source = "its Machine"
-	}
-	subject, places := strings.ToUpper(c.noun()[:1])+c.noun()[1:]+" "+key, text.List(slices.Compact(where))
-	switch {
-	case !top.want.present:
-		f.Message = fmt.Sprintf("%s is left over as %s on %s; %s does not have it.", subject, top.got, places, source)
-	case !top.got.present:
-		f.Message = fmt.Sprintf("%s is missing from %s; %s has it as %s.", subject, places, source, top.want)
-	default:
-		f.Message = fmt.Sprintf("%s is %s on %s; %s has %s.", subject, top.got, places, source, top.want)
-	}
-	if top.in == object.Labels && top.object.Role == object.MAPIMachine && isRole(key) && !at(top.raw, key).present {
-		f.Message += fmt.Sprintf(" Machine API spells a role as %s, which is %s.", object.MAPIRoleLabel, at(top.raw, object.MAPIRoleLabel))
-	}
-	f.Message += " " + prognosis(faults)
 	if !top.heals && top.level == AtMachine {
 		f.Grace = BriefGrace
 	}
-	f.Fix = c.fix(key, faults)
-	f.Remedy, f.Commands = "Repair it from the top down.", commandsFor(f.Fix.Edits)
+	if lacksEvidence(mismatches) {
+		f.Severity = Info
+	}
+	f.Message = p.describe(key, mismatches)
+	f.Fix = p.fix(key, mismatches)
+	f.Commands = patchCommands(f.Fix.Edits)
+
 	switch {
 	case f.Fix.OptIn != "":
-		f.Remedy = "Nothing records who set it. If it is not wanted, repair it with --include-unknown."
+		f.Remedy = unknownOriginRemedy
+	case len(f.Fix.Edits) > 0 && f.Fix.Removes:
+		f.Remedy = fmt.Sprintf("Run machinetui repair to remove %s.", key)
 	case len(f.Fix.Edits) > 0:
-	case verdictOf(faults) == WillHeal:
-		f.Remedy, f.Commands = "Only the sync controller may write this mirror. Check that it is running.", []string{operatorPods(nil)}
-	case c.machine == nil:
-		f.Remedy = "A mirror's template is locked, and the key comes alive on a flip back. Flip the set to Machine API, remove the key there, and flip again."
-		f.Commands = []string{text.Command("machinetui", "flip", "machineset/"+top.object.Name, "--to", object.MAPI.Flag())}
+		f.Remedy = fmt.Sprintf("Run machinetui repair to set %s=%s.", key, top.want.field())
+	case verdictOf(mismatches) == WillHeal:
+		f.Remedy = "Only the sync controller may write this mirror. Check that it is running."
+		f.Commands = []string{operatorPods(nil)}
+	case p.machine != nil:
+		f.Remedy = guardedRemedy
+		f.Commands = patchCommands(p.edits(key, top))
+	case predict.MirrorTemplateLocked(r.Cluster):
+		f.Remedy = "A mirror's template is locked, and the key is harmless until a flip back. After one, remove it there before the set makes a machine."
+		f.Commands = p.commandsForAll(key, mismatches)
 	default:
-		f.Remedy, f.Commands = guardedRemedy, commandsFor(c.edits(key, top))
+		f.Remedy = "Remove the key from the mirror's template, or it takes effect on a flip back."
+		f.Commands = p.commandsForAll(key, mismatches)
 	}
 	return f
 }
 
-func prognosis(faults []fault) string {
-	i := slices.IndexFunc(faults, func(f fault) bool { return !f.heals })
+func (p *propagationPath) commandsForAll(key string, mismatches []mismatch) []string {
+	var edits []Edit
+	for _, m := range mismatches {
+		edits = append(edits, p.edits(key, m)...)
+	}
+	return patchCommands(edits)
+}
+
+func (p *propagationPath) describe(key string, mismatches []mismatch) string {
+	top := mismatches[0]
+	var holders []string
+	for _, m := range mismatches {
+		if m.level == AtMirror {
+			holders = append(holders, "the "+m.object.Role.Side().Short()+" mirror")
+		} else {
+			holders = append(holders, "the "+m.object.Noun())
+		}
+	}
+	where := text.List(slices.Compact(holders))
+	source := "the template"
+	switch {
+	case p.machine == nil:
+		source = "the authoritative set"
+	case top.level != AtMachine && (p.template == nil || top.want != mergedValue(p.template, key)):
+		source = "its Machine"
+	}
+
+	var clause string
+	switch {
+	case lacksEvidence(mismatches):
+		return text.Sentence(fmt.Sprintf("%s %s is %s on %s; %s does not have it, and nothing records who set it", p.noun(), key, top.got, where, source))
+	case !top.want.present:
+		clause = fmt.Sprintf("is left over as %s on %s; %s does not have it", top.got, where, source)
+	case !top.got.present:
+		clause = fmt.Sprintf("is missing from %s; %s has it as %s", where, source, top.want)
+	default:
+		clause = fmt.Sprintf("is %s on %s; %s has %s", top.got, where, source, top.want)
+	}
+	message := text.Sentence(p.noun() + " " + key + " " + clause)
+	if top.holdsRoleAsValue(key) {
+		message += fmt.Sprintf(" Machine API spells a role as %s, which is %s.", object.MAPIRoleLabel, lookup(top.raw, object.MAPIRoleLabel))
+	}
+	return message + " " + prognosis(mismatches)
+}
+
+// holdsRoleAsValue reports whether the key is a role that this map, a MAPI Machine's own labels, spells as two other keys.
+func (m *metadataMap) holdsRoleAsValue(key string) bool {
+	return m.in == object.Labels && m.object.Role == object.MAPIMachine && isRole(key) && !lookup(m.raw, key).present
+}
+
+func prognosis(mismatches []mismatch) string {
+	i := slices.IndexFunc(mismatches, func(m mismatch) bool { return !m.heals })
 	switch {
 	case i < 0:
-		return "It will heal when its controller next runs."
-	case faults[i].level == AtMachine && faults[i].object.Role == object.MAPIMachine:
-		return "It never heals: a template edit does not reach an existing Machine API machine."
-	case faults[i].want.present:
-		return "It never heals: a Machine API set does not update existing machines."
+		return willHeal
+	case mismatches[i].level == AtMachine && mismatches[i].object.Role == object.MAPIMachine:
+		return "This never heals: a template edit does not reach an existing Machine API machine."
+	case mismatches[i].want.present:
+		return "This never heals: a Machine API set does not update existing machines."
 	default:
-		return "It never heals: no controller removes it."
+		return "This never heals: no controller removes it."
 	}
 }
 
-// fix edits the topmost wrong place and each one below that will not follow by itself.
-func (c *chain) fix(key string, faults []fault) Fix {
-	fix := Fix{Value: faults[0].want.text, Removes: !faults[0].want.present}
-	for i, f := range faults {
-		fix.ReachesNode = fix.ReachesNode || f.level == AtNode
-		// Only the Machine passes changes on, and a removal is not passed on reliably.
-		follows := i > 0 && faults[0].level == AtMachine && f.level != AtMachine && f.heals &&
-			(f.locked || f.want.present && (f.level != AtInfra || c.side == object.MAPI))
+// fix edits the topmost wrong map, and each one below that will not follow by itself.
+func (p *propagationPath) fix(key string, mismatches []mismatch) Fix {
+	top := mismatches[0]
+	fix := Fix{Value: top.want.text, Removes: !top.want.present}
+	for _, m := range mismatches {
+		belowMachine := top.level == AtMachine && m.level != AtMachine
+		// A removal is not passed on reliably, and a CAPI Machine passes nothing to its infra machine.
+		passedOn := m.locked || m.want.present && (m.level != AtInfra || p.side == object.MAPI)
 		switch {
-		case follows:
-		case f.locked:
+		case belowMachine && m.heals && passedOn:
+		case m.locked:
 			fix.Partial = true
 		default:
-			fix.Edits = append(fix.Edits, c.edits(key, f)...)
+			fix.Edits = append(fix.Edits, p.edits(key, m)...)
 		}
-		if f.unexplained {
+		if m.unknownOrigin {
 			fix.OptIn = unknownOriginOptIn
+		}
+		if m.level == AtNode {
+			fix.ReachesNode = true
 		}
 	}
 	return fix
 }
 
-func (c *chain) edits(key string, f fault) []Edit {
-	edit := func(key string, v value) Edit {
-		e := Edit{Object: f.object, Path: append(f.path(), key)}
+func (p *propagationPath) edits(key string, m mismatch) []Edit {
+	edit := func(key string, v keyValue) Edit {
+		e := Edit{Object: m.object, Path: append(m.fieldPath(), key)}
 		if v.present {
 			e.Value = v.text
 		}
 		return e
 	}
-	if f.in != object.Labels || f.level != AtMachine || f.object.Role != object.MAPIMachine || !isRole(key) || at(f.raw, key).present || at(c.template[0].raw, key).present && len(c.template) == 2 {
-		return []Edit{edit(key, f.want)}
+	literalInTemplate := len(p.template) == 2 && lookup(p.template[0].raw, key).present
+	if m.level != AtMachine || !m.holdsRoleAsValue(key) || literalInTemplate {
+		return []Edit{edit(key, m.want)}
 	}
-	// In a MAPI Machine's own labels a role is spelled as two other keys.
-	labels := c.template[0].raw
-	if len(c.template) == 1 {
+	labels := p.template[0].raw
+	if len(p.template) == 1 {
 		own, _ := convert.MetadataToMAPI(object.Metadata{Labels: labels})
 		labels = own.Labels
 	}
 	var edits []Edit
 	for _, key := range []string{object.MAPIRoleLabel, object.MAPITypeLabel} {
-		if want := at(labels, key); want != at(f.raw, key) {
+		if want := lookup(labels, key); want != lookup(m.raw, key) {
 			edits = append(edits, edit(key, want))
 		}
 	}
 	return edits
 }
 
-// commandsFor spells edits of labels and annotations as one oc patch for each object.
-func commandsFor(edits []Edit) []string {
+// patchCommands spells edits of labels and annotations as one oc patch for each object.
+func patchCommands(edits []Edit) []string {
 	var commands []string
 	patch := map[string]any{}
 	for i, e := range edits {
 		_ = unstructured.SetNestedField(patch, e.Value, e.Path...) // The patch holds nothing but maps on the way.
 		if i == len(edits)-1 || edits[i+1].Object != e.Object {
-			data, _ := json.Marshal(patch)
+			data, _ := json.Marshal(patch) // Maps of strings always marshal.
 			commands = append(commands, object.PatchCommand(e.Object.Ref, string(data)))
 			clear(patch)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 const (
@@ -59,13 +60,39 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		edit: edits(withoutManagers, set(object.Node, capiOnlyNode, "metadata labels tier", "gold"), set(object.Node, capiOnlyNode, "metadata annotations "+object.LabelsFromMachine, "tier")),
 		says: []string{"on Node", "will heal"},
 	},
-	{name: "left on a Node by Cluster API's manager", edit: labelBy("manager", object.Node, capiOnlyNode, "tier", "gold"), says: []string{"on Node", "never heals"}},
+	{
+		name: "left on a Node by Cluster API's manager", says: []string{"warning", "on Node", "will heal"},
+		edit: edits(labelBy("manager", object.Node, capiOnlyNode, "tier", "gold"),
+			set(object.Node, capiOnlyNode, "metadata annotations "+object.LabelsFromMachine, "tier")),
+	},
+	{name: "put on Cluster API's Node by another operator named manager", edit: labelBy("manager", object.Node, capiOnlyNode, "tier", "gold")},
+	{name: "put on a Machine by another operator named manager", edit: labelBy("manager", object.MAPIMachine, onMAPI, "tier", "gold"), forbidden: capiRoles},
+	{name: "on a Machine, with no record", edit: edits(gateOff, set(object.MAPIMachine, onMAPI, "metadata labels tier", "gold")), says: []string{"info "}},
+	{
+		name: "a backup tool's label on a set and its machine",
+		edit: edits(gateOff, set(object.MAPISet, mapiSet, "metadata labels backup", "a"), set(object.MAPIMachine, onMAPI, "metadata labels backup", "a")),
+	},
+	{name: "a provider's note of the instance", edit: edits(gateOff, set(object.MAPIMachine, onMAPI, "metadata annotations id", "i-09591ae9d397c1326"))},
+	{
+		name: "a short label and an annotation that Insights masked",
+		edit: edits(gateOff, withoutManagers,
+			set(object.MAPISet, mapiSet, template+"spec metadata", raw(`{"labels":{"team":"ml"},"annotations":{"owner":"data"}}`)),
+			set(object.MAPIMachine, onMAPI, "spec metadata", raw(`{"labels":{"team":"ml"},"annotations":{"owner":"data"}}`)),
+			set(object.Node, onMAPINode, "metadata", raw(`{"labels":null,"annotations":null}`)),
+			set(object.Node, onMAPINode, "metadata", raw(`{"labels":{"team":"xx","node-role.kubernetes.io/worker":""},"annotations":{"owner":""}}`))),
+	},
+	{
+		name: "a deployment's template that has not reached its set", edit: underDeployment(`{"team":"a"}`, ""),
+		says: []string{"MachineDeployment", "spec.template.metadata.labels[team], want <a> got <>", "never in the set's"},
+	},
+	{name: "a deployment's old set", edit: underDeployment(`{"team":"a"}`, "v1.99.0")},
+	{name: "a deployment that agrees with its set", edit: underDeployment(`{}`, "")},
 	{name: "put on a Node by another operator named manager", edit: labelBy("manager", object.Node, onMAPINode, "tier", "gold")},
 	{name: "put on a Node by a person", edit: labelBy("kubectl-label", object.Node, flippedNode, "tier", "gold")},
 	{name: "on a Node, with no record", edit: edits(withoutManagers, set(object.Node, flippedNode, "metadata labels tier", "gold"))},
 
 	{name: "left on an infra machine", edit: labelBy("manager", object.InfraMachine, capiOnly, "tier", ""), says: []string{"on AWSMachine", `got <"">`, "never heals"}},
-	{name: "on an infra machine, with no record", edit: set(object.InfraMachine, capiOnly, "metadata labels tier", "gold"), says: []string{"--include-unknown"}},
+	{name: "on an infra machine, with no record", edit: set(object.InfraMachine, capiOnly, "metadata labels tier", "gold"), says: []string{"info ", "--include-unknown"}},
 	{name: "put on an infra machine by a person", edit: labelBy("kubectl-label", object.InfraMachine, capiOnly, "tier", "gold")},
 	{
 		name: "from the infra template",
@@ -75,7 +102,20 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 	{name: "put on a CAPI mirror by a person", edit: labelBy("kubectl-label", object.CAPIMachine, onMAPI, "tier", "gold")},
 	{
 		name: "left in a mirror's template", edit: set(object.MAPISet, capiSet, template+"metadata labels tier", "gold"),
-		says: []string{"spec.template.metadata.labels[tier]", "Flip the set to Machine API"},
+		says: []string{"spec.template.metadata.labels[tier]", "template is locked"},
+	},
+	{
+		name: "left in a mirror's template that is not locked yet",
+		edit: edits(set(object.MAPISet, capiSet, template+"metadata labels tier", "gold"), release("4.21.4")),
+		says: []string{"Remove the key from the mirror's template", `{"spec":{"template":{"metadata":{"labels":{"tier":null}}}}}`},
+	},
+	{
+		name: "a guarded label on a mirror", says: []string{"Admission guards"},
+		edit: labelBy("machine-api-migration", object.CAPIMachine, onMAPI, "kubernetes.io/tier", "gold"),
+	},
+	{
+		name: "the same before admission guarded it", says: []string{"Run machinetui repair"},
+		edit: edits(labelBy("machine-api-migration", object.CAPIMachine, onMAPI, "kubernetes.io/tier", "gold"), release("4.20.1")),
 	},
 	{name: "a set's own key", edit: set(object.MAPISet, mapiSet, "metadata labels tier", "gold"), says: []string{"at metadata.labels[tier]", "will heal"}},
 
@@ -120,9 +160,12 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		says: []string{"spec.taints[dedicated:NoSchedule], want <dedicated=db:NoSchedule>", "--include-taints"},
 	},
 	{
-		name: "a taint removed from a template", edit: edits(set(object.MAPIMachine, onMAPI, "spec taints", raw(taint)), set(object.Node, onMAPINode, "spec taints", raw(taint))),
-		says: []string{"left over in spec.taints of the MAPI Machine and the Node"},
+		name: "a taint removed from a template",
+		edit: edits(set(object.MAPIMachine, onMAPI, "spec taints", raw(taint)), set(object.Node, onMAPINode, "spec taints", raw(taint)),
+			set(object.MAPIMachine, onMAPI, "metadata managedFields", raw(`[{"manager":"machineset-controller","fieldsV1":{"f:spec":{"f:taints":{}}}}]`))),
+		says: []string{"warning", "left over in spec.taints of the MAPI Machine and the Node", "from the Machine only", "lets any pod onto the Node"},
 	},
+	{name: "a taint of unknown origin", edit: set(object.MAPIMachine, onMAPI, "spec taints", raw(taint)), says: []string{"info ", "--include-unknown"}},
 	{
 		name: "a taint's old value on a Node",
 		edit: edits(set(object.MAPISet, mapiSet, template+"spec taints", raw(taint)), set(object.MAPIMachine, onMAPI, "spec taints", raw(taint)),
@@ -132,6 +175,30 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 	{name: "a Node's own taint", edit: set(object.Node, onMAPINode, "spec taints", raw(taint))},
 })
 
+// underDeployment gives capiOnlySet a MachineDeployment whose template has more labels, and perhaps another version.
+func underDeployment(labels, version string) edit {
+	return func(c *fixture.Cluster) {
+		deployment := c.Find(object.CAPISet, capiOnlySet).DeepCopy()
+		deployment.SetKind("MachineDeployment")
+		deployment.SetName("md")
+		c.Items = append(c.Items, deployment)
+		edits(set(object.Deployment, "md", template+"metadata labels", raw(labels)), set(object.Deployment, "md", template+"spec version", version),
+			set(object.CAPISet, capiOnlySet, "metadata ownerReferences",
+				raw(`[{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineDeployment","name":"md","controller":true}]`)))(c)
+	}
+}
+
+var _ = addScenarios(withRule("role-not-on-nodes", []scenario{
+	{
+		name: "in the map for Machines", edit: edits(gateOff, set(object.MAPISet, emptySet, template+"metadata labels "+infraRole, "")),
+		says: []string{"info ", `{"spec":{"template":{"spec":{"metadata":{"labels":{"` + infraRole + `":""}}}}}}`},
+	},
+	{
+		name: "in both maps",
+		edit: edits(gateOff, set(object.MAPISet, emptySet, template+"metadata labels "+infraRole, ""), set(object.MAPISet, emptySet, template+nodeLabel+infraRole, "")),
+	},
+}))
+
 func withRule(rule string, all []scenario) []scenario {
 	for i := range all {
 		all[i].rule = rule
@@ -140,6 +207,7 @@ func withRule(rule string, all []scenario) []scenario {
 }
 
 func TestMatrix(t *testing.T) {
+	t.Parallel()
 	s := judge(t, "mapi-template-edit", nil)
 	g, m := s.Machine(join.ID{Name: "demo-7xk2p-worker-us-east-2a-8nfmr"})
 	rows := drift.MachineMatrix(s.Cluster, g.SetPair(), m).Rows
@@ -171,6 +239,7 @@ func TestMatrix(t *testing.T) {
 }
 
 func TestFixesGoFromTheTopDown(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ recording, machine, key, want string }{
 		{"mapi-template-edit", "8nfmr", "workload", "MAPI Machine"},
 		{"mapi-template-edit", "8nfmr", "disk", "MAPI Machine, CAPI Machine, AWSMachine, Node"},
@@ -186,7 +255,7 @@ func TestFixesGoFromTheTopDown(t *testing.T) {
 			}
 		}
 		if strings.Join(got, ", ") != c.want {
-			t.Errorf("%s of %s is mended on %v, want %s", c.key, c.machine, got, c.want)
+			t.Errorf("%s of %s is repaired on %v, want %s", c.key, c.machine, got, c.want)
 		}
 	}
 }

@@ -1,18 +1,15 @@
 package drift
 
 import (
-	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -45,45 +42,9 @@ var (
 	duplicateProviderID = register(Rule{
 		Name: "duplicate-provider-id", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "Two machines claim one instance.",
-		Quiet: "Twins, and masked IDs.",
-	})
-	danglingReference = register(Rule{
-		Name: "dangling-reference", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
-		Fires: "A `nodeRef`, `infrastructureRef` or owner names something that does not exist, or a Node of another instance.",
-		Quiet: "Kinds that cannot be seen, and the Nodes of a workload cluster that plain Cluster API manages from afar.",
+		Quiet: "A Machine and its mirror, and masked IDs.",
 	})
 )
-
-// Miss is one requirement of a selector that some labels do not meet.
-type Miss struct{ Key, Selector, Label string }
-
-func (m Miss) String() string {
-	return fmt.Sprintf("%s (the selector wants %s, and the label is %s)", m.Key, m.Selector, cmp.Or(m.Label, "absent"))
-}
-
-// SelectorMisses lists where a set's selector does not match its own template.
-func SelectorMisses(set *object.Object) []Miss {
-	if !set.FullyDecoded() {
-		return nil
-	}
-	return misses(&set.Set.Selector, set.Set.TemplateMetadata.Labels)
-}
-
-func misses(selector *metav1.LabelSelector, have map[string]string) []Miss {
-	var found []Miss
-	for key, want := range selector.MatchLabels {
-		if got, ok := have[key]; (!ok || got != want) && !text.Masked(got) && !text.Masked(want) {
-			found = append(found, Miss{key, want, got})
-		}
-	}
-	for _, e := range selector.MatchExpressions {
-		if !join.Selector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{e}}).Matches(labels.Set(have)) {
-			found = append(found, Miss{e.Key, strings.TrimSpace(string(e.Operator) + " " + strings.Join(e.Values, ",")), have[e.Key]})
-		}
-	}
-	slices.SortStableFunc(found, func(a, b Miss) int { return cmp.Compare(a.Key, b.Key) })
-	return found
-}
 
 func names(machines []*join.Machine) []string {
 	names := make([]string, len(machines))
@@ -99,29 +60,34 @@ func (r *report) setOwnership(g *join.Group) {
 	if !s.Authoritative().FullyDecoded() {
 		return
 	}
-	if missed := SelectorMisses(s.Authoritative()); len(missed) > 0 {
+	if missed := predict.SelectorMisses(s.Authoritative()); len(missed) > 0 {
 		r.brokenSelector(g, missed)
 		return
 	}
 	if len(s.Overlaps) > 0 {
 		f := selectorOverlap.on(s.Authoritative(), "selector overlaps")
-		f.Field, f.Got, f.Related = "spec.selector", metav1.FormatLabelSelector(&s.Shown().Set.Selector), s.Overlaps
+		f.Field = "spec.selector"
+		f.Got = metav1.FormatLabelSelector(&s.Shown().Set.Selector)
+		f.Related = s.Overlaps
 		var others []string
 		for _, ref := range s.Overlaps {
 			others = append(others, ref.Name)
 		}
-		f.Message = fmt.Sprintf("Its selector (%s) overlaps: it also matches the machines of %s. It would adopt any of them that lost its owner, and then remove machines as surplus.", f.Got, text.List(others))
+		f.Message = fmt.Sprintf("The set's selector (%s) overlaps: it also matches the machines of %s. "+
+			"The set would adopt any that lost its owner, and then remove machines as surplus.", f.Got, text.List(others))
 		f.Remedy = "A selector cannot be changed. Create a set whose selector names itself, move the capacity there, and retire this one."
-		f.Want, f.Commands = "a selector that matches only its own machines", []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
+		f.Want = "a selector that matches only its own machines"
+		f.Commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
 		r.add(f)
 	}
 	r.surplus(g)
 }
 
-func (r *report) brokenSelector(g *join.Group, missed []Miss) {
+func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 	s := g.Set
 	f := selectorMismatch.on(s.Authoritative(), "selector")
-	f.Field, f.Want, f.Got = "spec.selector.matchExpressions", missed[0].Label, missed[0].Selector
+	f.Cause = TemplateNotSelected
+	f.at("spec.selector.matchExpressions", missed[0].Label, missed[0].Selector)
 	if _, plain := s.Authoritative().Set.Selector.MatchLabels[missed[0].Key]; plain {
 		f.Field = "spec.selector.matchLabels[" + missed[0].Key + "]"
 	}
@@ -130,62 +96,75 @@ func (r *report) brokenSelector(g *join.Group, missed []Miss) {
 	for _, miss := range missed {
 		keys = append(keys, miss.String())
 	}
-	f.Message = fmt.Sprintf("Its selector misses its own template's labels on %s, so it recognises none of the machines that it makes, and cannot be scaled or flipped.", text.List(keys))
+	f.Message = fmt.Sprintf("The set recognises none of the machines that it makes, and cannot be scaled or flipped: "+
+		"its selector misses its own template's labels on %s.", text.List(keys))
 	if s.Synchronized().False() {
-		f.Message += " It is also why Synchronized is False."
+		f.Message += " That is also why Synchronized is False."
 	}
 	all := slices.Concat(join.Living(g.Machines), join.Living(s.Orphans))
 	if replicas := s.Authoritative().Set.Desired(); len(all) > int(replicas) {
-		f.Message += fmt.Sprintf(" It has %s for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
+		f.Message += fmt.Sprintf(" The set has %s for %s.", text.Count(len(all), "machine"), text.Count(replicas, "replica"))
 	}
 	if strays := join.Living(s.Orphans); len(strays) > 0 {
 		f.Message += fmt.Sprintf(" The surplus machines with no owner are %s.", text.List(names(strays)))
 	}
-	for _, m := range all {
-		f.relate(m.Shown())
-	}
-	f.Remedy = "The selector is immutable, and changing the labels to match only builds another machine. Create a new set with a matching selector, move the workloads, then retire this set and its machines."
+	f.relateMachines(all)
+	f.Remedy = "The selector is immutable, and changing the labels to match only builds another machine. " +
+		"Create a new set with a matching selector, move the workloads, then retire this set and its machines."
 	f.Commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
 	r.add(f)
 }
 
 func (r *report) surplus(g *join.Group) {
 	set := g.Set.Authoritative()
-	if set.Set.Replicas == nil || len(g.Machines) <= int(*set.Set.Replicas) || g.Set.Migrating() {
+	replicas := int(set.Set.Desired())
+	if set.Set.Replicas == nil || len(g.Machines) <= replicas || g.Set.Migrating() {
 		return
 	}
 	owned := join.Living(g.Machines)
-	over := len(owned) - int(*set.Set.Replicas)
+	over := len(owned) - replicas
 	if over <= 0 {
 		return
 	}
 	slices.SortStableFunc(owned, func(a, b *join.Machine) int { return b.Shown().Created.Compare(a.Shown().Created) })
 	newest := owned[0]
+	surplus := owned[:over]
+	uncounted := predict.Uncounted(r.Cluster, owned, g.Set.Side)
+	tally := fmt.Sprintf("The set has %s for %s", text.Count(len(owned), "machine"), text.Count(replicas, "replica"))
+
 	f := surplusMachines.on(set, text.Count(over, "surplus machine"))
-	f.Message = fmt.Sprintf("It owns %s for %s, and is not removing the surplus.", text.Count(len(owned), "machine"), text.Count(set.Set.Desired(), "replica"))
-	f.Remedy = "Check that its controller is running, and that its selector matches these machines."
-	if over >= 2 && newest.NodeName() == "" && !newest.Failed() {
+	switch {
+	case len(uncounted) >= over:
+		surplus = uncounted
+		f.Cause = MachinesUnmirrored
+		f.Message = fmt.Sprintf("%s. %s has no mirror of %s, so it built others in their place.", tally, g.Set.Side.Title(), text.List(names(uncounted)))
+		f.Remedy = "Once those machines have mirrors, the set removes the surplus, and may pick them. Check first that the new Nodes have the taints they need."
+	case over >= 2 && newest.NodeName() == "" && !newest.Failed():
 		f = setGrowing.on(set, "keeps growing")
-		f.Message = fmt.Sprintf("It owns %s for %s and keeps growing: the surplus %s is being built.", text.Count(len(owned), "machine"), text.Count(set.Set.Desired(), "replica"), newest.Name)
-		f.Remedy = "Check whether something changes the labels of its new machines, or whether both of its twins are running."
-	} else if over <= unselectedAmong(owned, set) {
+		f.Message = fmt.Sprintf("%s and keeps growing: the surplus %s is being built.", tally, newest.Name)
+		f.Remedy = "Check whether something changes the labels of its new machines, or whether the set's mirror is running too."
+	case over <= countUnselected(owned, set):
 		return // The set has replaced the machines that it cannot count, and each has its own finding.
+	default:
+		f.Message = tally + ", and is not removing the surplus."
+		f.Remedy = "Check that its controller is running, and that its selector matches these machines."
 	}
-	f.Field, f.Want, f.Got = "spec.replicas", fmt.Sprint(set.Set.Desired()), strconv.Itoa(len(owned))
-	f.Since, f.Commands = lastWrite(set), []string{object.Command("describe", set.Ref)}
-	for _, m := range owned[:over] {
-		f.relate(m.Shown())
-	}
+	f.at("spec.replicas", strconv.Itoa(replicas), strconv.Itoa(len(owned)))
+	f.Since = lastWrite(set)
+	f.Commands = []string{object.Command("describe", set.Ref)}
+	f.relateMachines(surplus)
 	r.add(f)
 }
 
-func unselectedAmong(machines []*join.Machine, set *object.Object) (n int) {
+func countUnselected(machines []*join.Machine, set *object.Object) int {
+	count := 0
 	for _, m := range machines {
-		if o := m.On(set.Role.Side()); o.FullyDecoded() && len(misses(&set.Set.Selector, o.Labels)) > 0 {
-			n++
+		o := m.On(set.Role.Side())
+		if o.FullyDecoded() && len(predict.SelectorMissesOn(set, o.Labels)) > 0 {
+			count++
 		}
 	}
-	return n
+	return count
 }
 
 // sharedInstance reports on the first of the machines that have one provider ID.
@@ -193,9 +172,11 @@ func (r *report) sharedInstance(m *join.Machine) {
 	o := m.Shown()
 	if len(m.SameProviderID) > 0 && text.Natural(m.Name, m.SameProviderID[0].Name) < 0 {
 		f := duplicateProviderID.on(o, "shared instance")
-		f.Field, f.Want, f.Got, f.Related = "spec.providerID", "an instance of its own", m.ProviderID(), slices.Clone(m.SameProviderID)
+		f.at("spec.providerID", "an instance of its own", m.ProviderID())
+		f.Related = slices.Clone(m.SameProviderID)
 		f.Since = lastWrite(o)
-		f.Message = fmt.Sprintf("Its providerID %s is a duplicate: %s claims the same instance. Deleting either machine terminates it.", f.Got, m.SameProviderID[0].Name)
+		f.Message = fmt.Sprintf("Deleting either machine terminates both: %s claims the same instance, with the duplicate providerID %s.",
+			m.SameProviderID[0].Name, f.Got)
 		f.Remedy = "Find which machine made the instance, and move its workloads off before deleting either."
 		f.Commands = []string{object.Command("describe", o.Ref)}
 		r.add(f)
@@ -205,19 +186,19 @@ func (r *report) sharedInstance(m *join.Machine) {
 func (r *report) machineOwnership(s *join.Pair, m *join.Machine) {
 	r.infraReference(&m.Pair)
 	r.nodeReference(m)
-	o, setRole := m.Shown(), object.MAPISet
-	if o.Role == object.CAPIMachine {
-		setRole = object.CAPISet
-	}
+	o := m.Shown()
+	setRole := o.Role.Side().SetRole()
 	switch {
 	case !o.FullyDecoded():
 	case m.Group.Kind == join.Ownerless && (len(o.Owners) == 0 || o.Owner("Cluster") != ""):
 		r.ownerless(m)
 	case m.Group.Kind == join.OfSet && s == nil && r.Listed(setRole, ""):
 		f := danglingReference.on(o, "set is gone")
-		f.Field, f.Want, f.Got = "metadata.ownerReferences", "a set that exists", m.Group.Name
-		f.Message = fmt.Sprintf("Its owner, MachineSet %s, does not exist, so the garbage collector will delete this machine.", m.Group.Name)
-		f.Remedy, f.Commands = "Move its workloads off, or remove the owner reference to keep it.", []string{object.Command("edit", o.Ref)}
+		f.Cause = SetGone
+		f.at("metadata.ownerReferences", "a set that exists", m.Group.Name)
+		f.Message = fmt.Sprintf("The garbage collector will delete this machine: its owner, MachineSet %s, does not exist.", m.Group.Name)
+		f.Remedy = "Move its workloads off, or remove the owner reference to keep it."
+		f.Commands = []string{object.Command("edit", o.Ref)}
 		r.add(f)
 	case s != nil:
 		r.unselected(s, m)
@@ -226,14 +207,21 @@ func (r *report) machineOwnership(s *join.Pair, m *join.Machine) {
 
 func (r *report) ownerless(m *join.Machine) {
 	f := ownerlessMachine.on(m.Shown(), "no owner")
+	f.Cause = OwnerLost
 	f.relate(m.Mirror())
-	f.Field, f.Want, f.Since = "metadata.ownerReferences", m.LabelledSet(), lastWrite(m.Shown())
-	f.Message = fmt.Sprintf("It is labelled as a machine of %s but has no owner: that set does not count it, and nothing will replace or remove it.", f.Want)
+	f.Field = "metadata.ownerReferences"
+	f.Want = m.LabelledSet()
+	f.Since = lastWrite(m.Shown())
+	f.Message = fmt.Sprintf("Nothing will replace or remove this machine: it is labelled as one of %s but has no owner, so that set does not count it.", f.Want)
 	f.Remedy = "If it is surplus, move its workloads off and delete it yourself. machinetui never deletes."
 	f.Commands = []string{object.Command("describe", m.Shown().Ref)}
-	if f.Want == "" {
-		f.Severity, f.Want, f.Commands = Info, "a MachineSet", nil
-		f.Message, f.Remedy = "It has no owner and belongs to no set, so nothing replaces it if it fails.", "Nothing to do, if it was made by hand on purpose."
+	if m.LabelledSet() == "" {
+		f.Cause = NeverOwned
+		f.Severity = Info
+		f.Want = "a MachineSet"
+		f.Commands = nil
+		f.Message = "Nothing replaces this machine if it fails: it has no owner and belongs to no set."
+		f.Remedy = "Nothing to do, if it was made by hand on purpose."
 	}
 	r.add(f)
 }
@@ -241,74 +229,28 @@ func (r *report) ownerless(m *join.Machine) {
 // unselected reports a machine that its own set's selector misses. A drifted label is then the
 // same cause, so that finding becomes this one.
 func (r *report) unselected(s *join.Pair, m *join.Machine) {
-	set, o := s.Authoritative(), m.On(s.Side)
-	if !set.FullyDecoded() || !o.FullyDecoded() || len(SelectorMisses(set)) > 0 {
+	set := s.Authoritative()
+	o := m.On(s.Side)
+	if !set.FullyDecoded() || !o.FullyDecoded() || len(predict.SelectorMisses(set)) > 0 {
 		return
 	}
-	sameKey := func(a, b Miss) bool { return a.Key == b.Key }
-	for _, miss := range slices.CompactFunc(misses(&set.Set.Selector, o.Labels), sameKey) {
+	sameKey := func(a, b predict.SelectorMiss) bool { return a.Key == b.Key }
+	for _, miss := range slices.CompactFunc(predict.SelectorMissesOn(set, o.Labels), sameKey) {
 		f := selectorMismatch.on(m.Shown(), "not selected")
 		f.Cause = MachineNotSelected
 		f.relate(o, set)
-		f.Field, f.Want, f.Got, f.Key = "metadata.labels["+miss.Key+"]", miss.Selector, miss.Label, miss.Key
+		f.at("metadata.labels["+miss.Key+"]", miss.Selector, miss.Label)
+		f.Key = miss.Key
 		f.Since = lastWrite(o, set)
-		f.Message = fmt.Sprintf("Its set owns it, but the selector misses it on %s, so the set does not count it and builds another.", miss)
-		f.Remedy, f.Commands = "Restore the label. The set then removes a machine if it has too many.", []string{object.Command("edit", m.Shown().Ref)}
+		f.Message = fmt.Sprintf("The set does not count this machine, and builds another: it owns the machine, but its selector misses it on %s.", miss)
+		f.Remedy = "Restore the label. The set then removes a machine if it has too many."
+		f.Commands = []string{object.Command("edit", m.Shown().Ref)}
 		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Cause == LabelDrift && d.Key == miss.Key }); i >= 0 {
-			f.Fix, f.Commands = r.findings[i].Fix, r.findings[i].Commands
+			f.Fix = r.findings[i].Fix
+			f.Commands = r.findings[i].Commands
 			f.Fix.Risk = "Set " + s.Name + " will count " + m.Name + " again, and remove a machine if it then has too many."
 			r.findings = slices.Delete(r.findings, i, i+1)
 		}
 		r.add(f)
 	}
-}
-
-func (r *report) infraReference(t *join.Pair) {
-	if !t.CAPI.FullyDecoded() || t.Infra != nil || t.CAPI.Deleting() {
-		return
-	}
-	ref := t.CAPI.InfraKey()
-	_, field := Locate(t, object.CAPI, "spec.infrastructureRef")
-	if ref.Name == "" || !r.Listed(ref.Role, ref.Kind) || t.Side == object.MAPI && t.Synchronized().False() {
-		return
-	}
-	f := danglingReference.on(t.CAPI, "no "+ref.Kind)
-	f.relate(t.MAPI)
-	f.Field, f.Want, f.Got = field, "one that exists", ref.Name
-	f.Message = fmt.Sprintf("Its infrastructureRef names %s %s, which does not exist.", ref.Kind, ref.Name)
-	f.Remedy, f.Commands = "Recreate it, or point the reference at one that exists.", []string{object.Command("describe", t.CAPI.Ref)}
-	if t.Side == object.MAPI {
-		f.Severity = Warning
-		f.Remedy, f.Commands = "The sync controller recreates a mirror's. Check that it is running.", []string{operatorPods(t.CAPI)}
-	}
-	r.add(f)
-}
-
-func (r *report) nodeReference(m *join.Machine) {
-	o, name := m.Shown(), m.NodeName()
-	if name == "" || text.Masked(name) || m.Failed() || m.MAPI == nil && !r.OnOpenShift(o) {
-		return
-	}
-	f := danglingReference.on(o, "Node is gone")
-	f.Field, f.Want, f.Got = "status.nodeRef", "a Node that exists", name
-	switch instance := m.ProviderID(); {
-	case m.Node == nil && r.Listed(object.Node, ""):
-		f.Message = fmt.Sprintf("Its nodeRef names Node %s, which does not exist.", name)
-		f.Remedy = "If the instance still runs, restarting its kubelet registers the Node again. Otherwise replace the machine."
-	case m.Node != nil && len(m.SameProviderID) == 0 && differentInstances(instance, m.Node.Node.ProviderID):
-		f.relate(m.Node.Object)
-		f.Summary, f.Field, f.Want, f.Got = "wrong Node", "spec.providerID", m.Node.Node.ProviderID, instance
-		f.Message = fmt.Sprintf("Its nodeRef names Node %s, whose providerID is %s, not %s. Deleting this machine would drain another instance's Node.", name, f.Want, f.Got)
-		f.Remedy = "Find which instance still runs before deleting either."
-	default:
-		return
-	}
-	f.relate(m.Mirror())
-	f.Commands = []string{object.Command("describe", o.Ref)}
-	r.add(f)
-}
-
-// differentInstances compares provider IDs by their last part, as the rest has several spellings.
-func differentInstances(a, b string) bool {
-	return a != "" && b != "" && !text.Masked(a) && !text.Masked(b) && !strings.EqualFold(path.Base(a), path.Base(b))
 }

@@ -27,7 +27,7 @@ func replicas(n int) edit {
 var ownershipScenarios = []scenario{
 	{
 		rule: "selector-mismatch", name: "its own template", recording: "selector-mismatch", also: []string{"ownerless-machine"},
-		says: []string{"want <demo-7xk2p> got <demo-7xk2p-1>", "It has 4 machines for 1 replica", "l4jpk", "also why Synchronized is False"},
+		says: []string{"want <demo-7xk2p> got <demo-7xk2p-1>", "The set has 4 machines for 1 replica", "l4jpk", "also why Synchronized is False"},
 	},
 	{
 		rule: "selector-mismatch", name: "an expression", says: []string{"spec.selector.matchExpressions", "team (the selector wants In a,b, and the label is absent)"},
@@ -47,6 +47,10 @@ var ownershipScenarios = []scenario{
 	{rule: "selector-overlap", name: "without the cluster's name", edit: edits(gateOff, set(object.MAPISet, emptySet, selector+object.MAPIClusterLabel, nil))},
 
 	{rule: "surplus-machines", name: "one too many", edit: replicas(2), says: []string{"want <2> got <3>"}},
+	{
+		rule: "surplus-machines", name: "built in place of one without a mirror", also: []string{"mirror-missing"},
+		edit: edits(replicas(2), remove(object.CAPIMachine, stayed)), says: []string{"Cluster API has no mirror of", stayed},
+	},
 	{rule: "surplus-machines", name: "one on its way out", edit: edits(replicas(2), set(object.CAPIMachine, flipped, "metadata deletionTimestamp", ago(time.Minute)))},
 
 	{
@@ -81,6 +85,15 @@ var ownershipScenarios = []scenario{
 	{rule: "dangling-reference", name: "a template", edit: remove(object.InfraTemplate, capiOnlySet), says: []string{"error", "spec.template.spec.infrastructureRef"}},
 	{rule: "dangling-reference", name: "a mirror's infra machine", edit: remove(object.InfraMachine, onMAPI), says: []string{"warning", "recreates"}},
 	{rule: "dangling-reference", name: "an owner", edit: remove(object.CAPISet, capiOnlySet), says: []string{"metadata.ownerReferences"}},
+	{
+		rule: "dangling-reference", name: "a Node's Machine", says: []string{"warning", "on Node " + onMAPINode, onMAPI},
+		edit: edits(gateOff, remove(object.MAPIMachine, onMAPI), set(object.MAPISet, mapiSet, "spec replicas", 0)),
+	},
+	{
+		rule: "dangling-reference", name: "a Node's Machine in a management cluster",
+		edit: edits(gateOff, set(object.Node, capiOnlyNode, "metadata annotations",
+			raw(`{"cluster.x-k8s.io/machine":"a","cluster.x-k8s.io/cluster-namespace":"clusters-a"}`))),
+	},
 	{rule: "dangling-reference", name: "forbidden kinds", forbidden: []object.Role{object.Node, object.InfraMachine, object.InfraTemplate, object.CAPISet}},
 	{
 		rule: "dangling-reference", name: "a workload cluster's Node",

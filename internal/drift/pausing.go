@@ -12,86 +12,112 @@ import (
 var (
 	mirrorTerminating = register(Rule{
 		Name: "mirror-terminating", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
-		Fires: "A mirror or an infra machine is being deleted while the object in charge is not.",
-		Quiet: "A deletion that began on the side in charge.",
+		Fires: "A mirror or an infra machine is being deleted while the authoritative object is not.",
+		Quiet: "A deletion that began on the authoritative side.",
 	})
 	pauseMismatch = register(Rule{
 		Name: "pause-mismatch", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
-		Fires: "Both twins are paused, or neither is.",
+		Fires: "An object and its mirror are both paused, or neither is.",
 		Quiet: "`Paused=True` on the mirror, and both sides paused while Migrating.",
 	})
 )
 
-// twinsAtRest checks what must hold outside a flip whether or not sync works.
-func (r *report) twinsAtRest(t *join.Pair) {
+const pausedAnnotationField = "metadata.annotations[" + object.CAPIPaused + "]"
+
+// pairAtRest checks what must hold outside a flip whether or not sync works.
+func (r *report) pairAtRest(p *join.Pair) {
 	// Without the condition no sync controller has paired the two, whatever their names.
-	if t.Migration().Actual == "" || t.Migrating() || t.Synchronized().Type == "" || !t.MAPI.FullyDecoded() || !t.CAPI.FullyDecoded() {
+	paired := p.Migration().Actual != "" && p.Synchronized().Type != ""
+	if !paired || p.Migrating() || !p.MAPI.FullyDecoded() || !p.CAPI.FullyDecoded() {
 		return
 	}
-	all := []*object.Object{t.CAPI, t.Infra, t.MAPI}
-	if t.CAPI.Set != nil || !t.Infra.FullyDecoded() {
-		all = slices.Delete(all, 1, 2) // A template stays paused, and is recreated if deleted.
+	objects := []*object.Object{p.CAPI, p.MAPI}
+	// An infra template is left out: it stays paused, and is recreated if deleted.
+	if p.CAPI.Machine != nil && p.Infra.FullyDecoded() {
+		objects = []*object.Object{p.CAPI, p.Infra, p.MAPI}
 	}
-	if i := slices.IndexFunc(all, (*object.Object).Deleting); i >= 0 {
-		r.terminating(t, all[i])
-	} else {
-		r.pausing(t, all)
+	if i := slices.IndexFunc(objects, (*object.Object).Deleting); i >= 0 {
+		r.add(terminatingMirror(p, objects[i]))
+		return
 	}
-}
-
-func (r *report) terminating(t *join.Pair, o *object.Object) {
-	f := mirrorTerminating.on(o, "mirror terminating")
-	f.relate(t.MAPI, t.CAPI)
-	f.Field, f.Want, f.Got, f.Since = "metadata.deletionTimestamp", "none", text.Stamp(o.Deleted), o.Deleted
-	f.Message = fmt.Sprintf("%s has a deletionTimestamp, though the %s in charge has none. Deleting a mirror deletes the real thing.", o.Ref, t.Shown().Noun())
-	f.Remedy = "A deletion cannot be taken back. Move the workloads off and expect a replacement."
-	if o.Role == object.InfraMachine && t.Side == object.MAPI {
-		f.Message = fmt.Sprintf("%s is terminating: it has a deletionTimestamp and waits, paused. Flipping this machine would terminate its instance.", o.Ref)
-		f.Remedy = "Do not flip this machine. Replace it while Machine API is in charge."
-	}
-	f.Commands = []string{object.Command("describe", o.Ref)}
-	r.add(f)
-}
-
-func (r *report) pausing(t *join.Pair, all []*object.Object) {
-	clusterPaused := r.CAPICluster != nil && r.CAPICluster.Cluster.Paused
-	wrong := func(o *object.Object) bool {
-		condition, annotated := o.Condition(object.Paused), o.HasAnnotation(object.CAPIPaused)
-		switch {
-		case o.Role.Side() == t.Side:
-			return condition.True() || t.Side == object.CAPI && annotated
-		case t.Side == object.MAPI:
-			// The annotation is what pauses; the condition only confirms it, and some providers never do.
-			return !annotated && !clusterPaused || o.Role != object.InfraMachine && condition.False()
-		default:
-			return condition.False()
-		}
-	}
-	i := slices.IndexFunc(all, wrong)
+	i := slices.IndexFunc(objects, func(o *object.Object) bool { return wronglyPaused(p, o) })
 	if i < 0 {
 		return
 	}
-	o := all[i]
-	f := pauseMismatch.on(o, "neither paused")
-	f.relate(t.MAPI, t.CAPI)
-	f.Field, f.Want, f.Got, f.Since = "status.conditions[Paused]", "True", "False", lastWrite(all...)
-	f.Message = fmt.Sprintf("Neither side is paused: %s is a mirror but is running, so two controllers act on the same machines.", o.Ref)
-	f.Remedy, f.Commands = "Check that the sync controller and the Machine API controllers are running.", []string{operatorPods(t.CAPI)}
-	if t.Side == object.MAPI && o != t.MAPI && !o.HasAnnotation(object.CAPIPaused) {
-		f.Field, f.Want, f.Got = "metadata.annotations["+object.CAPIPaused+"]", "present", "absent"
+	var f Finding
+	if objects[i].Role.Side() == p.Side {
+		f = bothPaused(p, objects[i])
+	} else {
+		f = neitherPaused(p, objects[i])
 	}
-	if o.Role.Side() == t.Side {
-		f.Summary, f.Want, f.Got = "both paused", "False", "True"
-		f.Message = fmt.Sprintf("Both sides are paused: %s is in charge but paused, so no controller acts on it.", o.Ref)
-		switch {
-		case t.Side == object.CAPI && o.HasAnnotation(object.CAPIPaused):
-			f.Field, f.Want, f.Got = "metadata.annotations["+object.CAPIPaused+"]", "absent", "present"
-			f.Remedy = "Unless it was paused on purpose, remove the pause annotation."
-			f.Commands = []string{object.Command("annotate", o.Ref, object.CAPIPaused+"-")}
-		case t.Side == object.CAPI && clusterPaused:
-			f.Remedy = "The Cluster has spec.paused, which pauses all of Cluster API."
-			f.Commands = []string{object.PatchCommand(r.CAPICluster.Ref, `{"spec":{"paused":false}}`)}
-		}
-	}
+	f.relate(p.MAPI, p.CAPI)
+	f.Since = lastWrite(objects...)
 	r.add(f)
+}
+
+func terminatingMirror(p *join.Pair, o *object.Object) Finding {
+	f := mirrorTerminating.on(o, "mirror terminating")
+	f.relate(p.MAPI, p.CAPI)
+	f.at("metadata.deletionTimestamp", "none", text.Stamp(o.Deleted))
+	f.Since = o.Deleted
+	f.Message = fmt.Sprintf("Deleting a mirror deletes the real thing: %s has a deletionTimestamp, though the authoritative %s has none.",
+		o.Ref, p.Shown().Noun())
+	f.Remedy = "A deletion cannot be taken back. Move the workloads off and expect a replacement."
+	switch {
+	case o.Role == object.InfraMachine && p.Side == object.MAPI:
+		f.Message = fmt.Sprintf("Flipping this machine would terminate its instance: %s has a deletionTimestamp, and waits while it is paused.", o.Ref)
+		f.Remedy = "Do not flip this machine. Replace it while Machine API is authoritative."
+	case o.Role == object.CAPISet:
+		f.Remedy = "A deletion cannot be taken back, and takes the set and all its machines. Create another set and move the workloads there."
+	}
+	f.Commands = []string{object.Command("describe", o.Ref)}
+	return f
+}
+
+// wronglyPaused reports whether an object is paused though authoritative, or running though a mirror.
+func wronglyPaused(p *join.Pair, o *object.Object) bool {
+	condition := o.Condition(object.Paused)
+	annotated := o.HasAnnotation(object.CAPIPaused)
+	switch {
+	case o.Role.Side() == p.Side:
+		return condition.True() || p.Side == object.CAPI && annotated
+	case p.Side == object.MAPI:
+		// The annotation is what pauses; the condition only confirms it, and some providers never do.
+		return !annotated && !p.CAPICluster.Paused() || o.Role != object.InfraMachine && condition.False()
+	default:
+		return condition.False()
+	}
+}
+
+func neitherPaused(p *join.Pair, mirror *object.Object) Finding {
+	f := pauseMismatch.on(mirror, "neither paused")
+	f.Cause = NeitherPaused
+	f.at("status.conditions[Paused]", "True", "False")
+	if p.Side == object.MAPI && !mirror.HasAnnotation(object.CAPIPaused) {
+		f.at(pausedAnnotationField, "present", "absent")
+	}
+	f.Message = fmt.Sprintf("Neither side is paused, so two controllers act on the same machines: %s is a mirror but is running.", mirror.Ref)
+	f.Remedy = "Check that the sync controller and the Machine API controllers are running."
+	f.Commands = []string{operatorPods(p.CAPI)}
+	return f
+}
+
+func bothPaused(p *join.Pair, o *object.Object) Finding {
+	f := pauseMismatch.on(o, "both paused")
+	f.Cause = BothPaused
+	f.at("status.conditions[Paused]", "False", "True")
+	f.Message = fmt.Sprintf("Both sides are paused, so no controller acts on %s, though it is authoritative.", o.Ref)
+	switch {
+	case p.Side == object.CAPI && o.HasAnnotation(object.CAPIPaused):
+		f.at(pausedAnnotationField, "absent", "present")
+		f.Remedy = "Unless it was paused on purpose, remove the pause annotation."
+		f.Commands = []string{object.Command("annotate", o.Ref, object.CAPIPaused+"-")}
+	case p.Side == object.CAPI && p.CAPICluster.Paused():
+		f.Remedy = "Cluster " + p.CAPICluster.Object.Name + " is paused, and all its machines with it. Unless that is on purpose, clear spec.paused."
+		f.Commands = []string{object.PatchCommand(p.CAPICluster.Object.Ref, `{"spec":{"paused":false}}`)}
+	default:
+		f.Remedy = "Check that the sync controller and the " + p.Side.Title() + " controllers are running."
+		f.Commands = []string{operatorPods(p.CAPI)}
+	}
+	return f
 }

@@ -29,6 +29,9 @@ func gateOff(c *fixture.Cluster) {
 		c.Remove(role, "")
 	}
 	for _, u := range c.Items {
+		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", object.CAPIMachineOfNode)
+	}
+	for _, u := range c.Items {
 		if role := fixture.RoleOf(u); role == object.MAPISet || role == object.MAPIMachine {
 			for _, path := range []string{"spec.authoritativeAPI", "spec.template.spec.authoritativeAPI", "status.authoritativeAPI", "status.synchronizedGeneration", "status.conditions"} {
 				unstructured.RemoveNestedField(u.Object, strings.Split(path, ".")...)
@@ -66,13 +69,21 @@ func asV1beta1(c *fixture.Cluster) {
 	}
 }
 
+// unrecordedForm has no record of who set a key, so an extra one is only info.
+const unrecordedForm = "without managedFields"
+
 // The forms in which the same cluster may reach us.
-var forms = map[string]edit{"as recorded": nil, "without managedFields": withoutManagers, "as v1beta1": asV1beta1}
+var forms = map[string]edit{"as recorded": nil, unrecordedForm: withoutManagers, "as v1beta1": asV1beta1}
 
 func TestEveryFaultIsNamed(t *testing.T) {
+	t.Parallel()
 	for recording, faults := range fixture.Faults(t) {
 		for name, form := range forms {
-			found := problems(judge(t, recording, form))
+			s := judge(t, recording, form)
+			found := problems(s)
+			if name == unrecordedForm {
+				found = s.Findings()
+			}
 			for _, fault := range faults {
 				is := func(r object.Ref) bool {
 					return r.Kind == fault.Kind && r.Group() == fault.APIGroup && r.Name == fault.Name
@@ -106,8 +117,15 @@ func drifted(names string, keys ...string) (lines []string) {
 	return lines
 }
 
+// extraKeys are the findings for which managedFields is the only evidence.
+var extraKeys = slices.Concat(
+	drifted("worker-us-east-2a-8nfmr worker-us-east-2a-rqksv", "tier", "example.com/ticket", "disk"),
+	drifted("capi-batch-svjr9 capi-batch-tlc6b", "label1", "label5", "label7", "anno3", "anno5", "anno7"),
+	drifted("migrated-us-east-2c-vj9c4", "example.com/ticket"))
+
 // Holding the whole list keeps out all that only looks odd.
 func TestNothingElseIsNamed(t *testing.T) {
+	t.Parallel()
 	for recording, want := range map[string][]string{
 		"config-rollout": {"config-late-node " + lateJoiner},
 		"flip-blocked":   {"sync-failed infra-us-east-2c", "flip-blocked infra-us-east-2c", "flip-blocked infra-us-east-2c-mx45m", "flip-stuck worker-us-east-2b-4wsgw"},
@@ -123,7 +141,12 @@ func TestNothingElseIsNamed(t *testing.T) {
 	} {
 		slices.Sort(want)
 		for name, form := range forms {
-			if got := brief(judge(t, recording, form)); !slices.Equal(got, want) {
+			got := brief(judge(t, recording, form))
+			want := slices.Clone(want)
+			if name == unrecordedForm {
+				want = slices.DeleteFunc(want, func(line string) bool { return slices.Contains(extraKeys, line) })
+			}
+			if !slices.Equal(got, want) {
 				t.Errorf("%s %s:\n got %q\nwant %q", recording, name, got, want)
 			}
 		}
@@ -131,6 +154,7 @@ func TestNothingElseIsNamed(t *testing.T) {
 }
 
 func TestWhatOnlyLooksOddIsNotEvenRelated(t *testing.T) {
+	t.Parallel()
 	for recording, innocent := range map[string][]string{
 		"config-rollout":       {"ip-10-0-20-83.", "ip-10-0-17-208.", "ip-10-0-61-59.", "master"},
 		"host-affinity":        {"host-any-ok"},
@@ -149,6 +173,7 @@ func TestWhatOnlyLooksOddIsNotEvenRelated(t *testing.T) {
 }
 
 func TestHealthyClustersAreSilent(t *testing.T) {
+	t.Parallel()
 	sights := map[string][]object.Role{
 		"everything": nil, "MAPI only": capiRoles, "CAPI only": {object.MAPISet, object.MAPIMachine, object.ControlPlaneSet, object.Autoscaler},
 	}
@@ -175,6 +200,7 @@ func TestHealthyClustersAreSilent(t *testing.T) {
 
 // A pasted report holds a few objects, perhaps cut short, and what it lacks is unknown.
 func TestPartsOfAHealthyClusterAreSilent(t *testing.T) {
+	t.Parallel()
 	objects := fixture.Recording(t, "healthy-mixed").Objects()
 	var partial []object.Health
 	for _, h := range fleettest.Kinds() {
@@ -194,6 +220,7 @@ func TestPartsOfAHealthyClusterAreSilent(t *testing.T) {
 }
 
 func TestSickClustersInPartRaiseNothingNew(t *testing.T) {
+	t.Parallel()
 	for _, recording := range fixture.Names(t) {
 		objects := fixture.Recording(t, recording).Objects()
 		named := map[string]bool{}
@@ -221,6 +248,7 @@ func recorded(objects []*object.Object, kinds []object.Health, now time.Time) *f
 }
 
 func TestPublicClustersAreSilent(t *testing.T) {
+	t.Parallel()
 	root, clusters := filepath.Join(fixture.Reference(t), "public"), 0
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -246,6 +274,7 @@ func TestPublicClustersAreSilent(t *testing.T) {
 }
 
 func TestDemoShowsItsFaultsAndNoOthers(t *testing.T) {
+	t.Parallel()
 	s := fleettest.Store(fleettest.Decode(t, sim.Demo(fleettest.Now))).Snapshot()
 	checkForm(t, s)
 	var got []string
@@ -274,6 +303,7 @@ func TestDemoShowsItsFaultsAndNoOthers(t *testing.T) {
 }
 
 func TestSimulatedFleetHasNoFindings(t *testing.T) {
+	t.Parallel()
 	for _, f := range fleettest.Store(fleettest.Decode(t, sim.Fleet(fleettest.Now, 7, 3))).Snapshot().Findings() {
 		t.Error(spell(f))
 	}

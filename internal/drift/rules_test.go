@@ -17,6 +17,7 @@ func addScenarios(more []scenario) int {
 }
 
 func TestRules(t *testing.T) {
+	t.Parallel()
 	for _, sc := range scenarios {
 		t.Run(sc.rule+"/"+sc.name, func(t *testing.T) {
 			t.Parallel()
@@ -26,6 +27,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestEveryRuleHasAHitAndANearMiss(t *testing.T) {
+	t.Parallel()
 	hit, missed := map[string]bool{}, map[string]bool{}
 	for _, sc := range scenarios {
 		if !slices.Contains(drift.RuleNames(), sc.rule) {
@@ -35,6 +37,9 @@ func TestEveryRuleHasAHitAndANearMiss(t *testing.T) {
 		missed[sc.rule] = missed[sc.rule] || sc.says == nil
 	}
 	for _, rule := range drift.Rules {
+		if rule.Name == "internal-error" {
+			continue // No input provokes it; examine_test.go does.
+		}
 		if !hit[rule.Name] || !missed[rule.Name] {
 			t.Errorf("%s: fired by a scenario: %t; nearly fired by one: %t", rule.Name, hit[rule.Name], missed[rule.Name])
 		}

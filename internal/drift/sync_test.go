@@ -28,6 +28,10 @@ var syncScenarios = []scenario{
 		says: []string{"MAPI MachineSet demo-7xk2p-infra-us-east-2c", "leaves 1 machine without a current mirror"},
 	},
 	{
+		rule: "sync-failed", name: "a fix that would release a pending flip", recording: "flip-blocked", also: []string{"flip-blocked", "flip-stuck"},
+		says: []string{"First withdraw the pending flip", "not from the Nodes, and flip once each Machine has a mirror", `"MachineAPI"}}' oc edit`},
+	},
+	{
 		rule: "sync-failed", name: "a cause on the Cluster API side",
 		edit: edits(set(object.CAPIMachine, flipped, "spec deletion nodeDrainTimeoutSeconds", 60), syncFails(object.MAPIMachine, flipped, "FailedToConvertCAPIMachineToMAPI", "no")),
 		says: []string{"on CAPI Machine", "at spec.deletion.nodeDrainTimeoutSeconds", "got <60>"},
@@ -55,7 +59,7 @@ var syncScenarios = []scenario{
 	{rule: "sync-failed", name: "masters of a ControlPlaneMachineSet", recording: "masters-cpms"},
 
 	{
-		rule: "sync-stale", name: "behind the side in charge", edit: set(object.CAPISet, capiSet, "metadata generation", 9),
+		rule: "sync-stale", name: "behind the authoritative side", edit: set(object.CAPISet, capiSet, "metadata generation", 9),
 		says: []string{"status.synchronizedGeneration, want <9> got <3>"},
 	},
 	{
@@ -66,7 +70,7 @@ var syncScenarios = []scenario{
 		rule: "sync-stale", name: "Unknown for long",
 		edit: condition(object.MAPIMachine, flipped, object.Synchronized, "Unknown", "AuthoritativeAPIChanged", ""), says: []string{"has stayed Unknown"},
 	},
-	{rule: "sync-stale", name: "a blink", edit: conditionSince(time.Second, object.MAPIMachine, flipped, object.Synchronized, "Unknown", "AuthoritativeAPIChanged", "")},
+	{rule: "sync-stale", name: "Unknown for a moment", edit: conditionSince(time.Second, object.MAPIMachine, flipped, object.Synchronized, "Unknown", "AuthoritativeAPIChanged", "")},
 	{rule: "sync-stale", name: "the mirror's generation", edit: set(object.MAPISet, capiSet, "metadata generation", 9)},
 	{rule: "sync-stale", name: "a trimmed generation", edit: set(object.CAPISet, capiSet, "metadata generation", nil)},
 
@@ -91,16 +95,16 @@ var syncScenarios = []scenario{
 
 	{
 		rule: "mirror-missing", name: "a CAPI mirror", edit: remove(object.CAPIMachine, onMAPI),
-		says: []string{"warning", "Its Cluster API mirror is missing"},
+		says: []string{"warning", "its Cluster API mirror is missing"},
 	},
 	{
 		rule: "mirror-missing", name: "a machine that sync has never seen",
 		edit: edits(remove(object.CAPIMachine, onMAPI), condition(object.MAPIMachine, onMAPI, object.Synchronized, "", "", "")), says: []string{"warning"},
 	},
 	{rule: "mirror-missing", name: "a MAPI mirror", edit: remove(object.MAPIMachine, flipped), says: []string{"warning", "only when it restarts"}},
-	{rule: "mirror-missing", name: "the CAPI twin in charge", edit: remove(object.CAPIMachine, flipped), says: []string{"error", "nothing runs it"}},
-	{rule: "mirror-missing", name: "the MAPI twin in charge", edit: remove(object.MAPIMachine, onMAPI), says: []string{"error", "its Machine API twin is missing"}},
-	{rule: "mirror-missing", name: "the MAPI set in charge", edit: remove(object.MAPISet, mapiSet), says: []string{"error", "on CAPI MachineSet"}},
+	{rule: "mirror-missing", name: "the authoritative CAPI copy", edit: remove(object.CAPIMachine, flipped), says: []string{"error", "nothing runs it"}},
+	{rule: "mirror-missing", name: "the authoritative MAPI copy", edit: remove(object.MAPIMachine, onMAPI), says: []string{"error", "its Machine API copy is missing"}},
+	{rule: "mirror-missing", name: "the authoritative MAPI set", edit: remove(object.MAPISet, mapiSet), says: []string{"error", "on CAPI MachineSet"}},
 	{rule: "mirror-missing", name: "a forbidden kind", forbidden: []object.Role{object.CAPIMachine}},
 
 	{
@@ -112,7 +116,7 @@ var syncScenarios = []scenario{
 		says: []string{"Deleting a mirror deletes the real thing"},
 	},
 	{
-		rule: "mirror-terminating", name: "a deletion from the side in charge",
+		rule: "mirror-terminating", name: "a deletion from the authoritative side",
 		edit: edits(set(object.MAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute)), set(object.CAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute))),
 	},
 
@@ -126,7 +130,7 @@ var syncScenarios = []scenario{
 	},
 	{rule: "pause-mismatch", name: "a MAPI mirror that runs", edit: condition(object.MAPIMachine, flipped, object.Paused, "False", "", ""), says: []string{"Neither"}},
 	{rule: "pause-mismatch", name: "a provider that does not confirm", edit: condition(object.InfraMachine, onMAPI, object.Paused, "", "", "")},
-	{rule: "pause-mismatch", name: "a set without a twin", edit: set(object.CAPISet, capiOnlySet, "metadata annotations "+object.CAPIPaused, "")},
+	{rule: "pause-mismatch", name: "a set without a mirror", edit: set(object.CAPISet, capiOnlySet, "metadata annotations "+object.CAPIPaused, "")},
 }
 
 // migrating holds a MAPI machine in Migrating on its way to Cluster API.
@@ -140,7 +144,7 @@ var flipScenarios = []scenario{
 		rule: "flip-blocked", name: "by a taint", also: []string{"sync-failed"},
 		edit: edits(set(object.MAPISet, emptySet, "spec authoritativeAPI", object.CAPI), set(object.MAPISet, emptySet, template+"spec taints", raw(taint)),
 			syncFails(object.MAPISet, emptySet, "FailedToConvertMAPIMachineSetToCAPI", "no")),
-		says: []string{"because the field spec.template.spec.taints has", "stays armed", `{"spec":{"authoritativeAPI":"MachineAPI"}}`},
+		says: []string{"because the field spec.template.spec.taints has", "stays pending", `{"spec":{"authoritativeAPI":"MachineAPI"}}`},
 	},
 	{
 		rule: "flip-blocked", name: "by a ControlPlaneMachineSet", recording: "masters-cpms",
@@ -157,7 +161,7 @@ var flipScenarios = []scenario{
 		rule: "flip-stuck", name: "on a step out of sight", recording: "flip-blocked", also: []string{"flip-blocked", "sync-failed"},
 		forbidden: []object.Role{object.InfraMachine}, says: []string{"which cannot be seen"},
 	},
-	{rule: "flip-stuck", name: "a wedged flip", edit: migrating(object.MAPI, 1), also: []string{"flip-wedged"}},
+	{rule: "flip-stuck", name: "a flip that cannot finish", edit: migrating(object.MAPI, 1), also: []string{"flip-wedged"}},
 
 	{rule: "flip-wedged", name: "reverted on the way to Cluster API", edit: migrating(object.MAPI, 1), says: []string{"was reverted", "--subresource=status"}},
 	{rule: "flip-wedged", name: "edited on the way to Cluster API", edit: migrating(object.CAPI, 1), says: []string{"the spec was edited", "--subresource=status"}},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -13,10 +14,11 @@ import (
 func taintID(t object.Taint) string { return t.Key + ":" + t.Effect }
 
 func findTaint(taints []object.Taint, id string) *object.Taint {
-	if i := slices.IndexFunc(taints, func(t object.Taint) bool { return taintID(t) == id }); i >= 0 {
-		return &taints[i]
+	i := slices.IndexFunc(taints, func(t object.Taint) bool { return taintID(t) == id })
+	if i < 0 {
+		return nil
 	}
-	return nil
+	return &taints[i]
 }
 
 func taintCell(t *object.Taint) Cell {
@@ -26,131 +28,194 @@ func taintCell(t *object.Taint) Cell {
 	return Cell{Value: t.Value, Present: true}
 }
 
-// taintJudgement follows one taint from the template to the Node.
-type taintJudgement struct {
-	row KeyRow
-	// taint is any level's copy; want is nil when it should be gone.
-	taint, want *object.Taint
-	unexplained bool
+// taintCheck follows one taint from the template to the Node.
+type taintCheck struct {
+	// taint is any level's copy.
+	taint object.Taint
+	// These are nil where the taint is absent, or should be.
+	inTemplate, onMachine, onNode, want *object.Taint
+
+	machineWrong, nodeWrong bool
+	unknownOrigin           bool
+	verdict                 Verdict
 }
 
-func judgeTaints(c *join.Cluster, s *join.Pair, m *join.Machine) []taintJudgement {
+// checkTaints follows every taint that the template or the Machine has, or that the Node is on record
+// as having from its Machine. The set can be nil.
+func checkTaints(c *join.Cluster, set *join.Pair, m *join.Machine) []taintCheck {
 	machine := m.Authoritative()
 	if !machine.FullyDecoded() {
 		return nil
 	}
-	var template, onNode []object.Taint
-	hasTemplate, hasNode := s != nil && s.Authoritative().FullyDecoded(), joined(m) && m.Node.FullyDecoded()
+	hasTemplate := set != nil && set.Authoritative().FullyDecoded()
+	hasNode := nodeLinked(m) && m.Node.FullyDecoded()
+	var inTemplate, onNode []object.Taint
 	if hasTemplate {
-		template = s.Authoritative().Set.Template.Taints
+		inTemplate = set.Authoritative().Set.Template.Taints
 	}
 	if hasNode {
 		onNode = m.Node.Node.Taints
 	}
-	fromMachine := slices.DeleteFunc(slices.Clone(onNode), func(t object.Taint) bool {
-		return !recorded(m.Node.Object, object.TaintsFromMachine, taintID(t))
+	inherited := slices.DeleteFunc(slices.Clone(onNode), func(t object.Taint) bool {
+		return !predict.FromMachine(m.Node.Object, object.TaintsFromMachine, taintID(t))
 	})
-	var judgements []taintJudgement
-	for _, t := range slices.Concat(template, machine.Machine.Taints, fromMachine) {
-		id := taintID(t)
-		if slices.ContainsFunc(judgements, func(j taintJudgement) bool { return j.row.Key == id }) {
+
+	var checks []taintCheck
+	for _, taint := range slices.Concat(inTemplate, machine.Machine.Taints, inherited) {
+		id := taintID(taint)
+		if slices.ContainsFunc(checks, func(t taintCheck) bool { return taintID(t.taint) == id }) {
 			continue
 		}
-		has, nodeHas := findTaint(machine.Machine.Taints, id), findTaint(onNode, id)
-		j := taintJudgement{row: KeyRow{Kind: "taint", Key: id}, taint: &t, want: findTaint(template, id)}
-		cells := &j.row.Cells
-		cells[AtTemplate], cells[AtMachine], cells[AtNode] = taintCell(j.want), taintCell(has), taintCell(nodeHas)
-		if origin := originOf(machine, object.Taints, t.Key); j.want == nil && (!hasTemplate || origin == ownKey) {
-			j.want = has
-		} else if j.want == nil && has != nil {
-			j.unexplained = origin == unknownOrigin
+		t := taintCheck{
+			taint:      taint,
+			inTemplate: findTaint(inTemplate, id),
+			onMachine:  findTaint(machine.Machine.Taints, id),
+			onNode:     findTaint(onNode, id),
 		}
-		// Cluster API passes taints on from 4.23, and some only while a Node first joins.
-		passedOn := m.Side == object.MAPI || t.Propagation != "OnInitialization" && c.Converter.AtLeast(23)
-		cells[AtMachine].Wrong = taintCell(j.want) != taintCell(has)
-		cells[AtNode].Wrong = hasNode && passedOn && taintCell(j.want) != taintCell(nodeHas)
-		switch {
-		case cells[AtMachine].Wrong && (m.Side == object.MAPI || s.Side == object.MAPI), cells[AtNode].Wrong && nodeHas != nil && m.Side == object.MAPI:
-			j.row.Verdict = NeverHeal
-		case cells[AtMachine].Wrong || cells[AtNode].Wrong:
-			j.row.Verdict = WillHeal
+		t.want = t.inTemplate
+		if t.inTemplate == nil && t.onMachine != nil {
+			origin := originOf(machine, object.Taints, taint.Key)
+			if !hasTemplate || origin == originLocal {
+				t.want = t.onMachine
+			} else {
+				t.unknownOrigin = origin == originUnknown
+			}
 		}
-		judgements = append(judgements, j)
+		reachesNode := hasNode && (m.Side == object.MAPI || predict.CAPIPassesTaint(c, taint))
+		t.machineWrong = taintCell(t.want) != taintCell(t.onMachine)
+		t.nodeWrong = reachesNode && taintCell(t.want) != taintCell(t.onNode)
+		t.verdict = t.outlook(set, m)
+		checks = append(checks, t)
 	}
-	return judgements
+	return checks
 }
 
-func (r *report) taints(s *join.Pair, m *join.Machine) {
-	for _, j := range judgeTaints(r.Cluster, s, m) {
-		if j.row.Verdict != MirrorCurrent {
-			r.add(taintFinding(s, m, j))
+func (t *taintCheck) outlook(set *join.Pair, m *join.Machine) Verdict {
+	// Machine API copies a template's taints once, and only ever adds taints to a Node.
+	machineStays := t.machineWrong && (m.Side == object.MAPI || set.Side == object.MAPI)
+	nodeStays := t.nodeWrong && t.onNode != nil && m.Side == object.MAPI
+	switch {
+	case t.unknownOrigin:
+		return UnknownOrigin
+	case machineStays || nodeStays:
+		return NeverHeal
+	case t.machineWrong || t.nodeWrong:
+		return WillHeal
+	default:
+		return Consistent
+	}
+}
+
+func (t *taintCheck) row() KeyRow {
+	row := KeyRow{Kind: "taint", Key: taintID(t.taint), Verdict: t.verdict}
+	row.Cells[AtTemplate] = taintCell(t.inTemplate)
+	row.Cells[AtMachine] = taintCell(t.onMachine)
+	row.Cells[AtNode] = taintCell(t.onNode)
+	row.Cells[AtMachine].Wrong = t.machineWrong && !t.unknownOrigin
+	row.Cells[AtNode].Wrong = t.nodeWrong && !t.unknownOrigin
+	return row
+}
+
+func (r *report) taints(set *join.Pair, m *join.Machine) {
+	for _, t := range checkTaints(r.Cluster, set, m) {
+		if t.verdict != Consistent {
+			r.add(t.finding(set, m))
 		}
 	}
 }
 
-func taintFinding(s *join.Pair, m *join.Machine, j taintJudgement) Finding {
+func (t *taintCheck) finding(set *join.Pair, m *join.Machine) Finding {
 	var wrong []*object.Object
-	var where []string
-	onMachine, onNode := j.row.Cells[AtMachine], j.row.Cells[AtNode]
-	got, source := onNode, "its Machine"
-	if onMachine.Wrong {
-		wrong, got, source = append(wrong, m.Authoritative()), onMachine, "the template"
+	got := t.onNode
+	source := m.Authoritative()
+	if t.machineWrong {
+		wrong = append(wrong, m.Authoritative())
+		got = t.onMachine
+		source = set.Authoritative()
 	}
-	if onNode.Wrong {
+	if t.nodeWrong {
 		wrong = append(wrong, m.Node.Object)
 	}
 	f := metadataDrift.on(wrong[0], "taint")
 	f.Cause = TaintDrift
-	f.Fix = Fix{Value: taintCell(j.want).Value, Removes: j.want == nil, ReachesNode: onNode.Wrong}
-	f.Field, f.Key, f.Since = "spec.taints", j.taint.Key, lastWrite(append(slices.Clone(wrong), m.Authoritative())...)
-	if onMachine.Wrong {
-		f.Since = lastWrite(append(slices.Clone(wrong), s.Authoritative())...)
+	f.Key = t.taint.Key
+	f.relate(wrong...)
+	f.at("spec.taints["+taintID(t.taint)+"]", spellTaint(t.want), spellTaint(got))
+	f.Since = lastWrite(append(slices.Clone(wrong), source)...)
+	f.Message = t.describe(wrong, got)
+	f.Commands = []string{object.Command("edit", wrong[0].Ref)}
+	if t.unknownOrigin {
+		f.Severity = Info
 	}
-	for _, o := range wrong {
-		f.relate(o)
-		where = append(where, "the "+o.Noun())
-	}
-	if got.Present {
-		f.Got = object.Taint{Key: j.taint.Key, Value: got.Value, Effect: j.taint.Effect}.String()
-	}
-	switch {
-	case j.want == nil:
-		f.Message = fmt.Sprintf("Taint %s is left over in spec.taints of %s; %s does not have it.", f.Got, text.List(where), source)
-	case !got.Present:
-		f.Want = j.want.String()
-		f.Message = fmt.Sprintf("Taint %s is missing from spec.taints of %s; %s has it.", f.Want, text.List(where), source)
-	default:
-		f.Want = j.want.String()
-		f.Message = fmt.Sprintf("Taint %s is in spec.taints of %s; %s has %s.", f.Got, text.List(where), source, f.Want)
-	}
-	f.Field += "[" + j.row.Key + "]"
-	if j.row.Verdict == WillHeal {
-		f.Message += " It will heal when its controller next runs."
-	} else {
-		f.Message += " It never heals: Machine API does not update the taints of existing machines and Nodes."
-	}
-	f.Remedy, f.Commands = "Repair it from the top down.", []string{object.Command("edit", wrong[0].Ref)}
-	if onMachine.Wrong && m.Side == object.CAPI {
+	if t.machineWrong && m.Side == object.CAPI {
 		f.Remedy = "Cluster API takes taints only from a Cluster API set. Bring the set and the machine to the same side."
 		return f
 	}
-	for _, o := range wrong {
-		// A Node gains a missing taint from its Machine, but keeps an old or removed one.
-		if o.Role == object.Node && onMachine.Wrong && !onNode.Present {
-			continue
-		}
-		edit := Edit{Object: o, Path: []string{"spec", "taints"}, Taint: j.taint}
-		if j.want != nil {
-			edit.Value = object.Taint{Key: j.want.Key, Value: j.want.Value, Effect: j.want.Effect}
-		}
-		f.Fix.Edits = append(f.Fix.Edits, edit)
-	}
+
+	f.Fix = t.fix(wrong)
 	switch {
-	case j.unexplained:
-		f.Fix.OptIn, f.Remedy = unknownOriginOptIn, "Nothing records who set it. If it is not wanted, repair it with --include-unknown."
-	case j.want != nil && onMachine.Wrong && m.Synchronized().True():
-		f.Fix.OptIn, f.Fix.StopsSync = "any taint on a mirrored MAPI Machine stops its sync", true
+	case t.unknownOrigin:
+		f.Fix.OptIn = unknownOriginOptIn
+		f.Remedy = unknownOriginRemedy
+	case t.want != nil && t.machineWrong && m.Synchronized().True():
+		f.Fix.OptIn = "any taint on a mirrored MAPI Machine stops its sync"
+		f.Fix.StopsSync = true
 		f.Remedy = "A taint on a mirrored MAPI Machine stops its sync, and so its flip. To add it all the same, repair with --include-taints."
+	case t.want != nil:
+		f.Remedy = fmt.Sprintf("Run machinetui repair to set the taint %s.", t.want)
+	case t.machineWrong && t.nodeWrong:
+		f.Remedy = "To keep the Node tainted, remove the taint from the Machine only. machinetui repair removes it from both, which lets any pod onto the Node."
+	default:
+		f.Remedy = "Run machinetui repair to remove the taint."
 	}
 	return f
+}
+
+func spellTaint(t *object.Taint) string {
+	if t == nil {
+		return ""
+	}
+	return t.String()
+}
+
+func (t *taintCheck) describe(wrong []*object.Object, got *object.Taint) string {
+	var holders []string
+	for _, o := range wrong {
+		holders = append(holders, "the "+o.Noun())
+	}
+	where := "spec.taints of " + text.List(holders)
+	source := "its Machine"
+	if t.machineWrong {
+		source = "the template"
+	}
+	outlook := willHeal
+	if t.verdict == NeverHeal {
+		outlook = "This never heals: Machine API does not update the taints of existing machines and Nodes."
+	}
+	switch {
+	case t.unknownOrigin:
+		return fmt.Sprintf("Taint %s is in %s; %s does not have it, and nothing records who set it.", got, where, source)
+	case t.want == nil:
+		return fmt.Sprintf("Taint %s is left over in %s; %s does not have it. %s", got, where, source, outlook)
+	case got == nil:
+		return fmt.Sprintf("Taint %s is missing from %s; %s has it. %s", t.want, where, source, outlook)
+	default:
+		return fmt.Sprintf("Taint %s is in %s; %s has %s. %s", got, where, source, t.want, outlook)
+	}
+}
+
+func (t *taintCheck) fix(wrong []*object.Object) Fix {
+	fix := Fix{Value: taintCell(t.want).Value, Removes: t.want == nil, ReachesNode: t.nodeWrong}
+	for _, o := range wrong {
+		// A Node gains a missing taint from its Machine, but keeps an old or removed one.
+		if o.Role == object.Node && t.machineWrong && t.onNode == nil {
+			continue
+		}
+		edit := Edit{Object: o, Path: []string{"spec", "taints"}, Taint: new(t.taint)}
+		if t.want != nil {
+			edit.Value = object.Taint{Key: t.want.Key, Value: t.want.Value, Effect: t.want.Effect}
+		}
+		fix.Edits = append(fix.Edits, edit)
+	}
+	return fix
 }

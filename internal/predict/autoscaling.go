@@ -33,7 +33,7 @@ type Autoscaling struct {
 func SetAutoscaling(c *join.Cluster, s *join.Set, side object.Side) Autoscaling {
 	inMAPI := mapiBounds(s)
 	inCAPI := annotatedBounds(object.CAPIAutoscalerMin, object.CAPIAutoscalerMax, s.Owner, s.Shown())
-	readsCAPI := !c.OnOpenShift(s.Shown()) || c.Converter.AtLeast(23)
+	readsCAPI := !c.OnOpenShift(s.Shown()) || c.Converter.Release().AtLeast(4, 23)
 	switch {
 	case side == object.MAPI && inMAPI.enabled():
 		return Autoscaling{Bounds: inMAPI, Active: true}

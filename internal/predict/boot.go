@@ -12,6 +12,9 @@ import (
 // CopiedUserData is the one Secret that OpenShift copies into the Cluster API namespace.
 const CopiedUserData = "worker-user-data"
 
+// osLabel is how the Windows operator recognises its Machines.
+const osLabel = "machine.openshift.io/os-id"
+
 // UncopiedUserData returns the user-data Secret that a set's new machines would not find if side ran
 // them, unless someone has copied it by hand. It returns "" if there is none.
 //
@@ -33,14 +36,16 @@ func userData(c *join.Cluster, s *join.Set) string {
 }
 
 // BootPool is the config pool whose config a set's new Nodes boot, or nil if it cannot be seen.
+// Windows Nodes have none.
 //
 // The machine config server goes by the pool that the user data asks for, whatever the Node's labels
 // say. Secrets are never read, so this goes by the name, POOL-user-data, and falls back to worker.
 func BootPool(c *join.Cluster, s *join.Set) *object.Object {
-	if !c.OnOpenShift(s.Shown()) {
+	name, _, _ := strings.Cut(userData(c, s), "-user-data")
+	windows := name == "windows" || strings.EqualFold(s.Shown().Set.TemplateMetadata.Labels[osLabel], "windows")
+	if windows || !c.OnOpenShift(s.Shown()) {
 		return nil
 	}
-	name, _, _ := strings.Cut(userData(c, s), "-user-data")
 	var worker *object.Object
 	for _, pool := range c.Pools {
 		switch pool.Name {

@@ -69,3 +69,28 @@ func Locate(p *join.Pair, side object.Side, field string) (holder *object.Object
 	}
 	return holder, field
 }
+
+// Remedy says how to clear the obstacle.
+func (o Obstacle) Remedy() string {
+	side := o.Object.Role.Side().Title()
+	switch {
+	case o.Aspect == convert.Taints && o.Object.Role.Side() == object.MAPI:
+		return "Keep it on Machine API. To migrate all the same, first arrange for new Nodes to be tainted in another way. " +
+			"Then remove the taints from the template and from every Machine, not from the Nodes, and flip once each Machine has a mirror."
+	case o.Aspect == convert.Taints:
+		return "Keep it on " + side + ", or taint the Nodes in another way and then remove the taints here."
+	case o.Aspect == convert.Owner:
+		return "Keep it on " + side + ": its owner manages it there."
+	case o.Aspect == convert.LoadBalancers && isMaster(o.Object):
+		return "List exactly the cluster's load balancers. machinetui repair puts missing ones back."
+	case o.Object.Role == object.InfraTemplate:
+		return "Infra templates are immutable: create one with the field changed, and point the set's infrastructureRef at it."
+	default:
+		return "Change the field, or keep it on " + side + "."
+	}
+}
+
+func isMaster(o *object.Object) bool {
+	role := o.Labels[object.MAPIRoleLabel]
+	return role == "master" || role == "control-plane"
+}

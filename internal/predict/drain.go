@@ -110,3 +110,11 @@ func EtcdHook(m *join.Machine) (object.Hook, bool) {
 	}
 	return object.Hook{}, false
 }
+
+// UndrainedWarning words a skipped ClusterDrain for an operator.
+func UndrainedWarning(d Drain) string {
+	return "Cluster API will delete machines without draining them or running their pre-drain hooks, because " + d.Reason() + "."
+}
+
+// UndrainedRemedy goes with UndrainedWarning.
+const UndrainedRemedy = "Run oc adm drain on such a Node before its machine is removed. Where masters have mirrors, labelling one restores draining."

@@ -1,6 +1,10 @@
 package predict
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
@@ -60,4 +64,63 @@ func NextFlipStep(p *join.Pair) FlipWait {
 		}
 	}
 	return FlipWait{Step: HandOver, Object: p.MAPI, To: to}
+}
+
+// Uncounted lists the live machines that a set would not count while side is authoritative, because
+// they have no copy on that side. It makes new machines in their place and leaves these running.
+func Uncounted(c *join.Cluster, machines []*join.Machine, side object.Side) []*join.Machine {
+	if !c.Listed(side.MachineRole(), "") {
+		return nil
+	}
+	return slices.DeleteFunc(join.Living(machines), func(m *join.Machine) bool { return m.On(side) != nil })
+}
+
+// MayRelaunch reports whether a flip to Machine API can launch a second instance. Machine API's
+// controller takes a Machine that has no phase for a new one (OCPBUGS-63183).
+func MayRelaunch(m *join.Machine) bool {
+	return m.Side == object.CAPI && m.MAPI.FullyDecoded() && m.MAPI.Machine.Phase == "" && m.ProviderID() != ""
+}
+
+// AgeOrder is what a flip does to the delete policies Oldest and Newest.
+type AgeOrder uint8
+
+const (
+	// AgeOrderKept means that the set does not go by age, or that the order stays as it is.
+	AgeOrderKept AgeOrder = iota
+	// AgeOrderReset means that the mirrors, which are new objects, are not in their machines' order of age.
+	AgeOrderReset
+	// AgeOrderSaturated means that some mirrors are too old for Cluster API's score to tell them apart.
+	AgeOrderSaturated
+)
+
+// saturationAge is when Cluster API's float64 score stops telling apart machines that are a minute apart.
+const saturationAge = 300 * 24 * time.Hour
+
+// AgeOrderAfterFlip predicts whether a set still ranks its machines by their true age once it is flipped.
+// Each MachineSet controller goes by the creation time of its own API's Machines.
+func AgeOrderAfterFlip(set *join.Set, machines []*join.Machine, now time.Time) AgeOrder {
+	from := set.Side
+	to := from.Other()
+	policy := set.Shown().Set.DeletePolicy
+	ranked := slices.DeleteFunc(join.Living(machines), func(m *join.Machine) bool { return m.On(from) == nil })
+	if policy != "Oldest" && policy != "Newest" || len(ranked) < 2 {
+		return AgeOrderKept
+	}
+	if slices.ContainsFunc(ranked, func(m *join.Machine) bool { return m.On(to) == nil }) {
+		return AgeOrderReset
+	}
+	compareOn := func(side object.Side, a, b *join.Machine) int { return a.On(side).Created.Compare(b.On(side).Created) }
+	slices.SortFunc(ranked, func(a, b *join.Machine) int { return cmp.Or(compareOn(from, a, b), compareOn(to, a, b)) })
+	order := AgeOrderKept
+	for i, younger := range ranked[1:] {
+		older := ranked[i]
+		switch {
+		case compareOn(from, older, younger) == 0:
+		case compareOn(to, older, younger) >= 0:
+			return AgeOrderReset
+		case to == object.CAPI && now.Sub(younger.CAPI.Created) > saturationAge:
+			order = AgeOrderSaturated
+		}
+	}
+	return order
 }

@@ -5,27 +5,33 @@ import "slices"
 // Code names a kind of Reason. Codes are stable: scripts use them.
 type Code string
 
-// The codes. Codes says when each is given.
+// The codes that block a flip. Codes says when each is given.
 const (
-	NoSyncController    Code = "no-sync-controller"
-	NoReverseSync       Code = "no-reverse-sync"
-	NoMAPICopy          Code = "no-mapi-twin"
-	OwnedByCPMS         Code = "control-plane-set"
-	ForeignOwner        Code = "owner"
-	Taints              Code = "taints"
-	DedicatedHost       Code = "dedicated-host"
-	WrongLoadBalancers  Code = "load-balancers"
-	ConversionError     Code = "conversion-error"
-	Rejected            Code = "rejected"
-	SelectorMismatch    Code = "selector"
-	SetBlocked          Code = "set-blocked"
-	Provisioning        Code = "provisioning"
-	Failed              Code = "failed"
-	Deleting            Code = "deleting"
-	MirrorTerminating   Code = "mirror-terminating"
-	Migrating           Code = "migrating"
-	NotSynchronized     Code = "not-synchronized"
-	SyncBehind          Code = "sync-behind"
+	NoSyncController   Code = "no-sync-controller"
+	NoReverseSync      Code = "no-reverse-sync"
+	NoMAPICopy         Code = "no-mapi-twin"
+	OwnedByCPMS        Code = "control-plane-set"
+	ForeignOwner       Code = "owner"
+	Taints             Code = "taints"
+	DedicatedHost      Code = "dedicated-host"
+	WrongLoadBalancers Code = "load-balancers"
+	ConversionError    Code = "conversion-error"
+	Rejected           Code = "rejected"
+	SelectorMismatch   Code = "selector"
+	SetBlocked         Code = "set-blocked"
+	Provisioning       Code = "provisioning"
+	Failed             Code = "failed"
+	Deleting           Code = "deleting"
+	MirrorTerminating  Code = "mirror-terminating"
+	Migrating          Code = "migrating"
+	NotSynchronized    Code = "not-synchronized"
+	SyncBehind         Code = "sync-behind"
+)
+
+// The codes that make a flip risky.
+const (
+	MasterLoadBalancers Code = "master-load-balancers"
+	LostLoadBalancers   Code = "lost-load-balancers"
 	ValueLost           Code = "loss"
 	ConversionWarning   Code = "conversion-warning"
 	AutoscalingLost     Code = "autoscaling"
@@ -37,13 +43,20 @@ const (
 	NoWayBack           Code = "no-way-back"
 	FlipPending         Code = "flip-pending"
 	Unverified          Code = "unverified"
-	OldRelease          Code = "release"
-	GateOff             Code = "gate-off"
-	DrainSkipped        Code = "drain-skipped"
-	ClusterPaused       Code = "cluster-paused"
-	Unseen              Code = "unseen"
-	MasterLoadBalancers Code = "master-load-balancers"
-	LostLoadBalancers   Code = "lost-load-balancers"
+	EtcdHook            Code = "etcd-hook"
+	MirrorNoPhase       Code = "mirror-no-phase"
+	NodeTaints          Code = "node-taints"
+	DeleteOrder         Code = "delete-order"
+	ManagedBy           Code = "managed-by"
+)
+
+// The codes of hazards for the whole cluster.
+const (
+	OldRelease    Code = "release"
+	GateOff       Code = "gate-off"
+	DrainSkipped  Code = "drain-skipped"
+	ClusterPaused Code = "cluster-paused"
+	Unseen        Code = "unseen"
 )
 
 // CodeInfo describes a Code.
@@ -59,9 +72,15 @@ type CodeInfo struct {
 
 // Codes lists every code, in the order of a report.
 var Codes = []CodeInfo{
-	{NoSyncController, Blocked, "a platform without a sync controller", "The release has no sync controller for the platform. A flip is accepted and never acted on."},
-	{NoReverseSync, Blocked, "a sync that runs one way only", "The release cannot sync the platform from Cluster API, as on OpenStack from 4.22, so a flip back never starts."},
-	{NoMAPICopy, Blocked, "having no Machine API twin", "The object exists only in Cluster API, and a flip is requested on the MAPI twin."},
+	{
+		NoSyncController, Blocked, "a platform without a sync controller",
+		"The release has no sync controller for the platform. A flip is accepted and never acted on.",
+	},
+	{
+		NoReverseSync, Blocked, "a sync that runs one way only",
+		"The release cannot sync the platform from Cluster API, as on OpenStack from 4.22, so a flip back never starts.",
+	},
+	{NoMAPICopy, Blocked, "having no Machine API copy", "The object exists only in Cluster API, and a flip is requested on the MAPI copy."},
 	{OwnedByCPMS, Blocked, "a ControlPlaneMachineSet", "A ControlPlaneMachineSet owns the machine."},
 	{ForeignOwner, Blocked, "an owner", "A set has an owner, or a machine has one that is not its set."},
 	{Taints, Blocked, "taints", "A Machine API object has taints."},
@@ -74,28 +93,48 @@ var Codes = []CodeInfo{
 	{Provisioning, Blocked, "provisioning", "The machine has no instance yet."},
 	{Failed, Blocked, "failure", "The machine has Failed."},
 	{Deleting, Blocked, "deletion", "The object is being deleted."},
-	{MirrorTerminating, Blocked, "a terminating twin", "The mirror or the infra machine has a `deletionTimestamp`, so a flip destroys instances."},
+	{MirrorTerminating, Blocked, "a terminating mirror", "The mirror or the infra machine has a `deletionTimestamp`, so a flip destroys instances."},
 	{Migrating, Blocked, "a flip under way", "The object is Migrating."},
 	{NotSynchronized, Blocked, "a failing sync", "`Synchronized` is False, for a cause that no other code names."},
 	{SyncBehind, Blocked, "a mirror that is behind", "The latest generation is not mirrored yet."},
 
-	{MasterLoadBalancers, Risky, "load balancers that would be lost", "A master lacks the label `cluster.x-k8s.io/control-plane`, so its flip to Cluster API drops its load balancers."},
-	{LostLoadBalancers, Risky, "load balancers that are already lost", "A master on Cluster API lacks that label, so it would return to Machine API without load balancers."},
+	{
+		MasterLoadBalancers, Risky, "load balancers that would be lost",
+		"A master lacks the label `cluster.x-k8s.io/control-plane`, so its flip to Cluster API drops its load balancers.",
+	},
+	{
+		LostLoadBalancers, Risky, "load balancers that are already lost",
+		"A master on Cluster API lacks that label, so it would return to Machine API without load balancers.",
+	},
+	{EtcdHook, Risky, "etcd's hook", "A master has etcd's pre-drain hook, which Cluster API skips, or which etcd's operator can then never release."},
+	{MirrorNoPhase, Risky, "a second instance", "The MAPI mirror of a running machine has no phase, so Machine API can launch a second instance."},
 	{ValueLost, Risky, "values that would be lost", "A value is dropped or changes meaning, on the way or on the way back."},
 	{ConversionWarning, Risky, "a conversion warning", "The converter ignores a field, with a warning."},
 	{AutoscalingLost, Risky, "autoscaling that would stop", "The set autoscales in Machine API's terms, which are not translated."},
 	{UserDataNotCopied, Risky, "user data that is not copied", "The set's user-data Secret is not `worker-user-data`, the only one that is copied."},
-	{NodeLabels, Risky, "Node roles that would change", "Nodes would probably gain a role or move to another config pool."},
-	{StaleKeys, Risky, "stale keys that would come alive", "The mirror has a label, annotation, hook or delete mark that the side in charge lacks."},
-	{UnmirroredMachines, Risky, "machines that would be replaced", "A set has machines without a twin on the other side. It counts only its own API's, so it would make others in their place."},
-	{MirrorDiffers, Risky, "a mirror that differs", "The mirror that would take charge is not what its twin converts to."},
+	{
+		NodeLabels, Risky, "Node labels that would change",
+		"A label of existing Nodes would change, or Nodes would gain a role or move to another config pool.",
+	},
+	{NodeTaints, Risky, "Node taints that would change", "Cluster API would put a template's taint on existing Nodes, or take one off."},
+	{
+		DeleteOrder, Risky, "a delete policy that changes meaning",
+		"`Oldest` or `Newest` would go by the age of the mirrors, which rank the machines differently.",
+	},
+	{ManagedBy, Risky, "another tool that manages it", "Argo CD, Flux or Hive manages the set, and may revert the flip."},
+	{StaleKeys, Risky, "stale keys that would take effect", "The mirror has a label, annotation, hook or delete mark that the authoritative side lacks."},
+	{
+		UnmirroredMachines, Risky, "machines that would be replaced",
+		"A set has machines without a mirror on the other side. It counts only its own API's, so it would make others in their place.",
+	},
+	{MirrorDiffers, Risky, "a mirror that differs", "The mirror is not what the authoritative copy converts to."},
 	{NoWayBack, Risky, "a result that cannot be flipped back", "The result does not convert back."},
-	{FlipPending, Risky, "a pending flip the other way", "The object is on the side asked for, but a flip away from it is armed."},
+	{FlipPending, Risky, "a pending flip the other way", "The object is on the side asked for, but a flip away from it is pending."},
 	{Unverified, Risky, "objects that cannot be seen", "Something that the verdict depends on is forbidden, missing, malformed or cut short."},
 
 	{Name: OldRelease, When: "The release predates the migration. The verdicts are for the newest."},
 	{Name: GateOff, When: "The `MachineAPIMigration` feature gate is off. The verdicts say what would happen with it on."},
-	{Name: DrainSkipped, When: "No CAPI Machine is labelled control plane, so Cluster API does not drain Nodes."},
+	{Name: DrainSkipped, When: "No live CAPI Machine is labelled control plane, so Cluster API skips drains and pre-drain hooks."},
 	{Name: ClusterPaused, When: "The CAPI Cluster is paused."},
 	{Name: Unseen, When: "Kinds that the verdicts depend on are forbidden or were not collected."},
 }

@@ -6,14 +6,18 @@ import (
 	"strings"
 
 	"github.com/machinetui/machinetui/internal/convert"
-	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
 const controlPlaneField = "metadata.labels[" + object.CAPIControlPlaneLabel + "]"
 
 var codeOfAspect = map[convert.Aspect]Code{
-	convert.Taints: Taints, convert.Owner: ForeignOwner, convert.Host: DedicatedHost, convert.LoadBalancers: WrongLoadBalancers,
+	convert.Taints:        Taints,
+	convert.Owner:         ForeignOwner,
+	convert.Host:          DedicatedHost,
+	convert.LoadBalancers: WrongLoadBalancers,
 }
 
 // conversion turns the converter's report into reasons.
@@ -50,13 +54,13 @@ func (a *assessment) has(code Code) bool {
 
 // explain gives the issue as it is. An empty remedy is the usual one for a refusal.
 func (a *assessment) explain(code Code, issue convert.Issue, remedy string) {
-	o, field := drift.Locate(a.Pair, a.Side, issue.Field)
-	a.add(code, field, drift.Sentence(clause(issue)), cmp.Or(remedy, drift.ObstacleRemedy(o, issue)))
+	obstacle := predict.Trace(a.Pair, a.Side, issue)
+	a.add(code, obstacle.Path, text.Sentence(a.clause(issue)), cmp.Or(remedy, obstacle.Remedy()))
 }
 
 // clause names the field briefly, since a reason carries its full path.
-func clause(issue convert.Issue) string {
-	return drift.Clause(strings.TrimPrefix(strings.TrimPrefix(issue.Field, "spec."), "providerSpec.value."), issue)
+func (a *assessment) clause(issue convert.Issue) string {
+	return issue.Clause("the "+a.noun(), strings.TrimPrefix(strings.TrimPrefix(issue.Field, "spec."), "providerSpec.value."))
 }
 
 // labelledControlPlane reports whether the CAPI Machine has the label that keeps a master's load
@@ -69,7 +73,7 @@ func (a *assessment) loss(issue convert.Issue) {
 	switch {
 	case a.labelledControlPlane() && (issue.Aspect == convert.LoadBalancers || issue.Field == controlPlaneField):
 	case issue.Aspect == convert.LoadBalancers && a.to == object.CAPI && a.MAPI.Machine != nil && !a.has(WrongLoadBalancers):
-		_, field := drift.Locate(a.Pair, a.Side, issue.Field)
+		_, field := predict.Locate(a.Pair, a.Side, issue.Field)
 		a.add(MasterLoadBalancers, field, "This master would lose its load balancers, and would then fail to sync if flipped back",
 			"Label it "+object.CAPIControlPlaneLabel+" before the flip. machinetui flip and migrate do that for you.")
 	default:
@@ -78,16 +82,18 @@ func (a *assessment) loss(issue convert.Issue) {
 }
 
 func (a *assessment) wayBack(issue convert.Issue) {
-	switch oneWay := issue.Field == "spec.authoritativeAPI"; {
+	oneWay := issue.Field == "spec.authoritativeAPI"
+	switch {
 	case oneWay && a.to == object.MAPI:
-		a.add(NoReverseSync, issue.Field, drift.Sentence(issue.Detail), "Keep it on Cluster API, or replace it with a new Machine API set.")
+		a.add(NoReverseSync, issue.Field, text.Sentence(issue.Detail), "Keep it on Cluster API, or replace it with a new Machine API set.")
 	case oneWay:
-		a.add(NoWayBack, issue.Field, "It could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
+		a.add(NoWayBack, issue.Field, "The result could not be flipped back: "+issue.Detail, "Keep it on Machine API, or accept that the flip is one way.")
 	case issue.Aspect == convert.LoadBalancers && a.to == object.MAPI:
-		a.add(LostLoadBalancers, controlPlaneField, "This master would return without its loadBalancers, and would then fail to sync",
+		a.add(LostLoadBalancers, controlPlaneField, "This master would return without its load balancers, and would then fail to sync",
 			"Label the CAPI Machine "+object.CAPIControlPlaneLabel+" first. machinetui repair does that for you.")
 	case issue.Aspect == convert.LoadBalancers && (a.labelledControlPlane() || a.has(MasterLoadBalancers)):
 	case !slices.ContainsFunc(a.reasons, Reason.Blocks): // What blocks the way there would only be said twice.
-		a.add(NoWayBack, issue.Field, "The result could not be flipped back. "+drift.Sentence(clause(issue)), "Change the field first, or accept that the flip is one way.")
+		a.add(NoWayBack, issue.Field, "The result could not be flipped back. "+text.Sentence(a.clause(issue)),
+			"Change the field first, or accept that the flip is one way.")
 	}
 }

@@ -46,6 +46,8 @@ var capiOnOpenStack = []patch{
 // flippedBack is the labelled master after a flip back, which leaves the label only on its mirror.
 var flippedBack = []patch{{object.MAPIMachine, "master-0", `{"spec":{"authoritativeAPI":"MachineAPI"},"status":{"authoritativeAPI":"MachineAPI","synchronizedGeneration":4}}`}}
 
+var capiTaint = patch{object.CAPISet, capiSet, `{"spec":{"template":{"spec":` + taints + `}}}`}
+
 var items = []struct {
 	name, of, recording string
 	gate                gate
@@ -63,10 +65,10 @@ var items = []struct {
 	{name: "a machine going back", of: capiMachine, back: true, verdict: ready},
 	{name: "a machine born in Cluster API going back", of: "zhddk", back: true, verdict: ready},
 	{name: "a labelled master going back", of: "master-0", back: true, verdict: ready},
-	{name: "a master that has been there and back", of: "master-0", patches: flippedBack, verdict: ready},
+	{name: "a master that has been there and back", of: "master-0", patches: flippedBack, verdict: risky, codes: "etcd-hook", says: "EtcdQuorumOperator"},
 	{
-		name: "a master labelled beforehand", of: "master-1", gate: either, verdict: ready,
-		patches: []patch{{object.MAPIMachine, "master-1", `{"metadata":{"labels":{"cluster.x-k8s.io/control-plane":""}}}`}},
+		name: "a master labelled beforehand", of: "master-1", gate: off, verdict: ready,
+		patches: []patch{{object.MAPIMachine, "master-1", `{"metadata":{"labels":{"cluster.x-k8s.io/control-plane":""}},"spec":{"lifecycleHooks":null}}`}},
 	},
 	{name: "a release before the migration", of: stockSet, gate: off, patches: []patch{release("4.16.3")}, verdict: ready},
 	{name: "no Node yet", of: mapiMachine, gate: either, patches: onMachine(`{"status":{"phase":"Provisioned"}}`), verdict: ready},
@@ -79,16 +81,16 @@ var items = []struct {
 	{of: "capi-only-us-east-2c", back: true, verdict: blocked, codes: "no-mapi-twin"},
 	{of: "master-0", recording: "masters-cpms", gate: either, verdict: blocked, codes: "control-plane-set"},
 	{
-		of: stockSet, gate: either, verdict: blocked, codes: "owner", says: "It is owned by MachinePool p",
+		of: stockSet, gate: either, verdict: blocked, codes: "owner", says: "The set is owned by MachinePool p",
 		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"ownerReferences":[{"apiVersion":"hive.openshift.io/v1","kind":"MachinePool","name":"p"}]}}`}},
 	},
 	{
 		of: stockSet, gate: either, patches: inTemplate(taints), verdict: blocked, codes: "taints",
 		says: "spec.template.spec.taints: The field taints has dedicated=db:NoSchedule, and taints do not convert.",
 	},
-	{of: "host-pinned", recording: "host-affinity", back: true, verdict: blocked, codes: "dedicated-host", says: "It has hostAffinity host, hostID unset"},
+	{of: "host-pinned", recording: "host-affinity", back: true, verdict: blocked, codes: "dedicated-host", says: "The set has hostAffinity host, hostID unset"},
 	{of: stockSet, gate: either, patches: inProvider(`{"loadBalancers":[{"name":"web","type":"network"}]}`), verdict: blocked, codes: "load-balancers"},
-	{name: "a master without any", of: "master-0", recording: "master-loadbalancers", gate: either, verdict: blocked, codes: "load-balancers"},
+	{name: "a master without any", of: "master-0", recording: "master-loadbalancers", gate: either, verdict: blocked, codes: "load-balancers etcd-hook"},
 	{
 		of: stockSet, gate: either, patches: inProvider(`{"credentialsSecret":{"name":"other"}}`), verdict: blocked, codes: "conversion-error",
 		says: `spec.template.spec.providerSpec.value.credentialsSecret: The field credentialsSecret is "other"`,
@@ -111,7 +113,7 @@ var items = []struct {
 	{of: "host-any", recording: "host-affinity", back: true, verdict: blocked, codes: "not-synchronized", says: "tenancy"},
 	{of: mapiMachine, patches: onMachine(`{"metadata":{"generation":9}}`), verdict: blocked, codes: "sync-behind"},
 
-	{of: "master-1", gate: either, verdict: risky, codes: "master-load-balancers"},
+	{of: "master-1", gate: either, verdict: risky, codes: "master-load-balancers etcd-hook"},
 	{of: "master-1", recording: "master-loadbalancers", back: true, verdict: risky, codes: "lost-load-balancers"},
 	{of: stockSet, gate: either, patches: inProvider(`{"novelty":"x"}`), verdict: risky, codes: "loss", says: "In the field novelty, x is dropped."},
 	{
@@ -119,12 +121,12 @@ var items = []struct {
 		patches: inProvider(`{"blockDevices":[{"ebs":{"volumeSize":120}},{"deviceName":"/dev/sdb"}]}`),
 	},
 	{
-		of: stockSet, gate: either, verdict: risky, codes: "autoscaling", says: "will probably stop",
+		of: stockSet, gate: either, verdict: risky, codes: "autoscaling", says: "Autoscaling (0-4) will likely stop",
 		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"annotations":{"` + object.MAPIAutoscalerMin + `":"0","` + object.MAPIAutoscalerMax + `":"4"}}}`}},
 	},
 	{of: stockSet, gate: off, patches: inProvider(`{"userDataSecret":{"name":"worker-user-data-managed"}}`), verdict: risky, codes: "user-data", says: "probably not boot"},
 	{
-		of: mapiMachine, gate: off, verdict: risky, codes: "node-labels", says: "its Node would probably gain node-role.kubernetes.io/infra",
+		of: mapiMachine, gate: off, verdict: risky, codes: "node-labels", says: "Node would probably gain node-role.kubernetes.io/infra",
 		patches: onMachine(`{"metadata":{"labels":{"` + object.MAPIRoleLabel + `":"infra","` + object.MAPITypeLabel + `":"infra"}}}`),
 	},
 	{
@@ -145,10 +147,34 @@ var items = []struct {
 		of: capiSet, back: true, verdict: risky, codes: "unmirrored-machines", says: "no mirror of demo-7xk2p-worker-us-east-2a-zhddk",
 		patches: []patch{{object.MAPIMachine, "zhddk", `{"metadata":{"name":"another","ownerReferences":null}}`}},
 	},
+	{
+		name: "a template that was edited", of: capiSet, recording: "mapi-template-edit", gate: off, verdict: risky, codes: "node-labels",
+		patches: []patch{{object.MAPISet, capiSet, `{"spec":{"template":{"spec":{"taints":null}}}}`}},
+		says:    "change from workload=batch to workload=stream, gain gpu=none",
+	},
+	{
+		name: "a machine under a set that is on Cluster API", of: stockMachine, verdict: risky, codes: "node-labels", says: "gain team=a",
+		patches: []patch{{object.CAPISet, capiSet, `{"spec":{"template":{"metadata":{"labels":{"team":"a"}}}}}`}},
+	},
+	{of: stockMachine, patches: []patch{capiTaint, release("5.0.0")}, verdict: risky, codes: "node-taints", says: "gain the taint dedicated=db:NoSchedule"},
+	{name: "a taint that is not passed on yet", of: stockMachine, patches: []patch{capiTaint, release("4.22.0")}, verdict: ready},
+	{
+		of: stockSet, gate: either, verdict: risky, codes: "managed-by", says: "Argo CD manages",
+		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"annotations":{"argocd.argoproj.io/tracking-id":"a"}}}`}},
+	},
+	{
+		of: capiMachine, back: true, verdict: risky, codes: "mirror-no-phase", says: "second instance",
+		patches: []patch{{object.MAPIMachine, capiMachine, `{"status":{"phase":null}}`}},
+	},
+	{
+		of: capiSet, recording: "healthy-mapi", gate: off, verdict: risky, codes: "delete-order", says: "Newest will change meaning",
+		patches: []patch{{object.MAPISet, capiSet, `{"spec":{"deletePolicy":"Newest"}}`}},
+	},
+	{name: "Oldest with one machine", of: mapiSet, gate: off, patches: []patch{{object.MAPISet, mapiSet, `{"spec":{"deletePolicy":"Oldest"}}`}}, verdict: ready},
 	{of: stockSet, gate: off, patches: onPlatform(openStack), verdict: risky, codes: "no-way-back", says: "could not be flipped back"},
 	{name: "OpenStack before 4.22", of: stockSet, gate: off, patches: append(onPlatform(openStack), release("4.21.0")), verdict: ready},
 	{of: mapiMachine, back: true, patches: onMachine(`{"spec":{"authoritativeAPI":"ClusterAPI"}}`), verdict: risky, codes: "flip-pending"},
 	{name: "the infra machine", of: mapiMachine, forbidden: []object.Role{object.InfraMachine}, verdict: risky, codes: "unverified"},
-	{name: "the MAPI twin", of: capiSet, back: true, forbidden: []object.Role{object.MAPISet}, verdict: risky, codes: "unverified"},
+	{name: "the MAPI copy", of: capiSet, back: true, forbidden: []object.Role{object.MAPISet}, verdict: risky, codes: "unverified"},
 	{name: "a malformed set", of: stockSet, gate: either, patches: []patch{{object.MAPISet, stockSet, `{"spec":{"replicas":"two"}}`}}, verdict: risky, codes: "unverified"},
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
@@ -61,48 +60,6 @@ func Assess(s *fleet.Snapshot, to object.Side) Report {
 	return report
 }
 
-// ClusterWide lists the hazards that concern every flip to one side.
-func ClusterWide(s *fleet.Snapshot, to object.Side) []Reason {
-	reasons := []Reason{}
-	c, info := s.Cluster, s.Cluster.Info()
-	if c.PredatesMigration() {
-		reasons = append(reasons, Reason{
-			Code: OldRelease, Field: "status.desired.version", Remedy: "Upgrade to 4.19 or later, and run this again there.",
-			Message: "OpenShift " + info.Version + " has no migration controller. The verdicts are for the newest release.",
-		})
-	}
-	if s.Totals.Mirrored == 0 && !info.MigrationGate && s.Totals.Sets+s.Totals.Machines > s.Totals.SetsOnCAPI+s.Totals.MachinesOnCAPI {
-		gate := "The MachineAPIMigration feature gate is off, so"
-		if c.FeatureGate == nil {
-			gate = "Nothing has migration state, so the MachineAPIMigration feature gate is probably off, and"
-		}
-		reasons = append(reasons, Reason{
-			Code: GateOff, Field: "spec.featureSet", Message: gate + " nothing can be flipped yet. The verdicts say what would happen with it on.",
-			Remedy: "The gate comes with the TechPreviewNoUpgrade feature set, which cannot be undone and blocks minor upgrades.",
-		})
-	}
-	if to == object.CAPI && !c.Drains {
-		reasons = append(reasons, Reason{Code: DrainSkipped, Field: "metadata.labels[" + object.CAPIControlPlaneLabel + "]", Message: drift.DrainHazard, Remedy: drift.DrainRemedy})
-	}
-	if info.Paused {
-		reasons = append(reasons, Reason{Code: ClusterPaused, Field: "spec.paused", Message: "The CAPI Cluster is paused, so Cluster API runs nothing that is handed to it.", Remedy: "Clear spec.paused on the Cluster."})
-	}
-	needed := []object.Role{object.MAPISet, object.MAPIMachine, object.Node, object.Infrastructure, object.ClusterVersion}
-	if s.Totals.Mirrored > 0 {
-		needed = append(needed, object.CAPISet, object.CAPIMachine, object.InfraTemplate, object.InfraMachine)
-	}
-	var unseen []string
-	for _, h := range s.Unseen() {
-		if slices.Contains(needed, h.Kind.Role) {
-			unseen = append(unseen, h.Kind.String())
-		}
-	}
-	if len(unseen) > 0 {
-		reasons = append(reasons, Reason{Code: Unseen, Message: "The verdicts were reached without a full list of " + text.List(unseen) + ".", Remedy: "Collect these, or get permission to read them, for a complete answer."})
-	}
-	return reasons
-}
-
 // Count is how many sets and machines have the verdict.
 func (r Report) Count(v Verdict) (sets, machines int) {
 	return count(slices.DeleteFunc(slices.Clone(r.Items), func(item Item) bool { return item.Verdict != v }))
@@ -135,40 +92,50 @@ type Case struct {
 // Causes groups the report: what blocks, what is risky, then what is ready and done.
 func (r Report) Causes() []Cause {
 	var causes []Cause
-	add := func(v Verdict, predicate string, reasonsOf func(Item) []Reason) {
-		cause := Cause{Verdict: v}
-		var items []Item
-		cases := map[Reason]int{}
-		for _, item := range r.Items {
-			if item.Verdict != v {
-				continue
-			}
-			reasons := reasonsOf(item)
-			if len(reasons) > 0 {
-				items = append(items, item)
-			}
-			for _, reason := range reasons {
-				if _, known := cases[reason]; !known {
-					cases[reason], cause.Cases = len(cause.Cases), append(cause.Cases, Case{Reason: reason})
-				}
-				c := &cause.Cases[cases[reason]]
-				c.Objects = append(c.Objects, item.Object)
-			}
-		}
+	add := func(verdict Verdict, code Code, predicate string) {
+		cases, items := r.casesOf(verdict, code)
 		if len(items) > 0 {
-			cause.Title = Subjects(count(items)) + " " + predicate
-			causes = append(causes, cause)
+			causes = append(causes, Cause{Verdict: verdict, Title: Subjects(count(items)) + " " + predicate, Cases: cases})
 		}
 	}
-	for _, c := range Codes {
-		add(c.Verdict, map[Verdict]string{Blocked: "blocked by ", Risky: "at risk from "}[c.Verdict]+c.cause, func(item Item) []Reason {
-			return slices.DeleteFunc(slices.Clone(item.Reasons), func(r Reason) bool { return r.Code != c.Name })
-		})
+	for _, code := range Codes {
+		switch code.Verdict {
+		case Blocked:
+			add(Blocked, code.Name, "blocked by "+code.cause)
+		case Risky:
+			add(Risky, code.Name, "at risk from "+code.cause)
+		}
 	}
-	plain := func(Item) []Reason { return []Reason{{}} }
-	add(Ready, "ready", plain)
-	add(Done, "already on "+r.To.Title(), plain)
+	add(Ready, "", "ready")
+	add(Done, "", "already on "+r.To.Title())
 	return causes
+}
+
+// casesOf gathers the items that have a verdict and a reason with the code, or no reason if the code is empty.
+func (r Report) casesOf(verdict Verdict, code Code) (cases []Case, items []Item) {
+	index := map[Reason]int{}
+	for _, item := range r.Items {
+		if item.Verdict != verdict {
+			continue
+		}
+		reasons := []Reason{{}}
+		if code != "" {
+			reasons = slices.DeleteFunc(slices.Clone(item.Reasons), func(r Reason) bool { return r.Code != code })
+		}
+		if len(reasons) > 0 {
+			items = append(items, item)
+		}
+		for _, reason := range reasons {
+			i, known := index[reason]
+			if !known {
+				i = len(cases)
+				index[reason] = i
+				cases = append(cases, Case{Reason: reason})
+			}
+			cases[i].Objects = append(cases[i].Objects, item.Object)
+		}
+	}
+	return cases, items
 }
 
 // Subjects words a count of sets and machines.

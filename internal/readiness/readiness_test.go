@@ -77,7 +77,8 @@ func codesOf(t *testing.T, reasons []readiness.Reason) string {
 	t.Helper()
 	var codes []string
 	for _, r := range reasons {
-		if codes = append(codes, string(r.Code)); !prose.MatchString(r.Message) || !prose.MatchString(r.Remedy) {
+		codes = append(codes, string(r.Code))
+		if !prose.MatchString(r.Message) || !prose.MatchString(r.Remedy) {
 			t.Errorf("not in sentences: %+v", r)
 		}
 	}
@@ -85,6 +86,7 @@ func codesOf(t *testing.T, reasons []readiness.Reason) string {
 }
 
 func TestItems(t *testing.T) {
+	t.Parallel()
 	for _, test := range items {
 		for _, g := range map[gate][]gate{on: {on}, off: {off}, either: {on, off}}[test.gate] {
 			t.Run(test.codes+"/"+test.name+map[gate]string{off: "/gate off"}[g], func(t *testing.T) {
@@ -127,6 +129,7 @@ var clusters = []struct {
 }
 
 func TestClusterWide(t *testing.T) {
+	t.Parallel()
 	for _, test := range clusters {
 		reasons := readiness.ClusterWide(snapshot(t, test.recording, test.gate, test.patches, test.forbidden...), test.to)
 		if got := codesOf(t, reasons); got != test.codes || reasons == nil || slices.ContainsFunc(reasons, readiness.Reason.Blocks) {
@@ -136,6 +139,7 @@ func TestClusterWide(t *testing.T) {
 }
 
 func TestEveryCodeIsTested(t *testing.T) {
+	t.Parallel()
 	var tested []string
 	for _, test := range items {
 		tested = append(tested, strings.Fields(test.codes)...)
@@ -149,12 +153,14 @@ func TestEveryCodeIsTested(t *testing.T) {
 	}
 	slices.Sort(tested)
 	slices.Sort(known)
-	if tested = slices.Compact(tested); !slices.Equal(tested, known) {
+	tested = slices.Compact(tested)
+	if !slices.Equal(tested, known) {
 		t.Errorf("\ntested %v\n known %v", tested, known)
 	}
 }
 
 func TestWhatADumpLacksIsSaidOnce(t *testing.T) {
+	t.Parallel()
 	report := readiness.Assess(withKinds(fixture.Recording(t, "masters-cpms"), object.Uncollected, capiRoles...), object.CAPI)
 	if sets, machines := report.Count(readiness.Ready); sets != 3 || machines != 2 || codesOf(t, report.Cluster) != "drain-skipped unseen" {
 		t.Errorf("%d sets and %d machines are ready, and the cluster has %+v", sets, machines, report.Cluster)
@@ -162,6 +168,7 @@ func TestWhatADumpLacksIsSaidOnce(t *testing.T) {
 }
 
 func TestCauses(t *testing.T) {
+	t.Parallel()
 	var got []string
 	for _, cause := range readiness.Assess(snapshot(t, "flip-blocked", on, nil), object.CAPI).Causes() {
 		got = append(got, cause.Title)
@@ -171,6 +178,7 @@ func TestCauses(t *testing.T) {
 		"1 machine blocked by a set that has no mirror",
 		"1 machine blocked by a flip under way",
 		"3 machines at risk from load balancers that would be lost",
+		"3 machines at risk from etcd's hook",
 		"3 sets and 2 machines ready",
 	}
 	if !slices.Equal(got, want) {
@@ -179,6 +187,7 @@ func TestCauses(t *testing.T) {
 }
 
 func TestEveryRecordingIsAssessedWithAnyKindForbidden(t *testing.T) {
+	t.Parallel()
 	for _, recording := range fixture.Names(t) {
 		objects := fixture.Recording(t, recording).Objects()
 		for _, role := range slices.Concat(capiRoles, []object.Role{object.Unrelated, object.MAPISet, object.MAPIMachine, object.Node, object.Infrastructure}) {

@@ -106,15 +106,17 @@ func (r *report) placement(s *join.Pair, m *join.Machine) {
 		if len(ofAspect[aspect]) == 0 {
 			continue
 		}
-		f := templateFinding(placementDrift, shortName(aspect), s, m, ofAspect[aspect])
+		f := r.templateFinding(placementDrift, shortName(aspect), s, m, ofAspect[aspect])
 		_, contradicted := contradictions.about(aspect)
-		if m.Node != nil && !contradicted && (aspect == convert.Zone || aspect == convert.InstanceType) {
+		trust := r.Converter.Descriptor(m.Source(m.Side)).Instance
+		shownOnNode := aspect == convert.Zone && trust.NodeZone || aspect == convert.InstanceType && trust.NodeType
+		if m.Node != nil && shownOnNode && !contradicted {
 			f.relate(m.Node.Object)
 		}
 		r.add(f)
 	}
 	if len(others) > 0 {
-		r.add(templateFinding(specDrift, shortName(commonAspect(others)), s, m, others))
+		r.add(r.templateFinding(specDrift, shortName(commonAspect(others)), s, m, others))
 	}
 	if len(images) > 0 {
 		r.add(r.imageFinding(s, m, images))
@@ -130,7 +132,7 @@ func commonAspect(differences []convert.Difference) convert.Aspect {
 	return aspect
 }
 
-func templateFinding(rule *Rule, summary string, s *join.Pair, m *join.Machine, differences []convert.Difference) Finding {
+func (r *report) templateFinding(rule *Rule, summary string, s *join.Pair, m *join.Machine, differences []convert.Difference) Finding {
 	first := differences[0]
 	holder, field := specHolder(&m.Pair, m.Side, first.Path)
 	f := rule.on(m.Authoritative(), summary)
@@ -149,13 +151,28 @@ func templateFinding(rule *Rule, summary string, s *join.Pair, m *join.Machine, 
 		f.Commands = []string{object.Command("get", cmp.Or(s.Infra, s.CAPI).Ref, "-o", "yaml")}
 		return f
 	}
-	f.Remedy = noPatch + "Replace the machine: scale the set up by one, then down again with machinetui scale --remove, or after marking it as below."
+	f.Remedy = noPatch + r.howToReplace(s)
 	f.Commands = []string{object.Command("annotate", m.Shown().Ref, DeleteAnnotation(m.Side)+"=true")}
 	return f
 }
 
+// howToReplace does not count free hosts, since a change of host does not renew a machine's findings.
+func (r *report) howToReplace(s *join.Pair) string {
+	const (
+		addFirst    = "scale the set up by one, then down again with machinetui scale --remove, or after marking it as below."
+		removeFirst = "mark it as below, scale the set down by one, and scale it up again once the machine is gone."
+	)
+	if r.Converter.Descriptor(s.Source(s.Side)).Inventory != nil {
+		return "With a free host, replace the machine: " + addFirst + " Without one, " + removeFirst
+	}
+	if surge := predict.SurgeOf(r.Cluster, s); surge.RemoveFirst() {
+		return "The old machine must go first, because " + surge.Reason + ": " + removeFirst
+	}
+	return "Replace the machine: " + addFirst
+}
+
 func (r *report) imageFinding(s *join.Pair, m *join.Machine, differences []convert.Difference) Finding {
-	f := templateFinding(imageDrift, "older image", s, m, differences)
+	f := r.templateFinding(imageDrift, "older image", s, m, differences)
 	f.Commands = nil
 	f.Remedy = "Nothing to do: Nodes update in place, and new machines boot from the template."
 	if !r.OnOpenShift(m.Authoritative()) {

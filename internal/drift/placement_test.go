@@ -64,6 +64,15 @@ var placementScenarios = []scenario{
 		edit: edits(elsewhere("AzureMachineProviderSpec", `"zone":"1","vmSize":"m6i.xlarge"`, "eastus2-1"), editTemplate("vmSize", "D8s")),
 		says: []string{"vmSize is m6i.xlarge, not D8s"},
 	},
+	{
+		rule: "placement-drift", name: "with a literal address", says: []string{"numCPUs is 4, not 8", "must go first", "192.0.2.1"},
+		edit: edits(elsewhere("VSphereMachineProviderSpec", `"numCPUs":4,"network":{"devices":[{"ipAddrs":["192.0.2.1"]}]}`, "a"), editTemplate("numCPUs", 8)),
+	},
+	{
+		rule: "placement-drift", name: "on other hosts", says: []string{"hostSelector is rack=a, not rack=b", "With a free host"},
+		edit: edits(elsewhere("BareMetalMachineProviderSpec", `"hostSelector":{"matchLabels":{"rack":"a"}}`, "a"),
+			editTemplate("hostSelector matchLabels rack", "b")),
+	},
 	{rule: "placement-drift", name: "under a deployment", edit: newZoneUnderDeployment, says: []string{"Roll out MachineDeployment md"}},
 	{
 		rule: "placement-drift", name: "in a rollout",

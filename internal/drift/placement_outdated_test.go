@@ -10,8 +10,8 @@ import (
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
-// underDeployment gives the Cluster API only set a MachineDeployment, whose template is the set's but for the version.
-func underDeployment(version string) edit {
+// withDeployment gives the Cluster API only set a MachineDeployment, whose template is the set's but for the version.
+func withDeployment(version string) edit {
 	return func(c *fixture.Cluster) {
 		deployment := c.Find(object.CAPISet, capiOnlySet).DeepCopy()
 		deployment.SetKind("MachineDeployment")
@@ -43,8 +43,8 @@ func TestCurrency(t *testing.T) {
 		{name: "a new type", machine: onMAPI, edit: editTemplate("instanceType", "m7i.large"), reason: "instanceType is m6i.xlarge, not m7i.large"},
 		{name: "a patch that hides drift", machine: onMAPI, edit: wrongZone, reason: "placement.availabilityZone is us-east-2b, not us-east-2c"},
 		{name: "its template is gone", machine: capiOnly, edit: set(object.CAPISet, capiOnlySet, template+"spec infrastructureRef name", "x"), unknown: true},
-		{name: "of the current revision", machine: capiOnly, edit: underDeployment("")},
-		{name: "of an old revision", machine: capiOnly, edit: underDeployment("v1.35.0"), reason: "version is unset, not v1.35.0", rollout: true},
+		{name: "of the current revision", machine: capiOnly, edit: withDeployment("")},
+		{name: "of an old revision", machine: capiOnly, edit: withDeployment("v1.35.0"), reason: "version is unset, not v1.35.0", rollout: true},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()

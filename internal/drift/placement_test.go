@@ -28,8 +28,10 @@ func nodeType(name string) edit {
 }
 
 func withoutMasters(names ...string) edit {
+	nodes := map[string]string{"master-0": "ip-10-0-13-74", "master-1": "ip-10-0-42-148", "master-2": "ip-10-0-91-189"}
 	var all []edit
 	for _, name := range names {
+		all = append(all, remove(object.Node, nodes[name]+".us-east-2.compute.internal"))
 		all = append(all, remove(object.MAPIMachine, name), remove(object.CAPIMachine, name), remove(object.InfraMachine, name))
 	}
 	return edits(all...)
@@ -37,7 +39,7 @@ func withoutMasters(names ...string) edit {
 
 var (
 	subnetByID             = edits(editTemplate("subnet", raw(`{"id":"subnet-1","filters":null}`)), editSpec("subnet", raw(`{"id":"subnet-1","filters":null}`)))
-	newZoneUnderDeployment = edits(set(object.CAPISet, capiOnlySet, template+"spec failureDomain", "us-east-2a"), underDeployment(""))
+	newZoneUnderDeployment = edits(set(object.CAPISet, capiOnlySet, template+"spec failureDomain", "us-east-2a"), withDeployment(""))
 	noAWSCluster           = []object.Role{object.InfraCluster}
 	volume                 = raw(`[{"ebs":{"encrypted":true,"volumeSize":500,"volumeType":"gp3"}}]`)
 	onlyMaster0            = withoutMasters("master-1", "master-2")

@@ -39,7 +39,8 @@ type live struct {
 
 func startLive(t *testing.T) *live {
 	t.Parallel()
-	config, start := sim.NewServer(fixture.Recording(t, "healthy-mapi").Items).Config(), time.Now()
+	config := sim.NewServer(fixture.Recording(t, "healthy-mapi").Items).Config()
+	start := time.Now()
 	config.WarningHandler = rest.NoWarnings{}
 	l := &live{T: t, client: dynamic.NewForConfigOrDie(config)}
 	l.store = fleet.NewStore(fleet.Options{Now: func() time.Time { return start.Add(time.Duration(l.elapsed.Load())) }})
@@ -59,12 +60,12 @@ func startLive(t *testing.T) *live {
 	return l
 }
 
-func (l *live) twins(s *fleet.Snapshot) (*join.Pair, *join.Machine) {
+func (l *live) pairs(s *fleet.Snapshot) (*join.Pair, *join.Machine) {
 	g := s.Set(join.ID{Name: liveSet})
 	return g.SetPair(), g.Machine(liveMachine)
 }
 
-func (l *live) now() (*join.Pair, *join.Machine) { return l.twins(l.store.Snapshot()) }
+func (l *live) now() (*join.Pair, *join.Machine) { return l.pairs(l.store.Snapshot()) }
 
 // write patches as an administrator. The path's steps are parted by spaces.
 func (l *live) write(o *object.Object, path string, value any) {
@@ -74,7 +75,8 @@ func (l *live) write(o *object.Object, path string, value any) {
 	}
 	patch, _ := json.Marshal(value)
 	resource := schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).GroupVersion().WithResource(strings.ToLower(o.Kind) + "s")
-	_, err := l.client.Resource(resource).Namespace(o.Namespace).Patch(l.Context(), o.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-patch"})
+	_, err := l.client.Resource(resource).Namespace(o.Namespace).Patch(l.Context(), o.Name, types.MergePatchType, patch,
+		metav1.PatchOptions{FieldManager: "kubectl-patch"})
 	if err != nil {
 		l.Fatal(err)
 	}
@@ -87,15 +89,17 @@ func (l *live) rests(what string, arrived func(*join.Pair, *join.Machine) bool, 
 	defer cancel()
 	var got, spelled []string
 	_, err := l.store.Until(ctx, func(s *fleet.Snapshot) bool {
-		got, spelled = nil, nil
+		got = nil
+		spelled = nil
 		for g := range s.Groups.All() {
 			for _, f := range g.Raw {
 				if f.Severity > drift.Info {
-					got, spelled = append(got, f.Object.Noun()+" "+f.Key), append(spelled, spell(f))
+					got = append(got, f.Object.Noun()+" "+f.Key)
+					spelled = append(spelled, spell(f))
 				}
 			}
 		}
-		return s.Loaded && arrived(l.twins(s)) && slices.Equal(got, want)
+		return s.Loaded && arrived(l.pairs(s)) && slices.Equal(got, want)
 	})
 	if err != nil {
 		l.Fatalf("%s: want %q, and at last had:\n%s", what, want, strings.Join(spelled, "\n"))
@@ -184,6 +188,32 @@ func TestAKeyRemovedFromAMAPIMachineIsFollowedDown(t *testing.T) {
 	l.rests("from the infra machine", always, "Node tier")
 	l.write(m.Node.Object, "metadata labels tier", nil)
 	l.rests("from the Node", always)
+}
+
+// The order is the one that the remedy of sync-failed gives.
+func TestTheRemedyForTaintsKeepsTheMachineAndItsNodesTaint(t *testing.T) {
+	l := startLive(t)
+	s, m := l.now()
+	l.write(s.MAPI, template+"spec taints", raw(taint))
+	l.write(m.MAPI, "spec taints", raw(taint))
+	failing := func(s *join.Pair, m *join.Machine) bool {
+		return s.Synchronized().False() && m.Synchronized().False() && len(m.Node.Node.Taints) == 1
+	}
+	l.rests("tainting", failing, "MAPI MachineSet ")
+	l.write(s.MAPI, "spec authoritativeAPI", object.CAPI)
+	l.rests("requesting the flip", failing, "MAPI MachineSet ", "MAPI MachineSet ")
+
+	l.write(s.MAPI, "spec authoritativeAPI", object.MAPI)
+	l.write(s.MAPI, template+"spec taints", nil)
+	l.write(m.MAPI, "spec taints", nil)
+	l.rests("removing the taints", func(s *join.Pair, m *join.Machine) bool { return s.Settled(object.MAPI) && m.Settled(object.MAPI) })
+	l.flipMachine(object.CAPI)
+	l.flipSet(object.CAPI)
+
+	machines := l.store.Snapshot().Set(join.ID{Name: liveSet}).Machines
+	if len(machines) != 1 || len(machines[0].Node.Node.Taints) != 1 {
+		t.Errorf("the set has %d machines, the first with the taints %v; want one, still tainted", len(machines), machines[0].Node.Node.Taints)
+	}
 }
 
 func TestEditsOfACAPITemplate(t *testing.T) {

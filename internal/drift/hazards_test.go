@@ -12,11 +12,17 @@ func withBounds(suffix string, keys ...string) edit {
 
 var _ = addScenarios([]scenario{
 	{rule: "autoscaling-lost", name: "on Cluster API", edit: withBounds(capiSet), says: []string{"info", "has probably stopped"}},
-	{rule: "autoscaling-lost", name: "Cluster API's keys before 5.0", edit: edits(withBounds(capiSet, object.CAPIAutoscalerMax), release("4.22.1")), says: []string{"info"}},
+	{
+		rule: "autoscaling-lost", name: "Cluster API's keys before 5.0", edit: edits(withBounds(capiSet, object.CAPIAutoscalerMax), release("4.22.1")),
+		says: []string{"info"},
+	},
 	{rule: "autoscaling-lost", name: "Cluster API's keys in 5.0", edit: edits(withBounds(capiSet, object.CAPIAutoscalerMax), release("5.0.0"))},
-	{rule: "autoscaling-lost", name: "on Machine API", edit: withBounds(mapiSet)},
+	{rule: "autoscaling-lost", name: "on Machine API", edit: withBounds(mapiSet), also: []string{"outside-autoscaler-bounds"}},
 
-	{rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"}, says: []string{"info", "Cluster API runs 3 machines", "pre-drain hooks"}},
+	{
+		rule: "drain-skipped", name: "no label", recording: "stale-infra-metadata", also: []string{"metadata-drift"},
+		says: []string{"info", "Cluster API runs 3 machines", "pre-drain hooks"},
+	},
 	{rule: "drain-skipped", name: "a labelled master"},
 	{
 		rule: "drain-skipped", name: "the only labelled master is being deleted", says: []string{"info"},

@@ -124,7 +124,8 @@ func expectSilence(t *testing.T, s *fleet.Snapshot) {
 }
 
 func spell(f *drift.Finding) string {
-	return fmt.Sprintf("%s %s on %s at %s, want <%s> got <%s>: %s %s", f.Severity, f.Rule, f.Object, f.Field, f.Want, f.Got, f.Message, fmt.Sprint(f.Remedy, f.Commands))
+	return fmt.Sprintf("%s %s on %s at %s, want <%s> got <%s>: %s %s", f.Severity, f.Rule, f.Object, f.Field, f.Want, f.Got, f.Message,
+		fmt.Sprint(f.Remedy, f.Commands))
 }
 
 var (

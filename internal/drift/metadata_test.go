@@ -43,21 +43,33 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		says: []string{"on MAPI Machine", "spec.metadata.labels[team], want <a> got <>", "never heals", `{"spec":{"metadata":{"labels":{"team":"a"}}}}`},
 	},
 	{
-		name: "changed in a MAPI template", edit: edits(inMAPITemplate("team", "b"), onMAPIMachine("team", "a"), labelBy("nodelink-controller", object.Node, onMAPINode, "team", "a")),
+		name: "changed in a MAPI template",
+		edit: edits(inMAPITemplate("team", "b"), onMAPIMachine("team", "a"), labelBy("nodelink-controller", object.Node, onMAPINode, "team", "a")),
 		says: []string{"want <b> got <a>", "on the MAPI Machine, the CAPI mirror, the AWSMachine and the Node"},
 	},
-	{name: "on every level", edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a"), labelBy("nodelink-controller", object.Node, onMAPINode, "team", "a"))},
+	{
+		name: "on every level", edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a"),
+			labelBy("nodelink-controller", object.Node, onMAPINode, "team", "a")),
+	},
 	{name: "not yet on the Node", edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a")), says: []string{"on Node", "will heal"}},
 	{
-		name: "not on a Node that is not linked yet",
-		edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a"), joining(object.MAPIMachine, onMAPI, "Provisioned", 0), set(object.CAPIMachine, onMAPI, "status nodeRef", nil)),
+		name: "not on a Node that is not linked yet", also: []string{"node-not-linked"},
+		edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a"), joining(object.MAPIMachine, onMAPI, "Provisioned", 0),
+			set(object.CAPIMachine, onMAPI, "status nodeRef", nil)),
 	},
-	{name: "a masked value", edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a"), labelBy("nodelink-controller", object.Node, onMAPINode, "team", "xxxxx"))},
+	{
+		name: "a masked value", edit: edits(inMAPITemplate("team", "a"), onMAPIMachine("team", "a"),
+			labelBy("nodelink-controller", object.Node, onMAPINode, "team", "xxxxx")),
+	},
 
-	{name: "left on a Node by nodelink", edit: labelBy("nodelink-controller", object.Node, onMAPINode, "tier", "gold"), says: []string{"on Node", "left over", `"tier":null`}},
+	{
+		name: "left on a Node by nodelink", edit: labelBy("nodelink-controller", object.Node, onMAPINode, "tier", "gold"),
+		says: []string{"on Node", "left over", `"tier":null`},
+	},
 	{
 		name: "left on a Node by Cluster API's record",
-		edit: edits(withoutManagers, set(object.Node, capiOnlyNode, "metadata labels tier", "gold"), set(object.Node, capiOnlyNode, "metadata annotations "+object.LabelsFromMachine, "tier")),
+		edit: edits(withoutManagers, set(object.Node, capiOnlyNode, "metadata labels tier", "gold"),
+			set(object.Node, capiOnlyNode, "metadata annotations "+object.LabelsFromMachine, "tier")),
 		says: []string{"on Node", "will heal"},
 	},
 	{
@@ -91,12 +103,19 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 	{name: "put on a Node by a person", edit: labelBy("kubectl-label", object.Node, flippedNode, "tier", "gold")},
 	{name: "on a Node, with no record", edit: edits(withoutManagers, set(object.Node, flippedNode, "metadata labels tier", "gold"))},
 
-	{name: "left on an infra machine", edit: labelBy("manager", object.InfraMachine, capiOnly, "tier", ""), says: []string{"on AWSMachine", `got <"">`, "never heals"}},
-	{name: "on an infra machine, with no record", edit: set(object.InfraMachine, capiOnly, "metadata labels tier", "gold"), says: []string{"info ", "--include-unknown"}},
+	{
+		name: "left on an infra machine", edit: labelBy("manager", object.InfraMachine, capiOnly, "tier", ""),
+		says: []string{"on AWSMachine", `got <"">`, "never heals"},
+	},
+	{
+		name: "on an infra machine, with no record", edit: set(object.InfraMachine, capiOnly, "metadata labels tier", "gold"),
+		says: []string{"info ", "--include-unknown"},
+	},
 	{name: "put on an infra machine by a person", edit: labelBy("kubectl-label", object.InfraMachine, capiOnly, "tier", "gold")},
 	{
 		name: "from the infra template",
-		edit: edits(set(object.InfraTemplate, capiOnlySet, template+"metadata labels tier", "gold"), labelBy("manager", object.InfraMachine, capiOnly, "tier", "gold")),
+		edit: edits(set(object.InfraTemplate, capiOnlySet, template+"metadata labels tier", "gold"),
+			labelBy("manager", object.InfraMachine, capiOnly, "tier", "gold")),
 	},
 	{name: "left on a CAPI mirror", edit: labelBy("machine-api-migration", object.CAPIMachine, onMAPI, "tier", "gold"), says: []string{"on the CAPI mirror"}},
 	{name: "put on a CAPI mirror by a person", edit: labelBy("kubectl-label", object.CAPIMachine, onMAPI, "tier", "gold")},
@@ -119,12 +138,17 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 	},
 	{name: "a set's own key", edit: set(object.MAPISet, mapiSet, "metadata labels tier", "gold"), says: []string{"at metadata.labels[tier]", "will heal"}},
 
-	{name: "a provider's key, with no record", edit: edits(withoutManagers, set(object.CAPIMachine, capiOnly, "metadata annotations metal3.io/BareMetalHost", "a"),
-		set(object.Node, capiOnlyNode, "metadata annotations metal3.io/BareMetalHost", "a"))},
-	{name: "Cluster API's bookkeeping", edit: labelBy("capi-machineset", object.CAPIMachine, capiOnly, "in-place-updates.internal.cluster.x-k8s.io/pending", "")},
+	{name: "a provider's key, with no record",
+		edit: edits(withoutManagers, set(object.CAPIMachine, capiOnly, "metadata annotations metal3.io/BareMetalHost", "a"),
+			set(object.Node, capiOnlyNode, "metadata annotations metal3.io/BareMetalHost", "a"))},
+	{
+		name: "Cluster API's bookkeeping",
+		edit: labelBy("capi-machineset", object.CAPIMachine, capiOnly, "in-place-updates.internal.cluster.x-k8s.io/pending", ""),
+	},
 	{
 		name: "spot",
-		edit: edits(withoutManagers, onMAPIMachine("machine.openshift.io/interruptible-instance", ""), set(object.Node, flippedNode, "metadata labels cluster.x-k8s.io/interruptible", "")),
+		edit: edits(withoutManagers, onMAPIMachine("machine.openshift.io/interruptible-instance", ""),
+			set(object.Node, flippedNode, "metadata labels cluster.x-k8s.io/interruptible", "")),
 	},
 	{name: "not on a Node under OpenShift", edit: inCAPIOnlySet("team"), says: []string{"missing from the Node"}},
 	{name: "not on a Node under 4.18", edit: edits(inCAPIOnlySet("team"), release("4.18.9"))},
@@ -132,7 +156,8 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 
 	{
 		name: "a role changed in the template",
-		edit: edits(set(object.MAPISet, mapiSet, template+"metadata labels "+object.MAPITypeLabel, "infra"), set(object.MAPISet, mapiSet, template+"spec metadata", nil),
+		edit: edits(set(object.MAPISet, mapiSet, template+"metadata labels "+object.MAPITypeLabel, "infra"),
+			set(object.MAPISet, mapiSet, template+"spec metadata", nil),
 			set(object.CAPISet, mapiSet, template+"metadata labels "+infraRole, "")),
 		says: []string{"Machine API spells a role as", `"machine.openshift.io/cluster-api-machine-type":"infra"`},
 	},
@@ -140,19 +165,25 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		name: "the other of two roles after a flip back",
 		edit: edits(set(object.MAPISet, mapiSet, template+"spec metadata", nil), inMAPITemplate(infraRole, ""), onMAPIMachine(infraRole, ""),
 			set(object.Node, onMAPINode, "metadata labels", map[string]any{infraRole: "", object.MAPIClusterLabel: "demo-7xk2p"}),
-			set(object.MAPIMachine, onMAPI, "spec metadata labels", map[string]any{object.NodeRolePrefix + "worker": "", object.MAPIClusterLabel: "demo-7xk2p"}),
+			set(object.MAPIMachine, onMAPI, "spec metadata labels",
+				map[string]any{object.NodeRolePrefix + "worker": "", object.MAPIClusterLabel: "demo-7xk2p"}),
 			set(object.MAPIMachine, onMAPI, "metadata labels", map[string]any{object.MAPIRoleLabel: "infra", object.MAPITypeLabel: "infra"})),
 	},
 
 	{
 		name: "a hook",
-		edit: edits(set(object.MAPIMachine, onMAPI, "spec lifecycleHooks preDrain", raw(`[{"name":"backup","owner":"ops"}]`)), set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops")),
+		edit: edits(set(object.MAPIMachine, onMAPI, "spec lifecycleHooks preDrain", raw(`[{"name":"backup","owner":"ops"}]`)),
+			set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops")),
 	},
 	{name: "a hook left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops"), says: []string{hook, "would obey it"}},
-	{name: "a delete mark left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+object.CAPIDeleteMachine, "true"), says: []string{"would obey it"}},
+	{
+		name: "a delete mark left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+object.CAPIDeleteMachine, "true"),
+		says: []string{"would obey it"},
+	},
 	{
 		name: "a delete mark",
-		edit: edits(set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIDeleteMachine, "true"), set(object.CAPIMachine, onMAPI, "metadata annotations "+object.CAPIDeleteMachine, "true")),
+		edit: edits(set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIDeleteMachine, "true"),
+			set(object.CAPIMachine, onMAPI, "metadata annotations "+object.CAPIDeleteMachine, "true")),
 	},
 
 	{
@@ -195,7 +226,8 @@ var _ = addScenarios(withRule("role-not-on-nodes", []scenario{
 	},
 	{
 		name: "in both maps",
-		edit: edits(gateOff, set(object.MAPISet, emptySet, template+"metadata labels "+infraRole, ""), set(object.MAPISet, emptySet, template+nodeLabel+infraRole, "")),
+		edit: edits(gateOff, set(object.MAPISet, emptySet, template+"metadata labels "+infraRole, ""),
+			set(object.MAPISet, emptySet, template+nodeLabel+infraRole, "")),
 	},
 }))
 

@@ -30,12 +30,14 @@ var ownershipScenarios = []scenario{
 		says: []string{"want <demo-7xk2p> got <demo-7xk2p-1>", "The set has 4 machines for 1 replica", "l4jpk", "also why Synchronized is False"},
 	},
 	{
-		rule: "selector-mismatch", name: "an expression", says: []string{"spec.selector.matchExpressions", "team (the selector wants In a,b, and the label is absent)"},
+		rule: "selector-mismatch", name: "an expression",
+		says: []string{"spec.selector.matchExpressions", "team (the selector wants In a,b, and the label is absent)"},
 		edit: set(object.CAPISet, capiOnlySet, "spec selector matchExpressions", raw(`[{"key":"team","operator":"In","values":["a","b"]}]`)),
 	},
 	{
 		rule: "selector-mismatch", name: "a machine, which the set has replaced",
-		edit: edits(gateOff, set(object.MAPISet, mapiSet, "spec replicas", 0), set(object.MAPIMachine, onMAPI, "metadata labels "+object.MAPIClusterLabel, "other")),
+		edit: edits(gateOff, set(object.MAPISet, mapiSet, "spec replicas", 0),
+			set(object.MAPIMachine, onMAPI, "metadata labels "+object.MAPIClusterLabel, "other")),
 		says: []string{"on MAPI Machine", "want <demo-7xk2p> got <other>", "oc patch machines.machine.openshift.io/"},
 	},
 	{rule: "selector-mismatch", name: "Cluster API's extra key"},
@@ -51,26 +53,38 @@ var ownershipScenarios = []scenario{
 		rule: "surplus-machines", name: "built in place of one without a mirror", also: []string{"mirror-missing"},
 		edit: edits(replicas(2), remove(object.CAPIMachine, stayed)), says: []string{"Cluster API has no mirror of", stayed},
 	},
-	{rule: "surplus-machines", name: "one on its way out", edit: edits(replicas(2), set(object.CAPIMachine, flipped, "metadata deletionTimestamp", ago(time.Minute)))},
+	{
+		rule: "surplus-machines", name: "one on its way out",
+		edit: edits(replicas(2), set(object.CAPIMachine, flipped, "metadata deletionTimestamp", ago(time.Minute))),
+	},
 
 	{
 		rule: "set-growing", name: "still building", says: []string{"error", "keeps growing", flipped},
-		edit: edits(replicas(1), joining(object.CAPIMachine, flipped, "Provisioning", 0), set(object.MAPIMachine, flipped, "status nodeRef", nil)),
+		edit: edits(replicas(1), joining(object.CAPIMachine, flipped, "Provisioning", 0), set(object.MAPIMachine, flipped, "status nodeRef", nil),
+			remove(object.Node, flippedNode)),
 	},
 	{
 		rule: "set-growing", name: "a scale-up",
-		edit: edits(replicas(5), joining(object.CAPIMachine, flipped, "Provisioning", 0), set(object.MAPIMachine, flipped, "status nodeRef", nil)),
+		edit: edits(replicas(5), joining(object.CAPIMachine, flipped, "Provisioning", 0), set(object.MAPIMachine, flipped, "status nodeRef", nil),
+			remove(object.Node, flippedNode)),
 	},
 
-	{rule: "ownerless-machine", name: "labelled as a set's", edit: set(object.MAPIMachine, onMAPI, "metadata ownerReferences", nil), says: []string{"warning", "has no owner"}},
+	{
+		rule: "ownerless-machine", name: "labelled as a set's", edit: set(object.MAPIMachine, onMAPI, "metadata ownerReferences", nil),
+		says: []string{"warning", "has no owner"},
+	},
 	{rule: "ownerless-machine", name: "made by hand", edit: stray("bastion", ""), says: []string{"info"}},
 	{rule: "ownerless-machine", name: "masters"},
 	{
-		rule: "ownerless-machine", name: "of a machine pool",
-		edit: set(object.CAPIMachine, capiOnly, "metadata ownerReferences", raw(`[{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachinePool","name":"pool"}]`)),
+		rule: "ownerless-machine", name: "of a machine pool", also: []string{"missing-machines"},
+		edit: set(object.CAPIMachine, capiOnly, "metadata ownerReferences",
+			raw(`[{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachinePool","name":"pool"}]`)),
 	},
 
-	{rule: "duplicate-provider-id", name: "two machines", edit: stray("zz-copy", instanceOfOnMAPI), says: []string{instanceOfOnMAPI, "zz-copy claims the same"}},
+	{
+		rule: "duplicate-provider-id", name: "two machines", edit: stray("zz-copy", instanceOfOnMAPI),
+		says: []string{instanceOfOnMAPI, "zz-copy claims the same"},
+	},
 	{
 		rule: "duplicate-provider-id", name: "one of them deleting", says: []string{"zz-copy claims the same"},
 		edit: edits(stray("zz-copy", instanceOfOnMAPI), set(object.MAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute))),
@@ -82,7 +96,10 @@ var ownershipScenarios = []scenario{
 		rule: "dangling-reference", name: "another instance's Node", edit: set(object.Node, onMAPINode, "spec providerID", "aws:///us-east-2b/i-0aaa"),
 		says: []string{"whose providerID is aws:///us-east-2b/i-0aaa"},
 	},
-	{rule: "dangling-reference", name: "a template", edit: remove(object.InfraTemplate, capiOnlySet), says: []string{"error", "spec.template.spec.infrastructureRef"}},
+	{
+		rule: "dangling-reference", name: "a template", edit: remove(object.InfraTemplate, capiOnlySet),
+		says: []string{"error", "spec.template.spec.infrastructureRef"},
+	},
 	{rule: "dangling-reference", name: "a mirror's infra machine", edit: remove(object.InfraMachine, onMAPI), says: []string{"warning", "recreates"}},
 	{rule: "dangling-reference", name: "an owner", edit: remove(object.CAPISet, capiOnlySet), says: []string{"metadata.ownerReferences"}},
 	{

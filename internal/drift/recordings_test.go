@@ -33,7 +33,8 @@ func gateOff(c *fixture.Cluster) {
 	}
 	for _, u := range c.Items {
 		if role := fixture.RoleOf(u); role == object.MAPISet || role == object.MAPIMachine {
-			for _, path := range []string{"spec.authoritativeAPI", "spec.template.spec.authoritativeAPI", "status.authoritativeAPI", "status.synchronizedGeneration", "status.conditions"} {
+			for _, path := range []string{"spec.authoritativeAPI", "spec.template.spec.authoritativeAPI", "status.authoritativeAPI",
+				"status.synchronizedGeneration", "status.conditions"} {
 				unstructured.RemoveNestedField(u.Object, strings.Split(path, ".")...)
 			}
 		}
@@ -89,7 +90,8 @@ func TestEveryFaultIsNamed(t *testing.T) {
 					return r.Kind == fault.Kind && r.Group() == fault.APIGroup && r.Name == fault.Name
 				}
 				if !slices.ContainsFunc(found, func(f *drift.Finding) bool {
-					return (is(f.Object) || slices.ContainsFunc(f.Related, is)) && strings.Contains(strings.ToLower(f.Field+" "+f.Message), strings.ToLower(fault.Keyword))
+					return (is(f.Object) || slices.ContainsFunc(f.Related, is)) && strings.Contains(strings.ToLower(f.Field+" "+f.Message),
+						strings.ToLower(fault.Keyword))
 				}) {
 					t.Errorf("%s %s: nothing names %+v", recording, name, fault)
 				}
@@ -128,8 +130,9 @@ func TestNothingElseIsNamed(t *testing.T) {
 	t.Parallel()
 	for recording, want := range map[string][]string{
 		"config-rollout": {"config-late-node " + lateJoiner},
-		"flip-blocked":   {"sync-failed infra-us-east-2c", "flip-blocked infra-us-east-2c", "flip-blocked infra-us-east-2c-mx45m", "flip-stuck worker-us-east-2b-4wsgw"},
-		"host-affinity":  {"sync-failed host-any", "dedicated-host host-pinned"},
+		"flip-blocked": {"sync-failed infra-us-east-2c", "flip-blocked infra-us-east-2c", "flip-blocked infra-us-east-2c-mx45m",
+			"flip-stuck worker-us-east-2b-4wsgw"},
+		"host-affinity": {"sync-failed host-any", "dedicated-host host-pinned"},
 		"mapi-template-edit": slices.Concat([]string{"sync-failed worker-us-east-2a"}, slices.Repeat([]string{"placement-drift worker-us-east-2b-qmfhk"}, 3),
 			drifted("worker-us-east-2a-8nfmr worker-us-east-2a-rqksv",
 				"team", "shift", "tier", "example.com/owner", "example.com/runbook", "example.com/ticket", "workload", "gpu", "disk", "dedicated")),
@@ -207,7 +210,8 @@ func TestPartsOfAHealthyClusterAreSilent(t *testing.T) {
 		partial = append(partial, object.Health{Kind: h.Kind, State: object.Partial})
 	}
 	for i, o := range objects {
-		cut, err := object.Decode(fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,"metadata":{"name":%q,"namespace":%q}}`, o.APIVersion, o.Kind, o.Name, o.Namespace))
+		cut, err := object.Decode(fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,"metadata":{"name":%q,"namespace":%q}}`, o.APIVersion, o.Kind, o.Name,
+			o.Namespace))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -249,14 +253,16 @@ func recorded(objects []*object.Object, kinds []object.Health, now time.Time) *f
 
 func TestPublicClustersAreSilent(t *testing.T) {
 	t.Parallel()
-	root, clusters := filepath.Join(fixture.Reference(t), "public"), 0
+	root := filepath.Join(fixture.Reference(t), "public")
+	clusters := 0
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		t.Run(strings.TrimPrefix(path, root), func(t *testing.T) {
 			d, err := dump.Load(t.Context(), []string{path}, dump.Options{})
-			switch whole := strings.Contains(path, "must-gather-clean"); {
+			whole := strings.Contains(path, "must-gather-clean")
+			switch {
 			case whole && err != nil:
 				t.Fatal(err)
 			case err != nil:
@@ -297,7 +303,8 @@ func TestDemoShowsItsFaultsAndNoOthers(t *testing.T) {
 	}
 	slices.Sort(got)
 	slices.Sort(want)
-	if got = slices.Compact(got); !slices.Equal(got, want) {
+	got = slices.Compact(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("\n got %q\nwant %q", got, want)
 	}
 }

@@ -42,7 +42,7 @@ func (r *report) infraReference(p *join.Pair) {
 	case p.CAPI.Machine != nil:
 		f.Remedy = "Restore it from a backup, or replace the machine and check that its instance is gone. A new " + ref.Kind + " would launch another instance."
 	case p.CAPI.Owner("MachineDeployment") != "":
-		f.Remedy = "Recreate it, or point the template of MachineDeployment " + p.CAPI.Owner("MachineDeployment") + " at one that exists, which starts a rollout."
+		f.Remedy = "Recreate it, or point the template of MachineDeployment " + p.CAPI.Owner("MachineDeployment") + " at another, which starts a rollout."
 	default:
 		f.Remedy = "Recreate it, or point the reference at one that exists."
 	}

@@ -97,7 +97,8 @@ func (r *report) machineSync(s *join.Pair, m *join.Machine) {
 		r.pairAtRest(&m.Pair)
 		r.add(r.syncFailure(&m.Pair))
 	case m.MAPI == nil:
-		if inMirroredSet && r.Listed(object.MAPIMachine, "") {
+		isMirror := m.Side == object.MAPI
+		if (inMirroredSet || isMirror) && r.Listed(object.MAPIMachine, "") {
 			r.missingCopy(&m.Pair, "The sync controller mirrors machines older than their set's mirror only when it restarts. Restart its pod.")
 		}
 	case m.CAPI == nil && inMirroredSet && m.Synchronized().Type == "" && m.ProviderID() != "":

@@ -20,8 +20,10 @@ func syncFails(role object.Role, suffix, reason, message string) edit {
 var syncScenarios = []scenario{
 	{
 		rule: "sync-failed", name: "a taint in a template",
-		edit: edits(set(object.MAPISet, emptySet, template+"spec taints", raw(taint)), syncFails(object.MAPISet, emptySet, "FailedToConvertMAPIMachineSetToCAPI", "no")),
-		says: []string{"error", "The field spec.template.spec.taints has dedicated=db:NoSchedule, and taints do not convert.", "oc edit machinesets.machine.openshift.io/"},
+		edit: edits(set(object.MAPISet, emptySet, template+"spec taints", raw(taint)),
+			syncFails(object.MAPISet, emptySet, "FailedToConvertMAPIMachineSetToCAPI", "no")),
+		says: []string{"error", "The field spec.template.spec.taints has dedicated=db:NoSchedule, and taints do not convert.",
+			"oc edit machinesets.machine.openshift.io/"},
 	},
 	{
 		rule: "sync-failed", name: "machines point to their set", recording: "flip-blocked", also: []string{"flip-blocked", "flip-stuck"},
@@ -33,7 +35,8 @@ var syncScenarios = []scenario{
 	},
 	{
 		rule: "sync-failed", name: "a cause on the Cluster API side",
-		edit: edits(set(object.CAPIMachine, flipped, "spec deletion nodeDrainTimeoutSeconds", 60), syncFails(object.MAPIMachine, flipped, "FailedToConvertCAPIMachineToMAPI", "no")),
+		edit: edits(set(object.CAPIMachine, flipped, "spec deletion nodeDrainTimeoutSeconds", 60),
+			syncFails(object.MAPIMachine, flipped, "FailedToConvertCAPIMachineToMAPI", "no")),
 		says: []string{"on CAPI Machine", "at spec.deletion.nodeDrainTimeoutSeconds", "got <60>"},
 	},
 	{
@@ -70,7 +73,10 @@ var syncScenarios = []scenario{
 		rule: "sync-stale", name: "Unknown for long",
 		edit: condition(object.MAPIMachine, flipped, object.Synchronized, "Unknown", "AuthoritativeAPIChanged", ""), says: []string{"has stayed Unknown"},
 	},
-	{rule: "sync-stale", name: "Unknown for a moment", edit: conditionSince(time.Second, object.MAPIMachine, flipped, object.Synchronized, "Unknown", "AuthoritativeAPIChanged", "")},
+	{
+		rule: "sync-stale", name: "Unknown for a moment",
+		edit: conditionSince(time.Second, object.MAPIMachine, flipped, object.Synchronized, "Unknown", "AuthoritativeAPIChanged", ""),
+	},
 	{rule: "sync-stale", name: "the mirror's generation", edit: set(object.MAPISet, capiSet, "metadata generation", 9)},
 	{rule: "sync-stale", name: "a trimmed generation", edit: set(object.CAPISet, capiSet, "metadata generation", nil)},
 
@@ -102,9 +108,16 @@ var syncScenarios = []scenario{
 		edit: edits(remove(object.CAPIMachine, onMAPI), condition(object.MAPIMachine, onMAPI, object.Synchronized, "", "", "")), says: []string{"warning"},
 	},
 	{rule: "mirror-missing", name: "a MAPI mirror", edit: remove(object.MAPIMachine, flipped), says: []string{"warning", "only when it restarts"}},
-	{rule: "mirror-missing", name: "the authoritative CAPI copy", edit: remove(object.CAPIMachine, flipped), says: []string{"error", "nothing runs it"}},
-	{rule: "mirror-missing", name: "the authoritative MAPI copy", edit: remove(object.MAPIMachine, onMAPI), says: []string{"error", "its Machine API copy is missing"}},
+	{
+		rule: "mirror-missing", name: "the authoritative CAPI copy",
+		edit: edits(remove(object.CAPIMachine, flipped), remove(object.InfraMachine, flipped)), says: []string{"error", "nothing runs it"},
+	},
+	{
+		rule: "mirror-missing", name: "the authoritative MAPI copy", edit: remove(object.MAPIMachine, onMAPI),
+		says: []string{"error", "its Machine API copy is missing"},
+	},
 	{rule: "mirror-missing", name: "the authoritative MAPI set", edit: remove(object.MAPISet, mapiSet), says: []string{"error", "on CAPI MachineSet"}},
+	{rule: "mirror-missing", name: "an authoritative master", edit: remove(object.MAPIMachine, "master-1"), says: []string{"error", "nothing runs it"}},
 	{rule: "mirror-missing", name: "a forbidden kind", forbidden: []object.Role{object.CAPIMachine}},
 
 	{
@@ -117,7 +130,8 @@ var syncScenarios = []scenario{
 	},
 	{
 		rule: "mirror-terminating", name: "a deletion from the authoritative side",
-		edit: edits(set(object.MAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute)), set(object.CAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute))),
+		edit: edits(set(object.MAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute)),
+			set(object.CAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute))),
 	},
 
 	{
@@ -128,14 +142,18 @@ var syncScenarios = []scenario{
 		rule: "pause-mismatch", name: "both", edit: set(object.CAPISet, capiSet, "metadata annotations "+object.CAPIPaused, ""),
 		says: []string{"Both sides are paused", "oc annotate machinesets.cluster.x-k8s.io/", "cluster.x-k8s.io/paused-"},
 	},
-	{rule: "pause-mismatch", name: "a MAPI mirror that runs", edit: condition(object.MAPIMachine, flipped, object.Paused, "False", "", ""), says: []string{"Neither"}},
+	{
+		rule: "pause-mismatch", name: "a MAPI mirror that runs", edit: condition(object.MAPIMachine, flipped, object.Paused, "False", "", ""),
+		says: []string{"Neither"},
+	},
 	{rule: "pause-mismatch", name: "a provider that does not confirm", edit: condition(object.InfraMachine, onMAPI, object.Paused, "", "", "")},
 	{rule: "pause-mismatch", name: "a set without a mirror", edit: set(object.CAPISet, capiOnlySet, "metadata annotations "+object.CAPIPaused, "")},
 }
 
 // migrating holds a MAPI machine in Migrating on its way to Cluster API.
 func migrating(requested object.Side, generationsAhead int) edit {
-	return edits(set(object.MAPIMachine, onMAPI, "spec authoritativeAPI", requested), set(object.MAPIMachine, onMAPI, "metadata generation", 5+generationsAhead),
+	return edits(set(object.MAPIMachine, onMAPI, "spec authoritativeAPI", requested),
+		set(object.MAPIMachine, onMAPI, "metadata generation", 5+generationsAhead),
 		set(object.MAPIMachine, onMAPI, "status", map[string]any{"authoritativeAPI": object.Migrating, "synchronizedGeneration": 5}))
 }
 
@@ -164,7 +182,10 @@ var flipScenarios = []scenario{
 	{rule: "flip-stuck", name: "a flip that cannot finish", edit: migrating(object.MAPI, 1), also: []string{"flip-wedged"}},
 
 	{rule: "flip-wedged", name: "reverted on the way to Cluster API", edit: migrating(object.MAPI, 1), says: []string{"was reverted", "--subresource=status"}},
-	{rule: "flip-wedged", name: "edited on the way to Cluster API", edit: migrating(object.CAPI, 1), says: []string{"the spec was edited", "--subresource=status"}},
+	{
+		rule: "flip-wedged", name: "edited on the way to Cluster API", edit: migrating(object.CAPI, 1),
+		says: []string{"the spec was edited", "--subresource=status"},
+	},
 	{
 		rule: "flip-wedged", name: "reverted on the way to Machine API", recording: "flip-blocked", also: []string{"flip-blocked", "sync-failed"},
 		edit: set(object.MAPIMachine, "4wsgw", "spec authoritativeAPI", object.CAPI), says: []string{"ask for MachineAPI again", "Do not patch the status"},

@@ -57,7 +57,8 @@ func TestMachineDrain(t *testing.T) {
 	const deleted = `{"metadata":{"deletionTimestamp":"2026-12-25T02:59:00Z"}}`
 	const onCAPI, onMAPI = "tkpcx", "m7z6z"
 	masterLeaving := patched(object.CAPIMachine, "master-0", deleted)
-	controlPlaneRef := patched(object.CAPICluster, "", `{"spec":{"controlPlaneRef":{"apiGroup":"controlplane.cluster.x-k8s.io","kind":"ROSAControlPlane","name":"cp"}}}`)
+	controlPlaneRef := patched(object.CAPICluster, "",
+		`{"spec":{"controlPlaneRef":{"apiGroup":"controlplane.cluster.x-k8s.io","kind":"ROSAControlPlane","name":"cp"}}}`)
 	managed := func(c *fixture.Cluster) {
 		c.Items = append(c.Items, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "controlplane.cluster.x-k8s.io/v1beta2",
@@ -82,7 +83,10 @@ func TestMachineDrain(t *testing.T) {
 		{"a control plane out of sight", onCAPI, object.CAPI, []change{masterLeaving, controlPlaneRef}, predict.DrainUnknown, false},
 		{"a deleting Cluster", onCAPI, object.CAPI, []change{patched(object.CAPICluster, "", deleted)}, predict.ClusterDeleting, true},
 		{"MAPI's annotation", onMAPI, object.MAPI, []change{annotated(object.MAPIMachine, onMAPI, object.MAPISkipDrain, "")}, predict.ExcludedInMAPI, true},
-		{"MAPI's annotation after a flip", onMAPI, object.CAPI, []change{annotated(object.MAPIMachine, onMAPI, object.MAPISkipDrain, "")}, predict.Drained, false},
+		{
+			"MAPI's annotation after a flip", onMAPI, object.CAPI, []change{annotated(object.MAPIMachine, onMAPI, object.MAPISkipDrain, "")},
+			predict.Drained, false,
+		},
 		{"CAPI's annotation", onCAPI, object.CAPI, []change{annotated(object.CAPIMachine, onCAPI, object.CAPISkipDrain, "")}, predict.ExcludedInCAPI, false},
 	} {
 		s := mixedCluster(t, test.changes)
@@ -121,7 +125,8 @@ func TestSetAutoscaling(t *testing.T) {
 
 func TestBootPoolAndUserData(t *testing.T) {
 	t.Parallel()
-	for secret, want := range map[string]string{"worker-user-data": "worker", "master-user-data": "master", "gpu-user-data": "worker", "windows-user-data": ""} {
+	for secret, want := range map[string]string{"worker-user-data": "worker", "master-user-data": "master", "gpu-user-data": "worker",
+		"windows-user-data": ""} {
 		patch := `{"spec":{"template":{"spec":{"providerSpec":{"value":{"userDataSecret":{"name":"` + secret + `"}}}}}}}`
 		s := mixedCluster(t, []change{patched(object.MAPISet, mapiSet, patch)})
 		set := s.Set(join.ID{Name: mapiSet}).Set

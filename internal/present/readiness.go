@@ -50,11 +50,7 @@ func (l Renderer) Readiness(r readiness.Report, short func(string) string) []can
 		lines = append(lines, nil)
 	}
 	for _, cause := range r.Causes() {
-		title := map[readiness.Verdict]canvas.Line{
-			readiness.Blocked: canvas.Of(themes.Error, l.Error+" "+cause.Title), readiness.Risky: canvas.Of(themes.Drift, l.Warning+" "+cause.Title),
-			readiness.Ready: canvas.Of(themes.OK, l.OK+" "+cause.Title), readiness.Done: canvas.Faint(l.OK + " " + cause.Title),
-		}[cause.Verdict]
-		lines = append(lines, title.Bold())
+		lines = append(lines, l.causeTitle(cause).Bold())
 		for _, c := range cause.Cases {
 			lines = append(lines, l.columns(Targets(c.Objects, short))...)
 			if c.Reason.Code != "" {
@@ -64,6 +60,19 @@ func (l Renderer) Readiness(r readiness.Report, short func(string) string) []can
 		}
 	}
 	return lines
+}
+
+func (l Renderer) causeTitle(cause readiness.Cause) canvas.Line {
+	switch cause.Verdict {
+	case readiness.Blocked:
+		return canvas.Of(themes.Error, l.Error+" "+cause.Title)
+	case readiness.Risky:
+		return canvas.Of(themes.Drift, l.Warning+" "+cause.Title)
+	case readiness.Ready:
+		return canvas.Of(themes.OK, l.OK+" "+cause.Title)
+	default:
+		return canvas.Faint(l.OK + " " + cause.Title)
+	}
 }
 
 // columns lists names side by side, as many as fit.

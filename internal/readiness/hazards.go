@@ -23,7 +23,8 @@ func (a *assessment) setHazards(g *fleet.Group) {
 			"Copy the Secret there first, with its userData under the key value, and format: ignition.")
 	}
 	if tool := cmp.Or(predict.ManagedBy(a.MAPI), predict.ManagedBy(a.Shown())); tool != "" {
-		a.add(ManagedBy, "spec.authoritativeAPI", tool+" manages the set and may undo the flip. A request that is reverted while Migrating leaves the set stuck",
+		a.add(ManagedBy, "spec.authoritativeAPI",
+			tool+" manages the set and may undo the flip. A request that is reverted while Migrating leaves the set stuck",
 			"Make the change in "+tool+", or stop it from managing the set first.")
 	}
 }
@@ -123,6 +124,7 @@ func (a *assessment) staleKeys(matrix drift.Matrix, source drift.Level, path str
 			continue
 		}
 		a.add(StaleKeys, path+"."+row.Kind+"s["+row.Key+"]",
-			fmt.Sprintf("The %s %s=%q would take effect: the mirror still has it, though the authoritative side does not", row.Kind, row.Key, mirror.Value), remedy)
+			fmt.Sprintf("The %s %s=%q would take effect: the mirror still has it, though the authoritative side does not", row.Kind, row.Key,
+				mirror.Value), remedy)
 	}
 }

@@ -106,7 +106,8 @@ func (a *assessment) blockedBySet(set *join.Pair) {
 		return
 	}
 	if set.Synchronized().False() || len(predict.Obstacles(a.cluster, set, set.Side)) > 0 {
-		a.add(SetBlocked, "metadata.ownerReferences", "The machine cannot be mirrored before its set is, and "+set.Name+" does not convert", "Fix the set first.")
+		a.add(SetBlocked, "metadata.ownerReferences", "The machine cannot be mirrored before its set is, and "+set.Name+" does not convert",
+			"Fix the set first.")
 	}
 }
 

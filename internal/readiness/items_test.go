@@ -34,17 +34,22 @@ func release(version string) patch {
 // onPlatform replaces the stock set's providerSpec.
 func onPlatform(value string) []patch { return append(inProvider("null"), inProvider(value)...) }
 
-const openStack = `{"kind":"OpenstackProviderSpec","apiVersion":"machine.openshift.io/v1alpha1","flavor":"m1.large","image":"rhcos","userDataSecret":{"name":"worker-user-data"}}`
+const openStack = `{"kind":"OpenstackProviderSpec","apiVersion":"machine.openshift.io/v1alpha1","flavor":"m1.large","image":"rhcos",
+	"userDataSecret":{"name":"worker-user-data"}}`
 
 // capiOnOpenStack turns the flipped set into one of OpenStack.
 var capiOnOpenStack = []patch{
 	{object.InfraTemplate, "260e35de", `{"spec":null}`},
-	{object.InfraTemplate, "260e35de", `{"kind":"OpenStackMachineTemplate","spec":{"template":{"spec":{"flavor":"m1.large","image":{"filter":{"name":"rhcos"}}}}}}`},
+	{
+		object.InfraTemplate, "260e35de",
+		`{"kind":"OpenStackMachineTemplate","spec":{"template":{"spec":{"flavor":"m1.large","image":{"filter":{"name":"rhcos"}}}}}}`,
+	},
 	{object.CAPISet, capiSet, `{"spec":{"template":{"spec":{"infrastructureRef":{"kind":"OpenStackMachineTemplate"}}}}}`},
 }
 
 // flippedBack is the labelled master after a flip back, which leaves the label only on its mirror.
-var flippedBack = []patch{{object.MAPIMachine, "master-0", `{"spec":{"authoritativeAPI":"MachineAPI"},"status":{"authoritativeAPI":"MachineAPI","synchronizedGeneration":4}}`}}
+var flippedBack = []patch{{object.MAPIMachine, "master-0",
+	`{"spec":{"authoritativeAPI":"MachineAPI"},"status":{"authoritativeAPI":"MachineAPI","synchronizedGeneration":4}}`}}
 
 var capiTaint = patch{object.CAPISet, capiSet, `{"spec":{"template":{"spec":` + taints + `}}}`}
 
@@ -75,14 +80,18 @@ var items = []struct {
 	{name: "already there", of: capiSet, verdict: done},
 	{name: "never left", of: stockSet, gate: either, back: true, verdict: done},
 
-	{of: stockSet, gate: either, patches: onPlatform(`{"kind":"AzureMachineProviderSpec"}`), verdict: blocked, codes: "no-sync-controller", says: "no converter for Azure"},
+	{
+		of: stockSet, gate: either, patches: onPlatform(`{"kind":"AzureMachineProviderSpec"}`), verdict: blocked, codes: "no-sync-controller",
+		says: "no converter for Azure",
+	},
 	{name: "4.19", of: stockSet, gate: off, patches: append(onPlatform(openStack), release("4.19.2")), verdict: blocked, codes: "no-sync-controller"},
 	{of: capiSet, back: true, patches: capiOnOpenStack, verdict: blocked, codes: "no-reverse-sync", says: "From OpenShift 4.22 on"},
 	{of: "capi-only-us-east-2c", back: true, verdict: blocked, codes: "no-mapi-twin"},
 	{of: "master-0", recording: "masters-cpms", gate: either, verdict: blocked, codes: "control-plane-set"},
 	{
 		of: stockSet, gate: either, verdict: blocked, codes: "owner", says: "The set is owned by MachinePool p",
-		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"ownerReferences":[{"apiVersion":"hive.openshift.io/v1","kind":"MachinePool","name":"p"}]}}`}},
+		patches: []patch{{object.MAPISet, stockSet,
+			`{"metadata":{"ownerReferences":[{"apiVersion":"hive.openshift.io/v1","kind":"MachinePool","name":"p"}]}}`}},
 	},
 	{
 		of: stockSet, gate: either, patches: inTemplate(taints), verdict: blocked, codes: "taints",
@@ -99,15 +108,22 @@ var items = []struct {
 	{of: capiSet, recording: "selector-mismatch", gate: either, verdict: blocked, codes: "selector", says: "demo-7xk2p-1"},
 	{
 		name: "once converted", of: stockSet, gate: either, verdict: blocked, codes: "selector", says: "once converted",
-		patches: []patch{{object.MAPISet, stockSet, `{"spec":{"selector":{"matchExpressions":[{"key":"machine.openshift.io/cluster-api-machine-role","operator":"Exists"}]}}}`}},
+		patches: []patch{{object.MAPISet, stockSet,
+			`{"spec":{"selector":{"matchExpressions":[{"key":"machine.openshift.io/cluster-api-machine-role","operator":"Exists"}]}}}`}},
 	},
 	{of: "mx45m", recording: "flip-blocked", gate: either, verdict: blocked, codes: "taints set-blocked"},
 	{of: mapiMachine, gate: either, patches: onMachine(`{"status":{"phase":"Provisioning"}}`), verdict: blocked, codes: "provisioning"},
 	{of: mapiMachine, gate: either, patches: onMachine(`{"status":{"phase":"Failed"}}`), verdict: blocked, codes: "failed"},
 	{of: mapiMachine, gate: either, patches: onMachine(terminating), verdict: blocked, codes: "deleting"},
 	{name: "a set", of: stockSet, gate: either, patches: []patch{{object.MAPISet, stockSet, terminating}}, verdict: blocked, codes: "deleting"},
-	{of: mapiMachine, patches: []patch{{object.InfraMachine, mapiMachine, terminating}}, verdict: blocked, codes: "mirror-terminating", says: "destroy the instance"},
-	{name: "the CAPI Machine", of: mapiMachine, patches: []patch{{object.CAPIMachine, mapiMachine, terminating}}, verdict: blocked, codes: "mirror-terminating"},
+	{
+		of: mapiMachine, patches: []patch{{object.InfraMachine, mapiMachine, terminating}}, verdict: blocked, codes: "mirror-terminating",
+		says: "destroy the instance",
+	},
+	{
+		name: "the CAPI Machine", of: mapiMachine, patches: []patch{{object.CAPIMachine, mapiMachine, terminating}}, verdict: blocked,
+		codes: "mirror-terminating",
+	},
 	{name: "a set's", of: stockSet, patches: []patch{{object.CAPISet, stockSet, terminating}}, verdict: blocked, codes: "mirror-terminating"},
 	{of: "4wsgw", recording: "flip-blocked", verdict: blocked, codes: "migrating"},
 	{of: "host-any", recording: "host-affinity", back: true, verdict: blocked, codes: "not-synchronized", says: "tenancy"},
@@ -122,9 +138,13 @@ var items = []struct {
 	},
 	{
 		of: stockSet, gate: either, verdict: risky, codes: "autoscaling", says: "Autoscaling (0-4) will likely stop",
-		patches: []patch{{object.MAPISet, stockSet, `{"metadata":{"annotations":{"` + object.MAPIAutoscalerMin + `":"0","` + object.MAPIAutoscalerMax + `":"4"}}}`}},
+		patches: []patch{{object.MAPISet, stockSet,
+			`{"metadata":{"annotations":{"` + object.MAPIAutoscalerMin + `":"0","` + object.MAPIAutoscalerMax + `":"4"}}}`}},
 	},
-	{of: stockSet, gate: off, patches: inProvider(`{"userDataSecret":{"name":"worker-user-data-managed"}}`), verdict: risky, codes: "user-data", says: "probably not boot"},
+	{
+		of: stockSet, gate: off, patches: inProvider(`{"userDataSecret":{"name":"worker-user-data-managed"}}`), verdict: risky, codes: "user-data",
+		says: "probably not boot",
+	},
 	{
 		of: mapiMachine, gate: off, verdict: risky, codes: "node-labels", says: "Node would probably gain node-role.kubernetes.io/infra",
 		patches: onMachine(`{"metadata":{"labels":{"` + object.MAPIRoleLabel + `":"infra","` + object.MAPITypeLabel + `":"infra"}}}`),
@@ -136,8 +156,14 @@ var items = []struct {
 			{object.ConfigPool, "master", `{"spec":{"nodeSelector":{"matchLabels":{"node-role.kubernetes.io/master":null,"size":"big"}}}}`},
 		},
 	},
-	{of: mapiMachine, patches: []patch{{object.CAPIMachine, mapiMachine, `{"metadata":{"labels":{"tier":"gold"}}}`}}, verdict: risky, codes: "stale-keys", says: `tier="gold"`},
-	{name: "a template", of: "migrated-us-east-2c", recording: "stale-infra-metadata", back: true, verdict: risky, codes: "stale-keys", says: "spec.template.metadata.labels[tier]"},
+	{
+		of: mapiMachine, patches: []patch{{object.CAPIMachine, mapiMachine, `{"metadata":{"labels":{"tier":"gold"}}}`}}, verdict: risky,
+		codes: "stale-keys", says: `tier="gold"`,
+	},
+	{
+		name: "a template", of: "migrated-us-east-2c", recording: "stale-infra-metadata", back: true, verdict: risky, codes: "stale-keys",
+		says: "spec.template.metadata.labels[tier]",
+	},
 	{
 		name: "a hook", of: mapiMachine, verdict: risky, codes: "stale-keys", says: "would obey it",
 		patches: []patch{{object.CAPIMachine, mapiMachine, `{"metadata":{"annotations":{"` + object.PreDrainHookPrefix + `backup":"ops"}}}`}},
@@ -170,11 +196,17 @@ var items = []struct {
 		of: capiSet, recording: "healthy-mapi", gate: off, verdict: risky, codes: "delete-order", says: "Newest will change meaning",
 		patches: []patch{{object.MAPISet, capiSet, `{"spec":{"deletePolicy":"Newest"}}`}},
 	},
-	{name: "Oldest with one machine", of: mapiSet, gate: off, patches: []patch{{object.MAPISet, mapiSet, `{"spec":{"deletePolicy":"Oldest"}}`}}, verdict: ready},
+	{
+		name: "Oldest with one machine", of: mapiSet, gate: off, patches: []patch{{object.MAPISet, mapiSet, `{"spec":{"deletePolicy":"Oldest"}}`}},
+		verdict: ready,
+	},
 	{of: stockSet, gate: off, patches: onPlatform(openStack), verdict: risky, codes: "no-way-back", says: "could not be flipped back"},
 	{name: "OpenStack before 4.22", of: stockSet, gate: off, patches: append(onPlatform(openStack), release("4.21.0")), verdict: ready},
 	{of: mapiMachine, back: true, patches: onMachine(`{"spec":{"authoritativeAPI":"ClusterAPI"}}`), verdict: risky, codes: "flip-pending"},
 	{name: "the infra machine", of: mapiMachine, forbidden: []object.Role{object.InfraMachine}, verdict: risky, codes: "unverified"},
 	{name: "the MAPI copy", of: capiSet, back: true, forbidden: []object.Role{object.MAPISet}, verdict: risky, codes: "unverified"},
-	{name: "a malformed set", of: stockSet, gate: either, patches: []patch{{object.MAPISet, stockSet, `{"spec":{"replicas":"two"}}`}}, verdict: risky, codes: "unverified"},
+	{
+		name: "a malformed set", of: stockSet, gate: either, patches: []patch{{object.MAPISet, stockSet, `{"spec":{"replicas":"two"}}`}},
+		verdict: risky, codes: "unverified",
+	},
 }

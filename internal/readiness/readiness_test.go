@@ -49,7 +49,8 @@ func snapshot(t *testing.T, recording string, g gate, patches []patch, forbidden
 	c.Patch(object.FeatureGate, "", `{"status":null}`)
 	for _, u := range c.Items {
 		if role := fixture.RoleOf(u); role == object.MAPISet || role == object.MAPIMachine {
-			for _, path := range []string{"spec.authoritativeAPI", "spec.template.spec.authoritativeAPI", "status.authoritativeAPI", "status.synchronizedGeneration", "status.conditions"} {
+			for _, path := range []string{"spec.authoritativeAPI", "spec.template.spec.authoritativeAPI", "status.authoritativeAPI",
+				"status.synchronizedGeneration", "status.conditions"} {
 				unstructured.RemoveNestedField(u.Object, strings.Split(path, ".")...)
 			}
 		}
@@ -198,7 +199,8 @@ func TestEveryRecordingIsAssessedWithAnyKindForbidden(t *testing.T) {
 					t.Errorf("%s has %d items for %+v", recording, len(report.Items), s.Totals)
 				}
 				for _, item := range report.Items {
-					if plain := item.Verdict == readiness.Ready || item.Verdict == readiness.Done; plain != (codesOf(t, item.Reasons) == "") || item.Reasons == nil {
+					if plain := item.Verdict == readiness.Ready || item.Verdict == readiness.Done; plain != (codesOf(t,
+						item.Reasons) == "") || item.Reasons == nil {
 						t.Errorf("%s: %+v", recording, item)
 					}
 				}

@@ -94,11 +94,11 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 			set(object.Node, onMAPINode, "metadata", raw(`{"labels":{"team":"xx","node-role.kubernetes.io/worker":""},"annotations":{"owner":""}}`))),
 	},
 	{
-		name: "a deployment's template that has not reached its set", edit: underDeployment(`{"team":"a"}`, ""),
+		name: "a deployment's template that has not reached its set", edit: withDeploymentLabels(`{"team":"a"}`, ""),
 		says: []string{"MachineDeployment", "spec.template.metadata.labels[team], want <a> got <>", "never in the set's"},
 	},
-	{name: "a deployment's old set", edit: underDeployment(`{"team":"a"}`, "v1.99.0")},
-	{name: "a deployment that agrees with its set", edit: underDeployment(`{}`, "")},
+	{name: "a deployment's old set", edit: withDeploymentLabels(`{"team":"a"}`, "v1.99.0")},
+	{name: "a deployment that agrees with its set", edit: withDeploymentLabels(`{}`, "")},
 	{name: "put on a Node by another operator named manager", edit: labelBy("manager", object.Node, onMAPINode, "tier", "gold")},
 	{name: "put on a Node by a person", edit: labelBy("kubectl-label", object.Node, flippedNode, "tier", "gold")},
 	{name: "on a Node, with no record", edit: edits(withoutManagers, set(object.Node, flippedNode, "metadata labels tier", "gold"))},
@@ -206,8 +206,8 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 	{name: "a Node's own taint", edit: set(object.Node, onMAPINode, "spec taints", raw(taint))},
 })
 
-// underDeployment gives capiOnlySet a MachineDeployment whose template has more labels, and perhaps another version.
-func underDeployment(labels, version string) edit {
+// withDeploymentLabels gives capiOnlySet a MachineDeployment whose template has more labels, and perhaps another version.
+func withDeploymentLabels(labels, version string) edit {
 	return func(c *fixture.Cluster) {
 		deployment := c.Find(object.CAPISet, capiOnlySet).DeepCopy()
 		deployment.SetKind("MachineDeployment")

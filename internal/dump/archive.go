@@ -3,49 +3,53 @@ package dump
 import (
 	"archive/tar"
 	"archive/zip"
-	"bufio"
-	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/ulikunitz/xz"
 )
 
-// readStream reads a file or a pipe, whose first bytes say what it is.
-func (l *loader) readStream(ctx context.Context, in *input, r io.Reader) error {
-	whole := member{name: in.name, place: place{use: asObjects}}
+var errEncrypted = errors.New("is an encrypted zip archive; unzip it with its password and pass the directory")
+
+// readContent reads a file or a pipe, whose first bytes say whether it is an archive or text.
+func (l *loader) readContent(ctx context.Context, in *input, m member, r io.Reader) error {
 	seekable := sectionOf(r)
-	plain, compressed, err := decompress(meter{ctx, l, r})
+	if m.depth == 0 {
+		r = meter{ctx, l, r}
+	}
+	plain, compressed, err := decompress(r)
 	if err != nil {
-		in.fail(whole, damaged(err))
+		in.fail(m, damaged(err))
 		return ctx.Err()
 	}
 	if compressed {
 		seekable = nil
+		m.size = 0
 	}
+	if seekable != nil {
+		m.size = seekable.Size()
+	}
+
+	isZip := hasMagic(plain, 0, "PK\x03\x04") || hasMagic(plain, 0, "PK\x05\x06")
+	isTar := hasMagic(plain, 257, "ustar\x00") || hasMagic(plain, 257, "ustar  \x00")
 	switch {
-	case hasMagic(plain, 0, "PK\x03\x04"), hasMagic(plain, 0, "PK\x05\x06"):
-		if seekable == nil {
-			return l.spoolZip(ctx, in, plain)
-		}
-		return l.readZip(ctx, in, seekable)
-	case hasMagic(plain, 257, "ustar\x00"), hasMagic(plain, 257, "ustar  \x00"):
-		if seekable == nil {
-			return l.readTar(ctx, in, plain)
-		}
-		return l.readTar(ctx, in, seekingMeter{meter{ctx, l, seekable}, seekable})
+	case !isZip && !isTar:
+		return l.readFile(ctx, in, m, plain)
+	case m.depth >= maxArchiveDepth:
+		in.failContainer(m.name, errArchiveDepth)
+		return ctx.Err()
+	case isZip && seekable != nil:
+		return l.readZip(ctx, in, m, seekable)
+	case isZip:
+		return l.spoolZip(ctx, in, m, plain)
 	case seekable != nil:
-		whole.size = seekable.Size()
+		return l.readTar(ctx, in, m, seekingMeter{meter{ctx, l, seekable}, seekable})
+	default:
+		return l.readTar(ctx, in, m, plain)
 	}
-	l.files.Add(1)
-	return l.readFile(ctx, in, whole, plain)
 }
 
 // sectionOf gives random access to the unread part of a regular file, and nil for anything else.
@@ -65,134 +69,91 @@ func sectionOf(r io.Reader) *io.SectionReader {
 	return io.NewSectionReader(f, offset, max(info.Size()-offset, 0))
 }
 
-func decompress(r io.Reader) (plain *bufio.Reader, compressed bool, err error) {
-	const bufferSize = 64 << 10
-	raw := bufio.NewReader(r)
-	switch {
-	case hasMagic(raw, 0, "\x1f\x8b"):
-		r, err = gzip.NewReader(bufio.NewReaderSize(raw, bufferSize))
-	case hasMagic(raw, 0, "\xfd7zXZ\x00"):
-		r, err = xz.ReaderConfig{DictCap: maxDictionary}.NewReader(bufio.NewReaderSize(raw, bufferSize))
-		r = &collectingReader{Reader: r}
-	default:
-		return raw, false, nil
-	}
-	if err != nil {
-		return nil, true, err
-	}
-	return bufio.NewReaderSize(&stickyReader{Reader: r}, bufferSize), true, nil
-}
-
-// collectingReader collects garbage as it goes. The xz decoder allocates a new dictionary for each
-// block, and at the collector's own pace three of them would be held at once.
-type collectingReader struct {
-	io.Reader
-	sinceCollection int
-}
-
-func (c *collectingReader) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	if c.sinceCollection += n; c.sinceCollection >= maxDictionary {
-		c.sinceCollection = 0
-		runtime.GC()
-	}
-	return n, err
-}
-
-// stickyReader repeats its first error, which a Peek would otherwise swallow.
-type stickyReader struct {
-	io.Reader
-	err error
-}
-
-func (s *stickyReader) Read(p []byte) (n int, err error) {
-	if s.err == nil {
-		n, s.err = s.Reader.Read(p)
-	}
-	return n, s.err
-}
-
-func hasMagic(r *bufio.Reader, offset int, magic string) bool {
-	head, err := r.Peek(offset + len(magic))
-	return err == nil && bytes.HasSuffix(head, []byte(magic))
-}
-
-func (l *loader) readTar(ctx context.Context, in *input, r io.Reader) error {
-	archive := tar.NewReader(r)
+func (l *loader) readTar(ctx context.Context, in *input, archive member, r io.Reader) error {
+	entries := tar.NewReader(r)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(entries), nil }
 	for {
-		h, err := archive.Next()
+		h, err := entries.Next()
 		if errors.Is(err, io.EOF) {
-			// A compressed stream has its checksum at the very end. Padding may follow it.
-			if _, err = io.CopyN(io.Discard, r, mebibyte); err == nil || errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader) {
+			err = verifyTrailer(r)
+			if err == nil {
 				return nil
 			}
 		}
 		// Names are never used as paths, so none is insecure.
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			in.incomplete = true
-			in.fail(member{name: in.name}, damaged(err))
+			in.failContainer(archive.name, damaged(err))
 			return ctx.Err()
 		}
 		if !h.FileInfo().Mode().IsRegular() || h.Typeflag == tar.TypeLink {
 			continue
 		}
-		open := func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }
-		if err := l.readMember(ctx, in, in.archived(h.Name, h.Size, open)); err != nil {
+		if err := l.readMember(ctx, in, archive.entry(h.Name, h.Size, open)); err != nil {
 			return err
 		}
 	}
 }
 
-func (l *loader) readZip(ctx context.Context, in *input, r *io.SectionReader) error {
-	archive, err := zip.NewReader(r, r.Size())
+// verifyTrailer reads on to the checksum at the very end of a compressed stream. Padding may follow it.
+func verifyTrailer(r io.Reader) error {
+	_, err := io.CopyN(io.Discard, r, mebibyte)
+	if errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader) {
+		return nil
+	}
+	return err
+}
+
+func (l *loader) readZip(ctx context.Context, in *input, archive member, r *io.SectionReader) error {
+	entries, err := zip.NewReader(r, r.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		in.fail(member{name: in.name}, damaged(err))
+		in.failContainer(archive.name, damaged(err))
 		return ctx.Err()
 	}
-	for _, f := range archive.File {
-		if !f.Mode().IsRegular() {
+	if slices.ContainsFunc(entries.File, isEncrypted) {
+		in.failContainer(archive.name, errEncrypted)
+	}
+	for _, f := range entries.File {
+		if !f.Mode().IsRegular() || isEncrypted(f) {
 			continue
 		}
 		open := func() (io.ReadCloser, error) {
-			if f.Flags&1 != 0 {
-				return nil, errors.New("it is encrypted")
-			}
 			l.bytes.Add(int64(min(f.CompressedSize64, maxFileSize)))
 			return f.Open()
 		}
-		if err := l.readMember(ctx, in, in.archived(f.Name, int64(min(f.UncompressedSize64, maxFileSize+1)), open)); err != nil {
+		size := int64(min(f.UncompressedSize64, maxFileSize+1))
+		if err := l.readMember(ctx, in, archive.entry(f.Name, size, open)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-// spoolZip copies a piped zip, still packed, to a private file, because its index is at its end.
-func (l *loader) spoolZip(ctx context.Context, in *input, r io.Reader) error {
-	const advice = "cannot copy the zip archive from %s to a temporary file: %w; pass its path instead"
-	spool, err := os.CreateTemp("", "machinetui-*.zip")
+func isEncrypted(f *zip.File) bool { return f.Flags&1 != 0 }
+
+// spoolZip copies a piped or nested zip, still packed, to a temporary file, because its index is at its end.
+func (l *loader) spoolZip(ctx context.Context, in *input, archive member, r io.Reader) error {
+	s, err := newSpool()
 	if err != nil {
-		return fmt.Errorf(advice, in.name, err)
+		in.failContainer(archive.name, err)
+		return ctx.Err()
 	}
-	// Where an open file can be removed, not even a killed process leaves it behind.
-	if os.Remove(spool.Name()) != nil {
-		defer func() { _ = os.Remove(spool.Name()) }()
-	}
-	defer closeReader(spool)
-	size, err := io.Copy(spool, r)
+	defer s.remove()
+	size, err := io.Copy(s.File, r)
 	if err != nil {
-		return fmt.Errorf(advice, in.name, err)
+		in.failContainer(archive.name, damaged(err))
+		return ctx.Err()
 	}
-	return l.readZip(ctx, in, io.NewSectionReader(spool, 0, size))
+	return l.readZip(ctx, in, archive, io.NewSectionReader(s, 0, size))
 }
 
-func (in *input) archived(name string, size int64, open func() (io.ReadCloser, error)) member {
+// entry describes a file inside the archive m.
+func (m member) entry(name string, size int64, open func() (io.ReadCloser, error)) member {
 	name = strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "./") // PowerShell zips with backslashes.
-	m := member{name: in.name + ":" + name, size: size, open: open}
+	entry := member{name: m.name + ":" + name, size: size, depth: m.depth + 1, open: open}
 	if !slices.ContainsFunc(strings.Split(name, "/"), offLimits) {
-		m.place = locate(name)
+		entry.location = locate(m.name, name)
 	}
-	return m
+	return entry
 }
 
 // meter counts progress, and ends a long read when the load is cancelled.

@@ -4,10 +4,6 @@ import (
 	"bytes"
 	"regexp"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 )
 
 const noBreakSpace = "\u00a0"
@@ -17,82 +13,89 @@ var (
 	jiraMarkup    = regexp.MustCompile(`(?m)^ *\{(?:code|noformat)(?::[^} \n]*)?\}|\{(?:code|noformat)\} *$`)
 )
 
-// clean undoes what Windows, terminals and browsers do to text. It keeps line numbers, and may
-// overwrite data.
-func clean(data []byte) []byte {
-	data = bytes.TrimRight(toUTF8(data), "\x00\x1a")
-	if !contains(data, "\n") {
-		data = replace(data, "\r", "\n")
+// clean undoes what Windows, terminals, mail and browsers do to text. It keeps line numbers, and may
+// overwrite text.
+func clean(text []byte) []byte {
+	text = bytes.TrimRight(text, "\x00\x1a")
+	if !contains(text, "\n") {
+		text = replace(text, "\r", "\n")
 	}
-	if contains(data, "\x1b") {
-		data = terminalCodes.ReplaceAll(data, nil)
+	if contains(text, "\x1b") {
+		text = terminalCodes.ReplaceAll(text, nil)
 	}
-	if contains(data, "{code") || contains(data, "{noformat") {
-		data = jiraMarkup.ReplaceAll(replace(data, "\r\n", "\n"), nil)
+	text = stripPrefixes(text)
+	if contains(text, "{code") || contains(text, "{noformat") {
+		text = jiraMarkup.ReplaceAll(replace(text, "\r\n", "\n"), nil)
 	}
 	// A browser mixes no-break spaces into every run of spaces. Elsewhere a value may own one.
-	if contains(data, "\n"+noBreakSpace) || contains(data, "\n "+noBreakSpace) {
-		data = replace(data, noBreakSpace, " ")
+	if contains(text, "\n"+noBreakSpace) || contains(text, "\n "+noBreakSpace) {
+		text = replace(text, noBreakSpace, " ")
 	}
-	data = replace(data, ":"+noBreakSpace, ": ")
+	text = replace(text, ":"+noBreakSpace, ": ")
+	return shortenLines(text, trimInvisible)
+}
 
-	cleaned := data[:0]
-	for line := range bytes.Lines(data) {
+// shortenLines replaces each line, in place, by a part of it.
+func shortenLines(text []byte, shorten func(line []byte) []byte) []byte {
+	result := text[:0]
+	for line := range bytes.Lines(text) {
 		content, ended := bytes.CutSuffix(line, []byte("\n"))
-		if len(content) > 0 && (content[0] >= utf8.RuneSelf || content[0] == '\r') {
-			content = bytes.TrimLeft(content, "\r\ufeff\u200b")
-		}
-		if n := len(content); n > 0 && (content[n-1] <= ' ' || content[n-1] >= utf8.RuneSelf) {
-			content = bytes.TrimRight(content, " \t\r\u200b"+noBreakSpace)
-		}
-		if cleaned = append(cleaned, content...); ended {
-			cleaned = append(cleaned, '\n')
+		result = append(result, shorten(content)...)
+		if ended {
+			result = append(result, '\n')
 		}
 	}
-	return cleaned
+	return result
 }
 
-func toUTF8(data []byte) []byte {
-	from := utf16Of(data)
-	if from == nil {
-		// A file may be cut in the middle of a character.
-		if utf8.Valid(bytes.TrimRightFunc(data, func(r rune) bool { return r == utf8.RuneError })) {
-			return data
+// trimInvisible tests a byte before it trims, since nearly every line is clean.
+func trimInvisible(line []byte) []byte {
+	if len(line) > 0 && (line[0] == '\r' || line[0] >= utf8.RuneSelf) {
+		line = bytes.TrimLeft(line, "\r\ufeff\u200b")
+	}
+	last := len(line) - 1
+	if last >= 0 && (line[last] <= ' ' || line[last] >= utf8.RuneSelf) {
+		line = bytes.TrimRight(line, " \t\r\u200b"+noBreakSpace)
+	}
+	return line
+}
+
+var (
+	// foreignSpacing is a foreign byte where YAML needs a space. In a comment or a value it does no harm.
+	foreignSpacing = regexp.MustCompile(`(?m)^(?:\x{FFFD}[ \x{FFFD}]| +\x{FFFD})[ \x{FFFD}-]*[\w./-]+:|^[ -]*[a-z]\w*:\x{FFFD}`)
+	// unreadableMarks show that the encoding has changed. UTF-16 read as UTF-8 has zeros. The others are
+	// "metadata" in UTF-8 read as UTF-16, in both byte orders and at both alignments.
+	unreadableMarks = []string{"\x00", "\u656d\u6174\u6164", "\u7465\u6461\u7461", "\u6d65\u7461\u6461", "\u6574\u6164\u6174"}
+)
+
+// cutAtUnreadable returns the lines before the first that is not text, and that line's number or zero.
+func cutAtUnreadable(text []byte) (readable []byte, line int) {
+	end := len(text)
+	for _, mark := range unreadableMarks {
+		if i := bytes.Index(text[:end], []byte(mark)); i >= 0 {
+			end = i
 		}
-		from = charmap.Windows1252
-		data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	}
-	decoded, _ := from.NewDecoder().Bytes(data) // These decoders replace what they cannot read.
-	return decoded
+	if contains(text[:end], "\ufffd") {
+		if match := foreignSpacing.FindIndex(text[:end]); match != nil {
+			end = match[0]
+		}
+	}
+	if end == len(text) {
+		return text, 0
+	}
+	readable = text[:bytes.LastIndexByte(text[:end], '\n')+1]
+	return readable, bytes.Count(readable, []byte("\n")) + 1
 }
 
-// utf16Of tells UTF-16 by its byte order mark, or else by the zero halves of ASCII characters.
-func utf16Of(data []byte) encoding.Encoding {
-	if len(data) < 4 {
-		return nil
-	}
-	zero := [4]bool{data[0] == 0, data[1] == 0, data[2] == 0, data[3] == 0}
-	switch {
-	case data[0] == 0xff && data[1] == 0xfe, zero == [4]bool{false, true, false, true}:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case data[0] == 0xfe && data[1] == 0xff, zero == [4]bool{true, false, true, false}:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	default:
-		return nil
-	}
-}
+func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 
-func isBinary(data []byte) bool {
-	head := data[:min(len(data), 512)]
-	return utf16Of(head) == nil && contains(bytes.TrimRight(head, "\x00"), "\x00") || len(head) == 512 && head[0] == 0 && head[1] == 0
-}
+func contains(text []byte, s string) bool { return bytes.Contains(text, []byte(s)) }
 
-func contains(data []byte, s string) bool { return bytes.Contains(data, []byte(s)) }
-
-// replace copies data only if there is something to replace.
-func replace(data []byte, old, with string) []byte {
-	if !contains(data, old) {
-		return data
+// replace copies text only if there is something to replace.
+func replace(text []byte, old, with string) []byte {
+	if !contains(text, old) {
+		return text
 	}
-	return bytes.ReplaceAll(data, []byte(old), []byte(with))
+	return bytes.ReplaceAll(text, []byte(old), []byte(with))
 }

@@ -19,22 +19,24 @@ func later(a, b time.Time) time.Time {
 }
 
 // readTimestamp reads the start and end times of a must-gather, which are in Go's default format.
-func (in *input) readTimestamp(name string, r io.Reader) {
+func (in *input) readTimestamp(m member, r io.Reader) {
 	const longest = 64 << 10
 	var taken time.Time
-	for lines := bufio.NewScanner(io.LimitReader(r, longest)); lines.Scan(); {
-		if words := strings.Fields(strings.TrimPrefix(lines.Text(), "\ufeff")); len(words) >= 3 {
-			if t, err := time.Parse("2006-01-02 15:04:05 -0700", strings.Join(words[:3], " ")); err == nil {
-				taken = later(taken, t)
-			}
+	lines := bufio.NewScanner(decodeText(io.LimitReader(r, longest)))
+	for lines.Scan() {
+		words := strings.Fields(lines.Text())
+		stamp := strings.Join(words[:min(len(words), 3)], " ")
+		if t, err := time.Parse("2006-01-02 15:04:05 -0700", stamp); err == nil {
+			taken = later(taken, t)
 		}
 	}
 	if taken.IsZero() {
-		f := &file{name: name}
-		f.report(0, "holds no time as oc writes it, so it is ignored; check that ages look right")
+		f := &file{name: m.name}
+		f.notify(0, "holds no time as oc writes it, so it is ignored; check that ages look right")
 		in.files = append(in.files, f)
+		return
 	}
-	in.taken = later(in.taken, taken)
+	in.timestamps[m.location.root] = taken
 }
 
 // newestTime is the latest moment at which the object shows that its cluster was running.

@@ -39,15 +39,18 @@ func parseCommand(text []byte) (command, bool) {
 	c := command{trims: lineFilter.Match(text)}
 	c.picks = c.trims || strings.Contains(filter, "select")
 	operands := 0
-	for words := strings.Fields(arguments); len(words) > 0 && !strings.ContainsAny(words[0], ">&#"); words = words[1:] {
-		switch w := words[0]; {
-		case strings.HasPrefix(w, "-l"), strings.HasPrefix(w, "--selector"), strings.HasPrefix(w, "--field-selector"):
+	words := strings.Fields(arguments)
+	for i := 0; i < len(words) && !strings.ContainsAny(words[i], ">&#"); i++ {
+		word := words[i]
+		switch {
+		case strings.HasPrefix(word, "-l"), strings.HasPrefix(word, "--selector"), strings.HasPrefix(word, "--field-selector"):
 			c.picks = true
-		case slices.Contains(flagsWithValue, w) && len(words) > 1:
-			words = words[1:]
-		case !strings.HasPrefix(w, "-"):
+		case slices.Contains(flagsWithValue, word):
+			i++
+		case !strings.HasPrefix(word, "-"):
 			operands++
-			c.picks = c.picks || operands > 1 || strings.Contains(w, "/")
+			namesObject := operands > 1 || strings.Contains(word, "/")
+			c.picks = c.picks || namesObject
 		}
 	}
 	return c, true

@@ -16,9 +16,22 @@ const (
 	loose origin = iota
 	// picked was asked for by name or by selector.
 	picked
-	// listed came in a List, or from the place where a tool gathers its kind.
+	// gathered has a file to itself in a must-gather's layout, which oc adm inspect also gives to a named object.
+	gathered
+	// listed came in a List, or from the place where Insights keeps its kind.
 	listed
 )
+
+// originIn is the origin of an object that lies where a layout keeps its kind.
+func originIn(l layout, byText origin) origin {
+	if l == gatherLayout && byText != listed {
+		return gathered
+	}
+	return listed
+}
+
+// smallestCluster is the fewest machines that are taken for a cluster and not for a sample.
+const smallestCluster = 3
 
 // coverage decides for which kinds an object that is not in the dump does not exist.
 type coverage struct {
@@ -28,78 +41,141 @@ type coverage struct {
 	damaged map[string]bool
 }
 
-func newCoverage() coverage { return coverage{damaged: map[string]bool{}} }
-
-// smallestCluster is the fewest machines that are taken for a cluster and not for a sample.
-const smallestCluster = 3
-
-// tally is what the input has of one kind.
-type tally struct {
-	present, listed bool
-	// loose holds the names of the loose objects.
-	loose                 map[string]bool
-	controlPlane, workers bool
-}
-
-func (c coverage) kinds(all []found) []object.Health {
-	tallies := map[object.Kind]*tally{}
-	of := func(kind object.Kind) *tally {
-		if tallies[kind] == nil {
-			tallies[kind] = &tally{loose: map[string]bool{}}
-		}
-		return tallies[kind]
+func (c coverage) kinds(all []*decodedObject) []object.Health {
+	t := tallies{}
+	for _, kind := range object.NamedKinds {
+		t.of(kind)
 	}
 	for _, kind := range c.empty {
-		of(kind).listed = true
+		t.of(kind).listed = true
 	}
 	for _, o := range all {
-		of(object.KindOf(o.Group(), o.Kind)).add(o)
+		t.of(object.KindOf(o.Group(), o.Kind)).add(o)
 		if kind, ok := referredKind(o.Object); ok {
-			of(kind)
+			t.of(kind)
 		}
 	}
-	// People pick objects along one machine or one set. Only an export spans the whole cluster.
-	exported := false
-	for kind, t := range tallies {
-		exported = exported || onePerMachine(kind.Role) && len(t.loose) >= smallestCluster && t.controlPlane && t.workers
-	}
 
-	infra := slices.DeleteFunc(slices.Collect(maps.Keys(tallies)), func(k object.Kind) bool { return !isInfra(k.Role) })
-	slices.SortFunc(infra, func(a, b object.Kind) int { return strings.Compare(a.String(), b.String()) })
+	byProvider := slices.DeleteFunc(slices.Collect(maps.Keys(t)), func(k object.Kind) bool { return !k.Role.ByProvider() })
+	slices.SortFunc(byProvider, func(a, b object.Kind) int { return strings.Compare(a.String(), b.String()) })
 	var kinds []object.Health
-	for _, kind := range slices.Concat(object.FixedKinds, infra) {
-		t, h := of(kind), object.Health{Kind: kind, State: object.Uncollected}
-		enough := len(t.loose) >= smallestCluster || len(t.loose) > 0 && !onePerMachine(kind.Role)
+	for _, kind := range slices.Concat(object.NamedKinds, byProvider) {
+		h := object.Health{Kind: kind, State: object.Uncollected}
 		switch {
 		case c.damaged[kind.String()]:
-			h.State, h.Reason = object.Partial, "some of the input is broken or cut short; collect it again"
-		case t.listed || exported && enough:
-			h.State, h.Listed = object.Live, true
-		case t.present:
-			h.State, h.Reason = object.Partial, "the input holds single objects; list them all with oc get "+kind.String()+" -A -o yaml"
+			h.State = object.Partial
+			h.Reason = "some of the input is broken or cut short; collect it again"
+		case t[kind].listed || t.exportedWhole(kind) || t.gatheredWhole(kind):
+			h.State = object.Live
+			h.Listed = true
+		case t[kind].present:
+			h.State = object.Partial
+			h.Reason = "the input holds single objects; list them all with oc get " + kind.String() + " -A -o yaml"
+		case kind.Role.Optional():
+			continue // Most dumps lack these, and nobody needs to be told.
 		}
 		kinds = append(kinds, h)
 	}
 	return kinds
 }
 
-func (t *tally) add(o found) {
+// tally is what the input has of one kind.
+type tally struct {
+	present, listed bool
+	loose, gathered objectSample
+}
+
+// objectSample is the objects of one kind and origin.
+type objectSample struct {
+	keys                  map[object.Key]bool
+	controlPlane, workers bool
+}
+
+func (t *tally) add(o *decodedObject) {
 	t.present = true
-	t.listed = t.listed || o.origin == listed
-	if o.origin != loose {
-		return
-	}
-	t.loose[o.Name] = true
-	controlPlane := o.HasLabel("node-role.kubernetes.io/master") || o.HasLabel("node-role.kubernetes.io/control-plane") ||
-		o.HasLabel("cluster.x-k8s.io/control-plane") || o.Labels["machine.openshift.io/cluster-api-machine-role"] == "master"
-	if o.Role == object.Node || o.Role.IsMachine() {
-		t.controlPlane = t.controlPlane || controlPlane
-		t.workers = t.workers || !controlPlane || o.HasLabel("node-role.kubernetes.io/worker")
+	switch o.origin {
+	case listed:
+		// A List of manifests is what someone means to apply, and says nothing of what else there is.
+		t.listed = t.listed || !o.Manifest || !isSetOrMachine(o.Role)
+	case gathered:
+		t.gathered.add(o)
+	case loose:
+		t.loose.add(o)
 	}
 }
 
+func (s *objectSample) add(o *decodedObject) {
+	if s.keys == nil {
+		s.keys = map[object.Key]bool{}
+	}
+	s.keys[o.Key()] = true
+	if o.Role != object.Node && !o.Role.IsMachine() {
+		return
+	}
+	controlPlane := o.HasLabel("node-role.kubernetes.io/master") || o.HasLabel("node-role.kubernetes.io/control-plane") ||
+		o.HasLabel(object.CAPIControlPlaneLabel) || o.Labels[object.MAPIRoleLabel] == "master"
+	s.controlPlane = s.controlPlane || controlPlane
+	s.workers = s.workers || !controlPlane || o.HasLabel("node-role.kubernetes.io/worker")
+}
+
+type tallies map[object.Kind]*tally
+
+func (t tallies) of(kind object.Kind) *tally {
+	if t[kind] == nil {
+		t[kind] = &tally{}
+	}
+	return t[kind]
+}
+
+func (t tallies) any(match func(object.Role, *tally) bool) bool {
+	for kind, tally := range t {
+		if match(kind.Role, tally) {
+			return true
+		}
+	}
+	return false
+}
+
+// exportedWhole reports whether the loose objects of a kind are all that there are. People pick
+// objects along one machine or one set, and only an export spans the whole cluster.
+func (t tallies) exportedWhole(kind object.Kind) bool {
+	needed := 1
+	if onePerMachine(kind.Role) {
+		needed = smallestCluster
+	}
+	return len(t[kind].loose.keys) >= needed && t.any(func(_ object.Role, other *tally) bool {
+		return len(other.loose.keys) >= smallestCluster && other.loose.controlPlane && other.loose.workers
+	})
+}
+
+// gatheredWhole reports whether a kind was gathered as such, and not by oc adm inspect of named objects.
+func (t tallies) gatheredWhole(kind object.Kind) bool {
+	own := t[kind].gathered
+	if len(own.keys) == 0 {
+		return false
+	}
+	if kind.Role == object.Node {
+		// Inspecting an operator gathers every Machine and no Node, so Nodes must be judged against Machines.
+		tooFew := t.any(func(role object.Role, other *tally) bool {
+			lacksMasters := other.gathered.controlPlane && !own.controlPlane
+			return role.IsMachine() && (lacksMasters || len(own.keys) == 1 && len(other.gathered.keys) > 1)
+		})
+		if tooFew {
+			return false
+		}
+	}
+	if len(own.keys) > 1 {
+		return true
+	}
+	// A single object is all of its kind only if more than named objects was gathered.
+	return t.any(func(role object.Role, other *tally) bool {
+		describesCluster := role == object.Operator || role == object.ClusterVersion || role == object.Infrastructure
+		return describesCluster && other.present
+	})
+}
+
 func onePerMachine(role object.Role) bool {
-	return role.IsMachine() || role == object.InfraMachine || role == object.Node
+	return role.IsMachine() || role == object.InfraMachine || role == object.Node || role == object.Bootstrap || role == object.Host
 }
 
 // referredKind is the infra kind that a CAPI object points at.
@@ -114,5 +190,5 @@ func referredKind(o *object.Object) (object.Kind, bool) {
 		ref = o.Cluster.InfraRef
 	}
 	kind := object.KindOf(ref.Group, ref.Kind)
-	return kind, isInfra(kind.Role)
+	return kind, kind.Role.ByProvider()
 }

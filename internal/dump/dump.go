@@ -1,9 +1,9 @@
 // Package dump reads objects from must-gathers, archives, YAML, JSON and pasted terminal output, and
 // says how complete they are.
 //
-// Files are chosen by path (layout.go), cleaned (clean.go) and cut into one piece per object
-// (split*.go). The pieces are decoded in parallel (piece.go) and then merged in input order
-// (merge.go). So a broken object costs only itself, and other kinds are never parsed.
+// Files are chosen by path (layout.go), turned into text (read.go, clean.go) and split into one raw
+// document per object (split*.go, unwrap.go). The documents are decoded in parallel (document.go) and
+// then merged in input order (merge.go). So a broken object costs only itself.
 package dump
 
 import (
@@ -15,14 +15,16 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// Options says where standard input is and which objects to keep.
+// Options says where standard input is and which objects to keep. By default every namespace is kept.
 type Options struct {
 	// Stdin is read for the path "-".
 	Stdin io.Reader
-	// MAPINamespace and CAPINamespace are preferred, and default to OpenShift's. If a side has no
-	// set or Machine there, the namespace that holds most is used.
+	// MAPINamespace and CAPINamespace are the pair that sync mirrors between, and default to OpenShift's.
+	// Naming another one leaves out the other namespaces of that API.
 	MAPINamespace, CAPINamespace string
-	// AllNamespaces keeps the objects of every namespace.
+	// Namespace, if set, leaves out every other namespace. Either one of the mirrored pair keeps both.
+	Namespace string
+	// AllNamespaces overrides the above: every object is kept, with the namespace that it was given.
 	AllNamespaces bool
 	// Progress is called a few times a second, on the goroutine that called Load, with the number
 	// of files passed and of bytes read.
@@ -33,11 +35,11 @@ type Options struct {
 type Dump struct {
 	// Objects holds the newest version of each object, in order of first appearance.
 	Objects []*object.Object
-	// Kinds covers the fixed kinds and each infra kind that was seen or referred to.
+	// Kinds covers each kind that was seen, and each that is not optional and is fixed or referred to.
 	Kinds []object.Health
 	// Now is when the dump was taken, or zero if nothing tells.
 	Now time.Time
-	// MAPINamespace and CAPINamespace are the namespaces that were used.
+	// MAPINamespace and CAPINamespace are the pair that sync mirrors between.
 	MAPINamespace, CAPINamespace string
 	Problems                     []Problem
 }
@@ -48,6 +50,9 @@ type Problem struct {
 	Path    string
 	Line    int
 	Message string
+	// Incomplete is set if input was cut or could not be read, so that no verdict on it may be clean.
+	// A problem without it is only a notice.
+	Incomplete bool
 }
 
 func (p Problem) String() string {
@@ -64,22 +69,26 @@ func (p Problem) String() string {
 const progressInterval = 200 * time.Millisecond
 
 // Load reads the paths, each a directory, an archive, a file or "-". Broken input is left out and
-// listed in Problems. It is an error if a path cannot be opened, or if no MachineSet, Machine or
-// Node remains.
+// listed in Problems. It is an error if a path cannot be opened, or if nothing remains that has a
+// row in the tree.
 func Load(ctx context.Context, paths []string, opts Options) (*Dump, error) {
+	type result struct {
+		dump *Dump
+		err  error
+	}
 	l := newLoader(opts)
-	// Reading has its own goroutine because a read from a terminal or a pipe cannot be cancelled.
-	done := make(chan error, 1)
-	go func() { done <- l.readAll(ctx, paths) }()
+	// Loading has its own goroutine because a read from a terminal or a pipe cannot be cancelled.
+	done := make(chan result, 1)
+	go func() {
+		d, err := l.load(ctx, paths)
+		done <- result{d, err}
+	}()
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {
 		select {
-		case err := <-done:
-			if err != nil {
-				return nil, err
-			}
-			return merge(l.inputs, l.opts)
+		case r := <-done:
+			return r.dump, r.err
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-ticker.C:

@@ -11,7 +11,8 @@ import (
 )
 
 func FuzzTranscript(f *testing.F) {
-	a, b := machine("a"), machine("b")
+	a := machine("a")
+	b := machine("b")
 	f.Add("$ oc get machine a -o yaml\n" + a + "...\n\n    2. Then\n" + asJSON(f, b))
 	f.Add(list(edit(a, "spec:", "spec: &s"), "<<: *s\n"+b))
 	f.Add(asJSON(f, list(a, b)))

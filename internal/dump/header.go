@@ -28,10 +28,14 @@ func (h header) inMachineGroup() bool {
 	return group == object.MAPIGroup || strings.HasSuffix(group, object.CAPIGroup)
 }
 
-// or fills in what the header leaves out.
-func (h header) or(implied header) header {
+// confidential reports whether the document's content must not be searched or quoted.
+func (h header) confidential() bool { return h.kind == "Secret" || h.kind == "ConfigMap" }
+
+// withDefaults fills in what the header leaves out.
+func (h header) withDefaults(implied header) header {
 	if h.kind == "" || h.kind == implied.kind {
-		h.apiVersion, h.kind = cmp.Or(h.apiVersion, implied.apiVersion), implied.kind
+		h.apiVersion = cmp.Or(h.apiVersion, implied.apiVersion)
+		h.kind = implied.kind
 	}
 	return h
 }
@@ -47,8 +51,8 @@ func (h header) item() header {
 // isList reports whether a document that has items is a List. One cut short has no kind yet.
 func (h header) isList() bool { return h.kind == "" || strings.HasSuffix(h.kind, "List") }
 
-// flaw says why a header that was surely meant for a wanted kind does not name one, or is empty.
-func (h header) flaw() string {
+// defect says why a header that was surely meant for a wanted kind does not name one, or is empty.
+func (h header) defect() string {
 	group := object.Ref{APIVersion: h.apiVersion}.Group()
 	meant := func(k object.Kind) bool {
 		return strings.EqualFold(k.Name, strings.Trim(width.Fold.String(h.kind), " ."))
@@ -59,9 +63,9 @@ func (h header) flaw() string {
 		return ""
 	case h.kind == "" && (h.apiVersion == "v1" || h.inMachineGroup()):
 		return "an object has no kind, so it is left out; add the kind, or " + exportAgain
-	case h.apiVersion == "" && slices.ContainsFunc(object.FixedKinds, meant):
+	case h.apiVersion == "" && slices.ContainsFunc(object.NamedKinds, meant):
 		return "a " + h.kind + " has no apiVersion, so it is left out; add the apiVersion, or " + exportAgain
-	case slices.ContainsFunc(object.FixedKinds, func(k object.Kind) bool { return meant(k) && (inGroup(k) || group == "") }):
+	case slices.ContainsFunc(object.NamedKinds, func(k object.Kind) bool { return meant(k) && (inGroup(k) || group == "") }):
 		return "the apiVersion or kind of a " + h.kind + " is misspelled, so it is left out; correct it, or " + exportAgain
 	default:
 		return ""

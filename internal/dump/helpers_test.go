@@ -52,6 +52,26 @@ func node(name, role string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: Node\nmetadata:\n  labels:\n    node-role.kubernetes.io/%s: ''\n  name: %s\n", role, name)
 }
 
+// manifest is a Machine that was never on a server.
+func manifest(name string) string {
+	return "apiVersion: machine.openshift.io/v1beta1\nkind: Machine\nmetadata:\n  name: " + name +
+		"\nspec:\n  providerSpec:\n    value:\n      instanceType: m6i.xlarge\n      userDataSecret:\n        name: worker\n"
+}
+
+func event(name, namespace, apiVersion, kind string) string {
+	return fmt.Sprintf("apiVersion: v1\ninvolvedObject:\n  apiVersion: %s\n  kind: %s\n  name: x\nkind: Event\nmetadata: {name: %s, namespace: %s}\n",
+		apiVersion, kind, name, namespace)
+}
+
+// numberLines puts a prefix, formatted with the line's number, before each line.
+func numberLines(text, format string) string {
+	var b strings.Builder
+	for i, line := range slices.Collect(strings.Lines(text)) {
+		b.WriteString(fmt.Sprintf(format, i+1) + line)
+	}
+	return b.String()
+}
+
 func documents(docs ...string) string { return strings.Join(docs, "---\n") }
 
 func indent(text, by string) string {
@@ -103,7 +123,8 @@ func mustGather(tb testing.TB, c *fixture.Cluster, root string) files {
 	all := files{}
 	for _, u := range c.Items {
 		kind := object.KindOf(u.GroupVersionKind().Group, u.GetKind())
-		scope, group := "cluster-scoped-resources", kind.Group
+		scope := "cluster-scoped-resources"
+		group := kind.Group
 		if u.GetNamespace() != "" {
 			scope = "namespaces/" + u.GetNamespace()
 		}
@@ -223,6 +244,20 @@ func wantProblems(tb testing.TB, d *Dump, want ...string) {
 	}
 }
 
+func wantIncomplete(tb testing.TB, d *Dump, want bool) {
+	tb.Helper()
+	if got := slices.ContainsFunc(d.Problems, func(p Problem) bool { return p.Incomplete }); got != want {
+		tb.Errorf("incomplete is %t, want %t; problems: %v", got, want, d.Problems)
+	}
+}
+
+func wantNoKind(tb testing.TB, d *Dump, resource string) {
+	tb.Helper()
+	if slices.ContainsFunc(d.Kinds, func(h object.Health) bool { return h.Kind.String() == resource }) {
+		tb.Errorf("%s is among the kinds", resource)
+	}
+}
+
 func wantError(tb testing.TB, err error, parts ...string) {
 	tb.Helper()
 	for _, part := range parts {
@@ -243,18 +278,29 @@ func wantState(tb testing.TB, d *Dump, resource string, want object.State) {
 	}
 }
 
+// canonical respells JSON with sorted keys.
+func canonical(tb testing.TB, data []byte) string {
+	tb.Helper()
+	var value any
+	check(tb, json.Unmarshal(data, &value))
+	data, err := json.Marshal(value)
+	check(tb, err)
+	return string(data)
+}
+
 // wantObjects compares all that is kept of the objects, in any order, and allows no problems.
 func wantObjects(tb testing.TB, d *Dump, want []*object.Object) {
 	tb.Helper()
 	content := func(objects []*object.Object) (texts []string) {
 		for _, o := range objects {
-			texts = append(texts, fmt.Sprint(asJSON(tb, string(o.JSON())), o.FullyDecoded(), o.Touched.Unix(), len(o.Managers)))
+			texts = append(texts, fmt.Sprint(canonical(tb, o.JSON()), o.FullyDecoded(), o.Touched.Unix(), len(o.Managers)))
 		}
 		slices.Sort(texts)
 		return texts
 	}
 	wantProblems(tb, d)
-	got, wanted := content(d.Objects), content(want)
+	got := content(d.Objects)
+	wanted := content(want)
 	if len(got) != len(wanted) {
 		tb.Fatalf("loaded %d objects, want %d", len(got), len(wanted))
 	}

@@ -9,44 +9,62 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// use is what a path says should be done with a file.
-type use uint8
+// fileUse is what a path says should be done with a file.
+type fileUse uint8
 
 const (
-	never use = iota
-	// ifObjects is a file that may hold anything, so it is no problem if it holds no objects.
-	ifObjects
-	asObjects
-	asTimestamp
-	// asArchive is not opened either, but named if nothing else is found.
-	asArchive
+	useNever fileUse = iota
+	// useIfObjects is a file that may hold anything, so nothing is lost if it holds no objects.
+	useIfObjects
+	useObjects
+	useTimestamp
 )
 
-// place is what a file's path tells of its content.
-type place struct {
-	use use
-	// resource is group-qualified. It is set where a tool puts every object of one kind.
+// layout is the tool that arranged a tree of files.
+type layout uint8
+
+const (
+	noLayout layout = iota
+	// gatherLayout is that of oc adm must-gather and oc adm inspect.
+	gatherLayout
+	insightsLayout
+)
+
+// location is what a file's path tells of its content.
+type location struct {
+	use    fileUse
+	layout layout
+	// root identifies the directory in which the layout begins, or in which a timestamp file lies.
+	root string
+	// depth is how many parts of the path lie below the root.
+	depth int
+	// resource is group-qualified. It is set where a tool puts the objects of one kind.
 	resource  string
 	namespace string
 	// implied stands in for the kind that an object leaves out.
 	implied header
 }
 
+var (
+	confidentialStems = []string{"secret", "secrets", "configmap", "configmaps", "pull-secret", "kubeconfig"}
+	// gatheredExtras are the parts of a must-gather that hold logs, or older copies of its objects.
+	gatheredExtras = []string{"audit_logs", "host_service_logs", "network_logs", "static-pods", "insights-data", "event-filter.html"}
+)
+
 // offLimits reports whether a file or directory of this name is never opened.
 func offLimits(name string) bool {
-	if name == ".git" || name == "__MACOSX" || strings.HasPrefix(name, "._") {
-		return true
-	}
+	isToolData := name == ".git" || name == "__MACOSX" || strings.HasPrefix(name, "._")
 	stem, _, _ := strings.Cut(strings.ToLower(name), ".")
-	return slices.Contains([]string{"secret", "secrets", "configmap", "configmaps", "pull-secret", "kubeconfig"}, stem)
+	return isToolData || slices.Contains(confidentialStems, stem) || slices.Contains(gatheredExtras, name)
 }
 
 var (
 	// A must-gather keeps a kind in <group>/<plural>.yaml or <group>/<plural>/<name>.yaml.
 	gatherPath = regexp.MustCompile(`(?:^|/)(?:namespaces/([^/]+)|cluster-scoped-resources)/` +
 		`(core|apps|batch|policy|autoscaling|[^/]+\.[^/]+)/([a-z0-9]+)(?:/[^/]+)?\.(?:yaml|yml|json)$`)
-	podsPath    = regexp.MustCompile(`(?:^|/)namespaces/[^/]+/pods/`)
-	archiveName = regexp.MustCompile(`\.(?:tar|tgz|txz|zip|tar\.[a-z0-9]+)$`)
+	logsPath       = regexp.MustCompile(`(?:^|/)(?:namespaces/[^/]+/pods/|config/pod/|nodes/[^/]+/[^/]+_logs_kubelet$)`)
+	archiveName    = regexp.MustCompile(`(?i)\.(?:tar|tgz|txz|zip|7z|rar|zst|tar\.[a-z0-9]+)$`)
+	objectFileName = regexp.MustCompile(`(?i)\.(?:yaml|yml|json|txt)(?:\.gz)?$`)
 )
 
 // insightsPaths are where an Insights archive keeps each kind. Its objects may not name their kind.
@@ -60,51 +78,58 @@ var insightsPaths = []struct {
 	{"config/controlplanemachinesets/*/*.json", header{apiVersion: object.MAPIGroup + "/v1", kind: "ControlPlaneMachineSet"}},
 	{"config/machineautoscalers/*/*.json", header{apiVersion: "autoscaling.openshift.io/v1beta1", kind: "MachineAutoscaler"}},
 	{"config/machineconfigpools/*.json", header{apiVersion: "machineconfiguration.openshift.io/v1", kind: "MachineConfigPool"}},
+	{"config/clusteroperator/*.json", header{apiVersion: "config.openshift.io/v1", kind: "ClusterOperator"}},
 	{"config/infrastructure.json", header{apiVersion: "config.openshift.io/v1", kind: "Infrastructure"}},
 	{"config/version.json", header{apiVersion: "config.openshift.io/v1", kind: "ClusterVersion"}},
 	{"config/featuregate.json", header{apiVersion: "config.openshift.io/v1", kind: "FeatureGate"}},
 }
 
 // locate classifies a file by the end of its slash-separated path, so a layout is found at any depth.
-func locate(name string) place {
-	name = strings.ToLower(name)
-	switch {
-	case path.Base(name) == "timestamp":
-		return place{use: asTimestamp}
-	case archiveName.MatchString(path.Base(name)):
-		return place{use: asArchive}
+// The archive is the one that the path is in, if any.
+func locate(archive, name string) location {
+	name = strings.TrimSuffix(strings.ToLower(name), ".gz")
+	segments := strings.Split(name, "/")
+	rootAbove := func(depth int) string { return archive + ":" + strings.Join(segments[:len(segments)-depth], "/") }
+	if path.Base(name) == "timestamp" {
+		return location{use: useTimestamp, root: rootAbove(1)}
 	}
-	name = strings.TrimSuffix(name, ".gz")
-	if !slices.Contains([]string{".yaml", ".yml", ".json", ".txt"}, path.Ext(name)) || podsPath.MatchString(name) {
-		return place{}
+	if logsPath.MatchString(name) {
+		return location{use: useNever}
 	}
 	if match := gatherPath.FindStringSubmatch(name); match != nil {
-		return gathered(match[1], match[2], match[3])
+		at := gatherLocation(match[1], match[2], match[3])
+		at.depth = pathDepth(match[0])
+		at.root = rootAbove(at.depth)
+		return at
 	}
-	segments := strings.Split(name, "/")
 	for _, known := range insightsPaths {
-		tail := segments[max(len(segments)-strings.Count(known.pattern, "/")-1, 0):]
-		if matched, _ := path.Match(known.pattern, strings.Join(tail, "/")); matched {
-			return place{use: ifObjects, resource: known.classify().String(), implied: known.header}
+		depth := min(pathDepth(known.pattern), len(segments))
+		tail := strings.Join(segments[len(segments)-depth:], "/")
+		if matched, _ := path.Match(known.pattern, tail); matched {
+			return location{
+				use: useIfObjects, layout: insightsLayout, root: rootAbove(depth), depth: depth,
+				resource: known.classify().String(), implied: known.header,
+			}
 		}
 	}
-	return place{use: ifObjects}
+	return location{use: useIfObjects}
 }
 
-func gathered(namespace, group, plural string) place {
+func pathDepth(name string) int { return strings.Count(strings.TrimPrefix(name, "/"), "/") + 1 }
+
+// providerSuffixes are how the kinds that each provider defines for itself end.
+var providerSuffixes = []string{"Machine", "MachineTemplate", "MachinePool", "Cluster", "ControlPlane", "Config"}
+
+func gatherLocation(namespace, group, plural string) location {
 	if group == "core" {
 		group = ""
 	}
-	wanted := slices.ContainsFunc(object.FixedKinds, func(k object.Kind) bool { return k.Group == group && k.Resource == plural })
-	for suffix, kind := range map[string]string{"machines": "Machine", "machinetemplates": "MachineTemplate", "clusters": "Cluster"} {
-		wanted = wanted || strings.HasSuffix(plural, suffix) && isInfra(object.KindOf(group, kind).Role)
+	named := slices.ContainsFunc(object.NamedKinds, func(k object.Kind) bool { return k.Group == group && k.Resource == plural })
+	byProvider := slices.ContainsFunc(providerSuffixes, func(suffix string) bool {
+		return strings.HasSuffix(plural, strings.ToLower(suffix)+"s") && object.KindOf(group, suffix).Role.ByProvider()
+	})
+	if !named && !byProvider {
+		return location{use: useNever}
 	}
-	if !wanted {
-		return place{}
-	}
-	return place{use: asObjects, resource: object.Kind{Group: group, Resource: plural}.String(), namespace: namespace}
-}
-
-func isInfra(role object.Role) bool {
-	return role == object.InfraMachine || role == object.InfraTemplate || role == object.InfraCluster
+	return location{use: useObjects, layout: gatherLayout, resource: object.Kind{Group: group, Resource: plural}.String(), namespace: namespace}
 }

@@ -13,6 +13,10 @@ const (
 	maxExpansion = 100
 	maxObjects   = 250_000
 	maxProblems  = 100
+	// maxArchiveDepth is how many archives may lie around a file.
+	maxArchiveDepth = 4
+	// maxUnsizedBuffer is how much of a piped or compressed text is held in memory before its size is known.
+	maxUnsizedBuffer = 32 * mebibyte
 	// maxDictionary is what xz -9 uses. The decoder allocates as much as an archive asks for.
 	maxDictionary = 64 * mebibyte
 	// probeSize is how far a file of unknown purpose is searched before it is taken for a log.
@@ -20,11 +24,12 @@ const (
 )
 
 var (
-	errFileSize   = fmt.Errorf("larger than the limit of %d MiB for one file; split it by kind", maxFileSize/mebibyte)
-	errObjectSize = fmt.Errorf("larger than the limit of %d MiB for one document; %s", maxObjectSize/mebibyte, exportAgain)
-	errDepth      = fmt.Errorf("nested deeper than the limit of %d levels; %s", maxDepth, exportAgain)
-	errExpansion  = fmt.Errorf("YAML aliases expand past the limit of %d times the document's size; %s", maxExpansion, exportAgain)
-	errObjects    = fmt.Errorf("the input holds more than the limit of %d objects; pass one cluster at a time, or leave out its Events", maxObjects)
+	errFileSize     = fmt.Errorf("larger than the limit of %d MiB for one file; split it by kind", maxFileSize/mebibyte)
+	errObjectSize   = fmt.Errorf("larger than the limit of %d MiB for one document; %s", maxObjectSize/mebibyte, exportAgain)
+	errDepth        = fmt.Errorf("nested deeper than the limit of %d levels; %s", maxDepth, exportAgain)
+	errExpansion    = fmt.Errorf("YAML aliases expand past the limit of %d times the document's size; %s", maxExpansion, exportAgain)
+	errArchiveDepth = fmt.Errorf("lies inside %d other archives, which is the limit; unpack the outer ones", maxArchiveDepth)
+	errObjects      = fmt.Errorf("the input holds more than the limit of %d objects; pass one cluster at a time, or leave out its Events", maxObjects)
 )
 
 const exportAgain = "export it again with oc get -o yaml"

@@ -3,6 +3,7 @@ package dump
 import (
 	"bytes"
 	"regexp"
+	"strings"
 )
 
 // cursor is a position in cleaned text. A copy of it looks ahead.
@@ -30,8 +31,9 @@ func (c *cursor) next() line {
 	for !c.done() {
 		raw, _, _ := bytes.Cut(c.text[c.pos:], []byte("\n"))
 		body := bytes.TrimLeft(raw, " \t")
-		l := line{body, len(raw) - len(body), c.pos, min(c.pos+len(raw)+1, len(c.text)), c.number}
-		c.pos, c.number = l.end, c.number+1
+		l := line{body: body, indent: len(raw) - len(body), start: c.pos, end: min(c.pos+len(raw)+1, len(c.text)), number: c.number}
+		c.pos = l.end
+		c.number++
 		if len(body) > 0 {
 			return l
 		}
@@ -54,11 +56,12 @@ func (l line) isItem() bool { return l.startsWith("- ") || string(l.body) == "-"
 
 func (l line) isSeparator() bool { return string(l.body) == "---" || l.startsWith("--- ") }
 
-// unlisted is the line without the dashes that open list items, which count as indentation.
-func (l line) unlisted() line {
+// withoutDashes is the line without the dashes that open list items, which count as indentation.
+func (l line) withoutDashes() line {
 	for l.isItem() {
 		body := bytes.TrimLeft(l.body[1:], " ")
-		l.body, l.indent = body, l.indent+len(l.body)-len(body)
+		l.indent += len(l.body) - len(body)
+		l.body = body
 	}
 	return l
 }
@@ -66,11 +69,12 @@ func (l line) unlisted() line {
 // field splits "key: value". The key is nil if it has a space in it, as prose does.
 func (l line) field() (key, value []byte) {
 	key, value, _ = bytes.Cut(l.body, []byte(" "))
-	if bytes.HasPrefix(value, []byte(": ")) || string(value) == ":" {
+	switch {
+	case bytes.HasPrefix(value, []byte(": ")) || string(value) == ":":
 		value = value[1:]
-	} else if name, ok := bytes.CutSuffix(key, []byte(":")); ok {
-		key = name
-	} else {
+	case bytes.HasSuffix(key, []byte(":")):
+		key = key[:len(key)-1]
+	default:
 		return nil, l.body
 	}
 	return bytes.Trim(key, `"'`), bytes.TrimLeft(value, " \t")
@@ -79,10 +83,16 @@ func (l line) field() (key, value []byte) {
 // topKey is the line's key if it could be a top-level field of an object, which prose such as
 // "Expected: it syncs" could not.
 func (l line) topKey() string {
-	if key, _ := l.field(); len(key) > 0 && (key[0] >= 'a' && key[0] <= 'z' || key[0] == '_' || key[0] == '<') {
+	key, _ := l.field()
+	if startsWithAny(key, "abcdefghijklmnopqrstuvwxyz_<") {
 		return string(key)
 	}
 	return ""
+}
+
+// startsWithAny reports whether the first byte of text is one of the given bytes.
+func startsWithAny(text []byte, set string) bool {
+	return len(text) > 0 && strings.IndexByte(set, text[0]) >= 0
 }
 
 // word is a scalar that has no spaces, without its quotes or a comment after it.
@@ -98,7 +108,7 @@ const elisionWords = `(?:[\w ]{0,30} )?(?:snip(?:ped)?|truncated|omitted|trimmed
 
 // isElision reports whether text is a mark that people put where they left something out.
 func isElision(text []byte) bool {
-	return len(text) > 2 && len(text) < 80 && bytes.IndexByte([]byte(".[<({-\xe2"), text[0]) >= 0 && elision.Match(text)
+	return len(text) > 2 && len(text) < 80 && startsWithAny(text, ".[<({-\xe2") && elision.Match(text)
 }
 
 // scalar follows a quoted or block scalar over its lines, where anything may stand.
@@ -109,18 +119,19 @@ type scalar struct {
 	indent int
 }
 
-// holds reports whether the line goes on with the scalar, and otherwise looks for a new one in it.
-func (s *scalar) holds(l line) bool {
+// consume reports whether the line continues the scalar, and otherwise looks for a new one in it.
+func (s *scalar) consume(l line) bool {
 	if s.style != 0 && l.indent > s.indent {
 		s.scan(l.body)
 		return true
 	}
-	content := l.unlisted()
+	content := l.withoutDashes()
 	key, value := content.field()
-	if *s = (scalar{indent: l.indent}); key != nil {
+	*s = scalar{indent: l.indent}
+	if key != nil {
 		s.indent = content.indent
 	}
-	if len(value) > 0 && bytes.IndexByte([]byte(`|>'"`), value[0]) >= 0 {
+	if startsWithAny(value, `|>'"`) {
 		s.style = value[0]
 		s.scan(value[1:])
 	}

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,20 +22,54 @@ import (
 type input struct {
 	name  string
 	files []*file
-	// taken is the latest time in its timestamp files.
-	taken time.Time
+	// timestamps holds the latest time in each timestamp file, by the root that it lies in.
+	timestamps map[string]time.Time
 	// incomplete is set when objects of any kind may have been lost.
 	incomplete bool
-	// archive names one that lay inside, unopened.
-	archive string
+	// skipped names the files that were searched and held no object.
+	skipped []string
 }
 
-// loader reads inputs one after the other, and has their pieces decoded meanwhile.
+// fail records a file that could not be read at all.
+func (in *input) fail(m member, err error) {
+	f := &file{name: m.name, location: m.location, unread: true}
+	f.reportLoss(0, err.Error())
+	in.files = append(in.files, f)
+}
+
+// failContainer records a directory or an archive that could not be read to its end.
+func (in *input) failContainer(name string, err error) {
+	in.incomplete = true
+	if n := len(in.files); n > 0 {
+		// An archive that ends inside a file has been reported with that file.
+		last := in.files[n-1]
+		sameProblem := slices.ContainsFunc(last.problems, func(p Problem) bool { return p.Message == err.Error() })
+		if sameProblem && strings.HasPrefix(last.name, name+":") {
+			return
+		}
+	}
+	in.fail(member{name: name}, err)
+}
+
+// member is a file: a path that was passed, or an entry of a directory or an archive.
+type member struct {
+	// name is for messages.
+	name     string
+	location location
+	// size is zero if it is unknown.
+	size int64
+	// depth is the number of archives around it.
+	depth int
+	open  func() (io.ReadCloser, error)
+}
+
+// loader reads inputs one after the other, and has their documents decoded meanwhile. Its methods
+// return only the errors that end the whole load, and record the others with the input.
 type loader struct {
-	opts   Options
-	inputs []*input
-	pieces int
-	queue  chan *piece
+	opts      Options
+	inputs    []*input
+	documents int
+	queue     chan *rawDocument
 
 	files, bytes atomic.Int64
 }
@@ -43,7 +77,14 @@ type loader struct {
 func newLoader(opts Options) *loader {
 	opts.MAPINamespace = cmp.Or(opts.MAPINamespace, object.MAPINamespace)
 	opts.CAPINamespace = cmp.Or(opts.CAPINamespace, object.CAPINamespace)
-	return &loader{opts: opts, queue: make(chan *piece, 64)}
+	return &loader{opts: opts, queue: make(chan *rawDocument, 64)}
+}
+
+func (l *loader) load(ctx context.Context, paths []string) (*Dump, error) {
+	if err := l.readAll(ctx, paths); err != nil {
+		return nil, err
+	}
+	return merge(l.inputs, l.opts)
 }
 
 func (l *loader) readAll(ctx context.Context, paths []string) error {
@@ -52,8 +93,8 @@ func (l *loader) readAll(ctx context.Context, paths []string) error {
 	defer close(l.queue)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for p := range l.queue {
-				p.decode()
+			for doc := range l.queue {
+				doc.decode()
 			}
 		})
 	}
@@ -69,43 +110,32 @@ func (l *loader) readAll(ctx context.Context, paths []string) error {
 }
 
 func (l *loader) readPath(ctx context.Context, path string) error {
-	in := &input{name: path}
+	in := &input{name: path, timestamps: map[string]time.Time{}}
 	l.inputs = append(l.inputs, in)
+	r := l.opts.Stdin
 	if path == "-" {
-		if l.opts.Stdin == nil {
+		if r == nil {
 			return errors.New("standard input is not available; pass a file instead of -")
 		}
 		in.name = "standard input"
-		return l.readStream(ctx, in, l.opts.Stdin)
+	} else {
+		f, err := os.Open(path)
+		if err != nil {
+			return fmt.Errorf("cannot open %s: %w; check the path and its permissions", path, cause(err))
+		}
+		defer closeReader(f)
+		if info, err := f.Stat(); err == nil && info.IsDir() {
+			return l.readDirectory(ctx, in)
+		}
+		r = f
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("cannot open %s: %w; check the path and its permissions", path, cause(err))
-	}
-	defer closeReader(f)
-	if info, err := f.Stat(); err == nil && info.IsDir() {
-		return l.readTree(ctx, in)
-	}
-	return l.readStream(ctx, in, f)
+	return l.readContent(ctx, in, member{name: in.name, location: location{use: useObjects}}, r)
 }
 
-// member is a file in a directory or an archive.
-type member struct {
-	// name is for messages.
-	name  string
-	place place
-	size  int64
-	open  func() (io.ReadCloser, error)
-}
-
-// readMember opens a member if its path says so. It returns only errors that end the whole load.
+// readMember opens an entry of a directory or an archive, if its path says so.
 func (l *loader) readMember(ctx context.Context, in *input, m member) error {
 	l.files.Add(1)
-	switch {
-	case m.place.use == asArchive:
-		in.archive = m.name
-		return ctx.Err()
-	case m.place.use == never, !l.wantsEvents(m.place):
+	if m.location.use == useNever {
 		return ctx.Err()
 	}
 	r, err := m.open()
@@ -114,51 +144,48 @@ func (l *loader) readMember(ctx context.Context, in *input, m member) error {
 		return ctx.Err()
 	}
 	defer closeReader(r)
-	if m.place.use == asTimestamp {
-		in.readTimestamp(m.name, r)
+	if m.location.use == useTimestamp {
+		in.readTimestamp(m, r)
 		return ctx.Err()
 	}
-	plain, _, err := decompress(r)
-	if err != nil {
-		in.fail(m, damaged(err))
-		return ctx.Err()
-	}
-	return l.readFile(ctx, in, m, plain)
+	return l.readContent(ctx, in, m, r)
 }
 
-// wantsEvents rules out the Events of other namespaces, which are most of a must-gather's objects.
-// Events about Nodes are in "default".
-func (l *loader) wantsEvents(p place) bool {
-	return p.resource != "events" || l.opts.AllNamespaces || slices.Contains([]string{
-		l.opts.MAPINamespace, l.opts.CAPINamespace, object.MAPINamespace, object.CAPINamespace, "default",
-	}, p.namespace)
-}
-
+// readFile splits a text file, and queues its documents.
 func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader) error {
 	data, readErr := readText(r, m)
-	if errors.Is(readErr, errFileSize) || errors.Is(readErr, errBinary) {
+	if data == nil && readErr != nil {
 		in.fail(m, readErr)
 		return ctx.Err()
 	}
-	f := split(m.name, clean(data), m.place)
+	text, unreadableLine := cutAtUnreadable(clean(data))
+	f := split(m.name, text, m.location)
+	if l.holdsForeignEvents(m.location) {
+		// Most of a must-gather's objects are Events about pods, which are not worth decoding.
+		f.documents = slices.DeleteFunc(f.documents, func(doc *rawDocument) bool { return !mentionsWantedKind(doc.text) })
+		if len(f.documents) == 0 {
+			return ctx.Err()
+		}
+	}
 	switch {
 	case readErr != nil:
-		f.breaks(0, damaged(readErr).Error())
-		if n := len(f.pieces); n > 0 && f.pieces[n-1].last {
-			f.pieces[n-1].cut = true
-		}
-	case f.empty() && m.place.use == asObjects:
-		f.breaks(0, describeEmpty(data))
+		f.endEarly(0, readErr)
+	case unreadableLine > 0:
+		f.endEarly(unreadableLine, errEncoding)
+	case f.empty() && m.location.use == useObjects:
+		f.reportLoss(0, describeEmpty(text))
+	case f.empty():
+		in.skipped = append(in.skipped, m.name)
+		return ctx.Err()
 	}
-	if l.pieces += len(f.pieces); l.pieces > maxObjects || f.overflows {
+	l.documents += len(f.documents)
+	if l.documents > maxObjects || f.overflows {
 		return errObjects
 	}
-	if !f.empty() || f.broken {
-		in.files = append(in.files, f)
-	}
-	for _, p := range f.pieces {
+	in.files = append(in.files, f)
+	for _, doc := range f.documents {
 		select {
-		case l.queue <- p:
+		case l.queue <- doc:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -166,47 +193,21 @@ func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader)
 	return ctx.Err()
 }
 
-var errBinary = errors.New("neither text nor a tar, gzip, xz or zip archive; unpack it and pass the directory")
-
-// readText reads a file whole, unless its beginning shows that it is of no use.
-func readText(r io.Reader, m member) ([]byte, error) {
-	var buf bytes.Buffer
-	buf.Grow(int(min(m.size, probeSize)) + bytes.MinRead)
-	n, err := buf.ReadFrom(io.LimitReader(r, probeSize))
-	binary := isBinary(buf.Bytes())
-	switch {
-	case m.place.use == ifObjects && binary:
-		return nil, nil
-	case binary:
-		return nil, errBinary
-	case err != nil || n < probeSize:
-		return buf.Bytes(), err
-	case m.place.use == ifObjects && len(split(m.name, clean(bytes.Clone(buf.Bytes())), m.place).pieces) == 0:
-		return nil, nil
-	case m.size > maxFileSize:
-		return nil, errFileSize
-	}
-	buf.Grow(int(max(m.size-n, 0)) + bytes.MinRead)
-	if _, err = buf.ReadFrom(io.LimitReader(r, maxFileSize-n+1)); buf.Len() > maxFileSize {
-		return nil, errFileSize
-	}
-	return buf.Bytes(), err
+// holdsForeignEvents reports whether a file has the Events of a namespace outside the mirrored pair.
+func (l *loader) holdsForeignEvents(at location) bool {
+	// Events about Nodes are in "default".
+	home := []string{l.opts.MAPINamespace, l.opts.CAPINamespace, object.MAPINamespace, object.CAPINamespace, "default"}
+	return at.resource == "events" && !slices.Contains(home, at.namespace)
 }
 
-func describeEmpty(data []byte) string {
-	if len(bytes.TrimSpace(data)) == 0 {
+func describeEmpty(text []byte) string {
+	if isBlank(text) {
 		return "is empty; collect it again"
 	}
 	return "holds no Kubernetes object as YAML or JSON; tables and oc describe cannot be read, so use oc get -o yaml"
 }
 
-// fail records a file that could not be read at all.
-func (in *input) fail(m member, err error) {
-	f := &file{name: m.name, place: m.place}
-	f.breaks(0, err.Error())
-	in.files = append(in.files, f)
-}
-
+// damaged words an error that came while reading.
 func damaged(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("ends early, so objects may be missing; download or copy it again")
@@ -216,7 +217,7 @@ func damaged(err error) error {
 
 // cause strips the operation and path, which the message already gives.
 func cause(err error) error {
-	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}
 	return err

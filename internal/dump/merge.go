@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,29 +17,38 @@ import (
 type merger struct {
 	Dump
 	coverage coverage
-	all      []found
+	// all holds every version of every object that is still in play, in input order.
+	all         []*decodedObject
+	collections map[collectionID]*collection
 	// seen counts every object by kind, wanted or not.
-	seen map[string]int
+	seen       map[string]int
+	emptyLists int
 }
 
 func merge(inputs []*input, opts Options) (*Dump, error) {
-	m := merger{coverage: newCoverage(), seen: map[string]int{}}
+	m := merger{
+		coverage:    coverage{damaged: map[string]bool{}},
+		collections: map[collectionID]*collection{},
+		seen:        map[string]int{},
+	}
 	for _, in := range inputs {
 		m.addInput(in)
 	}
 	if len(m.all) > maxObjects {
 		return nil, errObjects
 	}
-	if !slices.ContainsFunc(m.all, func(o found) bool { return isSetOrMachine(o.Role) || o.Role == object.Node }) {
+	if !slices.ContainsFunc(m.all, hasRow) {
 		return nil, m.nothingToShow(inputs)
 	}
-	m.MAPINamespace = chooseNamespace(m.all, object.MAPI, opts.MAPINamespace)
-	m.CAPINamespace = chooseNamespace(m.all, object.CAPI, opts.CAPINamespace)
-	if !opts.AllNamespaces {
-		m.dropOtherNamespaces()
+	m.dropOlderCollections()
+	// What was collected does not depend on which namespaces are shown.
+	collected := slices.Clone(m.all)
+	if err := m.selectNamespaces(opts); err != nil {
+		return nil, err
 	}
 	m.deduplicate()
-	m.Kinds = m.coverage.kinds(m.all)
+	m.noteMixedClusters()
+	m.Kinds = m.coverage.kinds(collected)
 	m.Now = m.Now.UTC()
 	m.capProblems()
 	d := m.Dump // A copy, so that the superseded objects can be freed.
@@ -49,41 +57,65 @@ func merge(inputs []*input, opts Options) (*Dump, error) {
 
 func isSetOrMachine(role object.Role) bool { return role.IsSet() || role.IsMachine() }
 
+// hasRow reports whether an object is worth showing even if there is no other.
+func hasRow(o *decodedObject) bool {
+	switch o.Role {
+	case object.Node, object.Deployment, object.MachinePool, object.ControlPlane:
+		return true
+	default:
+		return isSetOrMachine(o.Role)
+	}
+}
+
 func (m *merger) addInput(in *input) {
 	start := len(m.all)
+	hasLayout := false
 	for _, f := range in.files {
-		m.addFile(f)
+		m.addFile(in, f)
+		hasLayout = hasLayout || f.location.layout != noLayout
 	}
-	var newest time.Time
+	// A tool's own notes and logs are no news.
+	if len(in.skipped) > 0 && !hasLayout {
+		m.notify("skipped %s with no Kubernetes object as YAML or JSON: %s", text.Count(len(in.skipped), "file"), text.List(in.skipped))
+	}
+
+	var taken, newest time.Time
+	for _, t := range in.timestamps {
+		taken = later(taken, t)
+	}
 	for _, o := range m.all[start:] {
 		newest = later(newest, o.newest)
 		if in.incomplete {
 			m.coverage.damaged[o.Resource()] = true
 		}
 	}
-	m.Now = later(m.Now, cmp.Or(in.taken, newest))
+	m.Now = later(m.Now, cmp.Or(taken, newest))
 }
 
-func (m *merger) addFile(f *file) {
-	first := len(m.Problems)
+func (m *merger) addFile(in *input, f *file) {
+	firstProblem := len(m.Problems)
 	m.addNotes(f.name, &f.notes)
 	// What is lost from a broken file is taken to be of the kinds that the file shows.
-	broken := f.broken
-	resources := map[string]bool{f.place.resource: true}
-	for _, p := range f.pieces {
-		m.addNotes(f.name, &p.notes)
-		resources[p.classify().String()] = true
-		if p.notes.broken {
-			m.coverage.damaged[p.classify().String()] = true
-			broken = broken || p.last || p.opaque
+	broken := f.lostObjects
+	resources := map[string]bool{f.location.resource: true}
+	for _, doc := range f.documents {
+		m.addNotes(f.name, &doc.notes)
+		resources[doc.classify().String()] = true
+		if doc.notes.lostObjects {
+			m.coverage.damaged[doc.classify().String()] = true
+			broken = broken || doc.last || doc.opaque
 		}
-		for _, o := range p.found {
+		for i := range doc.objects {
+			o := &doc.objects[i]
+			o.file = f
 			resource := o.Resource()
-			if resource == f.place.resource {
-				o.origin = listed
+			if resource == f.location.resource {
+				o.origin = originIn(f.location.layout, o.origin)
 			}
+			o.collection = m.collectionOf(in, f, doc)
+			o.collection.add(o)
 			resources[resource] = true
-			broken = broken || p.last && o.CutShort
+			broken = broken || doc.last && o.CutShort
 			m.all = append(m.all, o)
 			m.seen[o.Kind]++
 		}
@@ -91,7 +123,7 @@ func (m *merger) addFile(f *file) {
 	if broken {
 		maps.Copy(m.coverage.damaged, resources)
 	}
-	slices.SortStableFunc(m.Problems[first:], func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(m.Problems[firstProblem:], func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 }
 
 func (m *merger) addNotes(path string, n *notes) {
@@ -99,91 +131,49 @@ func (m *merger) addNotes(path string, n *notes) {
 		p.Path = path
 		m.Problems = append(m.Problems, p)
 	}
-	for kind, count := range n.others {
+	for kind, count := range n.unwanted {
 		m.seen[kind] += count
 	}
-	m.coverage.empty = append(m.coverage.empty, n.lists...)
+	m.emptyLists += n.emptyLists
+	m.coverage.empty = append(m.coverage.empty, n.emptyKinds...)
 }
 
-func (m *merger) report(format string, args ...any) {
+// notify records a mere notice about the whole input.
+func (m *merger) notify(format string, args ...any) {
 	m.Problems = append(m.Problems, Problem{Message: fmt.Sprintf(format, args...)})
 }
 
 func (m *merger) capProblems() {
-	if len(m.Problems) > maxProblems {
-		m.Problems = m.Problems[:maxProblems:maxProblems]
-		m.report("more than %d problems; mend these to see the rest", maxProblems)
+	if len(m.Problems) <= maxProblems {
+		return
 	}
+	rest := Problem{
+		Message:    fmt.Sprintf("more than %d problems; fix these to see the rest", maxProblems),
+		Incomplete: slices.ContainsFunc(m.Problems[maxProblems:], func(p Problem) bool { return p.Incomplete }),
+	}
+	m.Problems = append(m.Problems[:maxProblems:maxProblems], rest)
 }
 
-func (m *merger) deduplicate() {
-	type identity struct {
-		object.Key
-		group, namespace string
-	}
-	index := make(map[identity]int, len(m.all))
-	for _, o := range m.all {
-		id := identity{o.Key(), o.Group(), o.Namespace}
-		i, seen := index[id]
-		if !seen {
-			index[id] = len(m.Objects)
-			m.Objects = append(m.Objects, o.Object)
-			continue
-		}
-		earlier := m.Objects[i]
-		if earlier.UID != o.UID && earlier.UID != "" && o.UID != "" {
-			m.noteNamesake(earlier, o.Object)
-		}
-		if compareVersions(o.Object, earlier) >= 0 {
-			m.Objects[i] = o.Object
-		}
-	}
-}
-
-// noteNamesake looks at two objects of one name, where the newer is usually the older recreated.
-func (m *merger) noteNamesake(a, b *object.Object) {
-	switch {
-	case a.Role == object.Infrastructure && a.Cluster.Name != b.Cluster.Name:
-		m.report("the input mixes the clusters %s and %s; pass one at a time", a.Cluster.Name, b.Cluster.Name)
-	case text.Masked(a.Name) && !m.coverage.damaged[a.Resource()]:
-		m.coverage.damaged[a.Resource()] = true
-		m.report("several objects are masked to the one name %s, and only the newest is kept; mask with consistent replacements", a.Ref)
-	}
-}
-
-// compareVersions is positive if a is the newer. Of two that are as new, the whole one is better.
-func compareVersions(a, b *object.Object) int {
-	order := 0
-	if a.UID == b.UID {
-		versionA, errA := strconv.ParseUint(a.ResourceVersion, 10, 64)
-		versionB, errB := strconv.ParseUint(b.ResourceVersion, 10, 64)
-		if errA == nil && errB == nil {
-			order = cmp.Compare(versionA, versionB)
-		}
-		order = cmp.Or(order, cmp.Compare(a.Generation, b.Generation))
-	}
-	if order = cmp.Or(order, a.Created.Compare(b.Created)); order == 0 && b.FullyDecoded() && !a.FullyDecoded() {
-		return -1
-	}
-	return order
-}
-
+// nothingToShow says what the input held instead.
 func (m *merger) nothingToShow(inputs []*input) error {
-	var names, kinds []string
-	advice := "collect them with oc adm must-gather, or with oc get machinesets.machine.openshift.io,machines.machine.openshift.io,nodes -A -o yaml"
+	if len(inputs) == 1 && len(inputs[0].files) == 1 && inputs[0].files[0].unread {
+		return errors.New(text.Line(m.Problems[0].String()))
+	}
+	var names, held []string
 	for _, in := range inputs {
 		names = append(names, in.name)
-		if in.archive != "" {
-			advice = "an archive inside another input is not opened, so pass " + in.archive + " itself"
-		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(m.seen)) {
-		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, m.seen[kind]))
+		held = append(held, fmt.Sprintf("%s (%d)", kind, m.seen[kind]))
+	}
+	if m.emptyLists > 0 {
+		held = append(held, text.Count(m.emptyLists, "empty List"))
 	}
 	message := "no MachineSet, Machine or Node in " + cmp.Or(text.List(names), "the input")
-	if len(kinds) > 0 {
-		message += ", only " + text.List(kinds)
+	if len(held) > 0 {
+		message += ", only " + text.List(held)
 	}
+	const advice = "collect them with oc adm must-gather, or with oc get machinesets.machine.openshift.io,machines.machine.openshift.io,nodes -A -o yaml"
 	lines := []string{message + "; " + advice}
 	m.capProblems()
 	for _, p := range m.Problems {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestNewestWins(t *testing.T) {
+	t.Parallel()
 	old := machine("a")
 	newer := edit(old, "Running", "Deleting")
 	for name, docs := range map[string][]string{
@@ -30,6 +31,7 @@ func TestNewestWins(t *testing.T) {
 }
 
 func TestNamesakes(t *testing.T) {
+	t.Parallel()
 	masked := machine("ip-xxx-xxx-xxx-xxx")
 	d := loadText(t, list(masked, edit(masked, "uid-", "other-")))
 	wantProblems(t, d, "masked to the one name")
@@ -40,7 +42,10 @@ func TestNamesakes(t *testing.T) {
 }
 
 func TestCoverage(t *testing.T) {
-	a, b, c := machine("a"), machine("b"), machine("c")
+	t.Parallel()
+	a := machine("a")
+	b := machine("b")
+	c := machine("c")
 	nodes := documents(node("n1", "master"), node("n2", "worker"), node("n3", "worker"))
 	const none = "apiVersion: machine.openshift.io/v1beta1\nitems: []\nkind: MachineList\n---\n"
 	for name, tc := range map[string]struct {
@@ -69,35 +74,102 @@ func TestCoverage(t *testing.T) {
 }
 
 func TestInfraKindThatIsOnlyReferredTo(t *testing.T) {
+	t.Parallel()
 	d := loadText(t, string(fixture.Recording(t, "healthy-mixed").Remove(object.InfraMachine, "").JSON()))
 	wantState(t, d, "awsmachines.infrastructure.cluster.x-k8s.io", object.Uncollected)
 	wantState(t, d, "awsmachinetemplates.infrastructure.cluster.x-k8s.io", object.Live)
 }
 
 func TestNamespaces(t *testing.T) {
-	in := func(namespace, name string) string { return edit(machine(name), object.MAPINamespace, namespace) }
-	text := documents(in("one", "a"), in("two", "b"), in("two", "c"), in("''", "d"))
-	for _, tc := range []struct {
+	t.Parallel()
+	mapi := func(namespace, name string) string { return edit(machine(name), object.MAPINamespace, namespace) }
+	capi := func(namespace, name string) string {
+		return edit(mapi(namespace, name), object.MAPIGroup, object.CAPIGroup)
+	}
+	custom := documents(mapi("one", "a"), mapi("two", "b"), mapi("two", "c"), mapi("''", "d"))
+	hub := documents(machine("a")+"  nodeRef: {name: n1}\n", node("n1", "worker"), capi("blue", "b"), capi("blue", "c"), capi("red", "d"))
+	mirrored := documents(hub, capi("mirrors", "a"))
+	const defaults = object.MAPINamespace + " " + object.CAPINamespace
+	for name, tc := range map[string]struct {
+		text        string
 		opts        Options
-		used, names string
+		pair, names string
 		problems    []string
 	}{
-		{Options{}, "two", "b c d", []string{"those in one are left out"}},
-		{Options{MAPINamespace: "one"}, "one", "a d", []string{"those in two are left out"}},
-		{Options{AllNamespaces: true}, "two", "a b c d", nil},
+		"every namespace":      {custom, Options{}, "two " + object.CAPINamespace, "a b c d", nil},
+		"named MAPI":           {custom, Options{MAPINamespace: "one"}, "one " + object.CAPINamespace, "a", []string{"those in two are left out"}},
+		"hub":                  {hub, Options{}, defaults, "a n1 b c d", nil},
+		"named CAPI":           {hub, Options{CAPINamespace: "red"}, object.MAPINamespace + " red", "a n1 d", []string{"those in blue are left out"}},
+		"mirrors":              {mirrored, Options{}, object.MAPINamespace + " mirrors", "a n1 b c d a", nil},
+		"narrowed":             {hub, Options{Namespace: "blue"}, defaults, "b c", nil},
+		"narrowed to the pair": {mirrored, Options{Namespace: "mirrors"}, object.MAPINamespace + " mirrors", "a n1 a", nil},
+		"all":                  {hub, Options{Namespace: "blue", AllNamespaces: true}, defaults, "a n1 b c d", nil},
 	} {
-		tc.opts.Stdin = strings.NewReader(text)
-		d, err := Load(t.Context(), []string{"-"}, tc.opts)
-		check(t, err)
-		wantNames(t, d, tc.names)
-		wantProblems(t, d, tc.problems...)
-		if d.MAPINamespace != tc.used || d.CAPINamespace != object.CAPINamespace {
-			t.Errorf("used %s and %s, want %s and the default", d.MAPINamespace, d.CAPINamespace, tc.used)
+		t.Run(name, func(t *testing.T) {
+			tc.opts.Stdin = strings.NewReader(tc.text)
+			d, err := Load(t.Context(), []string{"-"}, tc.opts)
+			check(t, err)
+			wantNames(t, d, tc.names)
+			wantProblems(t, d, tc.problems...)
+			if got := d.MAPINamespace + " " + d.CAPINamespace; got != tc.pair {
+				t.Errorf("the pair is %s, want %s", got, tc.pair)
+			}
+		})
+	}
+	_, err := Load(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(hub), Namespace: "green"})
+	wantError(t, err, "in namespace green", "blue, openshift-machine-api and red")
+}
+
+func TestDifferentObjectsOfOneName(t *testing.T) {
+	t.Parallel()
+	base := manifest("a")
+	patch := base[:strings.Index(base, "spec:")] + "spec:\n  providerID: x\n"
+	recreated := edit(machine("a"), "uid-a", "other", "2026", "2025", "m6i", "m5")
+	for _, text := range []string{documents(base, patch), documents(patch, base), documents(machine("a"), patch), documents(machine("a"), recreated)} {
+		d := loadText(t, text)
+		wantProblems(t, d, "is left out for a different one of that name at standard input:")
+		wantIncomplete(t, d, false)
+		if got := d.Objects[0].Machine.ProviderSpec; !strings.Contains(got, "m6i") {
+			t.Errorf("kept %q of\n%s", got, text)
 		}
+	}
+	wantProblems(t, loadText(t, documents(base, base)))
+}
+
+func TestOnlyTheNewerCollectionIsUsed(t *testing.T) {
+	t.Parallel()
+	changed := edit(machine("a"), `"10"`, `"11"`)
+	before := list(machine("a"), machine("replaced"))
+	after := list(changed, machine("successor"))
+	for name, tree := range map[string]files{
+		"Lists":       {"1.yaml": before, "2.yaml": after},
+		"newer first": {"1.yaml": after, "2.yaml": before},
+		"one file":    {"1.yaml": documents(before, after)},
+		"must-gathers": {
+			"mon/timestamp": "2026-03-01 10:00:00 +0000 UTC\n", "tue/timestamp": "2026-03-02 10:00:00 +0000 UTC\n",
+			"mon/" + gather + "machines/a.yaml": machine("a"), "mon/" + gather + "machines/r.yaml": machine("replaced"),
+			"tue/" + gather + "machines/a.yaml": machine("a"), "tue/" + gather + "machines/s.yaml": machine("successor"),
+			"mon/cluster-scoped-resources/core/nodes/n.yaml": node("old", "worker"),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := loadPaths(t, tree.dir(t))
+			wantNames(t, d, "a successor")
+			wantProblems(t, d, "machinetui diff")
+			wantIncomplete(t, d, false)
+		})
+	}
+	for name, text := range map[string]string{"selection": list(machine("a")), "one pasted object": changed} {
+		t.Run(name, func(t *testing.T) {
+			d := loadText(t, documents(before, text))
+			wantNames(t, d, "a replaced")
+			wantProblems(t, d)
+		})
 	}
 }
 
 func TestNow(t *testing.T) {
+	t.Parallel()
 	const (
 		start = "2026-03-01 12:00:00.91501602 +0200 CEST m=+1.65\n"
 		end   = "2026-03-01 10:05:00 +0000 UTC m=+138.3\n"

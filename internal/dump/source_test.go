@@ -14,6 +14,7 @@ import (
 )
 
 func TestMustGatherInEveryContainer(t *testing.T) {
+	t.Parallel()
 	c := fixture.Recording(t, "healthy-mixed")
 	const root = "case/must-gather.local.1/image/"
 	tree := mustGather(t, c, root)
@@ -23,12 +24,13 @@ func TestMustGatherInEveryContainer(t *testing.T) {
 		"namespaces/openshift-machine-api/core/configmaps/a.yaml",
 		"namespaces/openshift-machine-api/pods/p/p.yaml",
 		"namespaces/openshift-machine-api/pods/p/c/c/logs/current.log",
-		"namespaces/shop/core/events.yaml",
+		"audit_logs/kube-apiserver/audit.log",
 		"cluster-scoped-resources/apiserver.openshift.io/apirequestcounts/machines.v1beta1.machine.openshift.io.yaml",
-		"extra/secrets/a.yaml", "extra/pull-secret.json", "NOTES.md", gather + "machines/._a.yaml",
+		"extra/secrets/a.yaml", "extra/pull-secret.json", gather + "machines/._a.yaml",
 	} {
 		tree[root+decoy] = machine("decoy")
 	}
+	tree[root+"namespaces/shop/core/events.yaml"] = list(event("e", "shop", "v1", "Pod"))
 	tree["faults.json"] = `[{"kind": "Machine", "name": "a"}]`
 	tree["notes.txt"] = "status: fine\nkind: of\n"
 	tree["blob.json"] = "\x00\x01\x02\x03\x00"
@@ -36,10 +38,11 @@ func TestMustGatherInEveryContainer(t *testing.T) {
 	verify := func(t *testing.T, d *Dump) {
 		wantObjects(t, d, c.Objects())
 		wantState(t, d, "awsmachines.infrastructure.cluster.x-k8s.io", object.Live)
-		wantState(t, d, "events", object.Uncollected)
+		wantNoKind(t, d, "events")
 	}
 	t.Run("directory", func(t *testing.T) { verify(t, loadPaths(t, tree.dir(t))) })
-	tarred, backslashed := tree.tar(t), files{}
+	tarred := tree.tar(t)
+	backslashed := files{}
 	for name, content := range tree {
 		backslashed[edit(name, "/", `\`)] = content
 	}
@@ -54,21 +57,26 @@ func TestMustGatherInEveryContainer(t *testing.T) {
 }
 
 func TestLayoutMayBeginAboveThePath(t *testing.T) {
-	root := files{gather + "machines/a.yaml": machine("a")}.dir(t)
+	t.Parallel()
+	root := files{gather + "machines/a.yaml": machine("a"), gather + "machines/b.yaml": machine("b")}.dir(t)
 	wantState(t, loadPaths(t, filepath.Join(root, gather, "machines")), machines, object.Live)
 	wantState(t, loadPaths(t, filepath.Join(root, gather, "machines", "a.yaml")), machines, object.Partial)
 }
 
 func TestPlainFolder(t *testing.T) {
+	t.Parallel()
 	d := loadPaths(t, files{
 		"1.YAML": machine("a"), "2.json": asJSON(t, machine("b")), "3.txt": "$ cat\n" + machine("c"), "sub/4.yml.gz": gzipped(t, machine("d")),
+		"t": machine("e"), "u.out": machine("f"), "v.png": "\x89PNG\x00\x00\x01",
 		"log.txt": strings.Repeat("I0101 metadata of some kind\n", probeSize/20),
 	}.dir(t))
-	wantNames(t, d, "a b c d")
-	wantProblems(t, d)
+	wantNames(t, d, "a b c d e f")
+	wantProblems(t, d, "skipped 2 files with no Kubernetes object")
+	wantIncomplete(t, d, false)
 }
 
 func TestInsightsArchive(t *testing.T) {
+	t.Parallel()
 	kindless := func(doc string) string { return asJSON(t, doc[strings.Index(doc, "metadata"):]) }
 	d := loadText(t, gzipped(t, files{
 		"config/machines/openshift-machine-api/a.json": kindless(machine("a")),
@@ -84,10 +92,11 @@ func TestInsightsArchive(t *testing.T) {
 }
 
 func TestBrokenFileMakesOnlyItsKindPartial(t *testing.T) {
+	t.Parallel()
 	for content, problem := range map[string]string{
 		"":                                   "b.yaml: is empty",
 		"<html>":                             "b.yaml: holds no Kubernetes object",
-		"\x00\x00\x00\x01":                   "b.yaml: neither text",
+		"\x00\x00\x00\x01":                   "b.yaml: is neither text",
 		edit(machine("b"), "  name", "\tx"):  "b.yaml:5: invalid YAML",
 		machine("b")[:len(machine("b"))-3]:   "b.yaml:1: MAPI Machine b is cut short",
 		gzipped(t, machine("b"))[:20] + "xx": "b.yaml: ",
@@ -95,14 +104,17 @@ func TestBrokenFileMakesOnlyItsKindPartial(t *testing.T) {
 		d := loadPaths(t, files{
 			gather + "machines/a.yaml": machine("a"), gather + "machines/b.yaml": content,
 			"cluster-scoped-resources/core/nodes/n1.yaml": node("n1", "worker"),
+			"cluster-scoped-resources/core/nodes/n2.yaml": node("n2", "worker"),
 		}.dir(t))
 		wantProblems(t, d, problem)
+		wantIncomplete(t, d, true)
 		wantState(t, d, machines, object.Partial)
 		wantState(t, d, "nodes", object.Live)
 	}
 }
 
 func TestDamagedArchives(t *testing.T) {
+	t.Parallel()
 	tree := files{gather + "machines/a.yaml": machine("a"), "z.log": strings.Repeat("x", 100_000)}
 	packed := gzipped(t, tree.tar(t))
 	badSum := []byte(packed)
@@ -119,6 +131,7 @@ func TestDamagedArchives(t *testing.T) {
 }
 
 func TestFileLargerThanTheLimitIsRefusedUnread(t *testing.T) {
+	t.Parallel()
 	name := filepath.Join(files{"f": strings.Repeat(machine("a"), 10)}.dir(t), "f")
 	check(t, os.Truncate(name, maxFileSize+1))
 	_, err := Load(t.Context(), []string{name}, Options{})
@@ -126,6 +139,7 @@ func TestFileLargerThanTheLimitIsRefusedUnread(t *testing.T) {
 }
 
 func TestSymlinks(t *testing.T) {
+	t.Parallel()
 	root := files{"d/a.yaml": machine("a")}.dir(t)
 	outside := files{"dir/b.yaml": machine("b"), "secrets/s.yaml": machine("s")}.dir(t)
 	for link, target := range map[string]string{
@@ -145,6 +159,7 @@ func TestSymlinks(t *testing.T) {
 }
 
 func TestArchiveThroughAPipe(t *testing.T) {
+	t.Parallel()
 	r, w, err := os.Pipe()
 	check(t, err)
 	defer closeReader(r)
@@ -157,6 +172,7 @@ func TestArchiveThroughAPipe(t *testing.T) {
 }
 
 func TestStalledInputShowsProgressAndCanBeCancelled(t *testing.T) {
+	t.Parallel()
 	r, w := io.Pipe()
 	defer closeReader(w)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -173,17 +189,19 @@ func TestStalledInputShowsProgressAndCanBeCancelled(t *testing.T) {
 }
 
 func TestNothingToShow(t *testing.T) {
+	t.Parallel()
 	_, err := tryText(t, "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\n")
 	wantError(t, err, "no MachineSet, Machine or Node in standard input, only Pod (1)", "oc adm must-gather")
 	_, err = tryText(t, "NAME   PHASE\na      Running\n")
 	wantError(t, err, "tables and oc describe cannot be read")
-	_, err = tryText(t, files{"inner.tar.gz": "x"}.zip(t))
-	wantError(t, err, "inner.tar.gz itself")
+	_, err = tryText(t, "apiVersion: v1\nitems: []\nkind: List\n")
+	wantError(t, err, "only 1 empty List")
 	_, err = Load(t.Context(), []string{filepath.Join(t.TempDir(), "gone")}, Options{})
 	wantError(t, err, "cannot open", "gone")
 }
 
 func TestPublicDumps(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob(filepath.Join(fixture.Reference(t), "public", "*", "*"))
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no public dumps: %v", err)

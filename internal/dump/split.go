@@ -7,37 +7,60 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// file is one file's text, cut into pieces.
+// file is one file's text, split into documents.
 type file struct {
-	name   string
-	place  place
-	pieces []*piece
+	name      string
+	location  location
+	documents []*rawDocument
 	// overflows is set if a List had too many items to look at them all.
 	overflows bool
+	// unread is set if the file was refused or could not be opened.
+	unread bool
 	notes
+}
+
+func (f *file) empty() bool {
+	return len(f.documents)+f.emptyLists+len(f.unwanted)+len(f.problems) == 0
+}
+
+// endEarly records that the text stops before the file does.
+func (f *file) endEarly(line int, err error) {
+	f.reportLoss(line, err.Error())
+	if n := len(f.documents); n > 0 && f.documents[n-1].last {
+		f.documents[n-1].cut = true
+	}
 }
 
 // notes is all that is learnt from some text, other than objects.
 type notes struct {
-	// lists holds the kinds of the typed Lists that were empty.
-	lists []object.Kind
-	// others counts the objects of unwanted kinds.
-	others map[string]int
+	emptyLists int
+	// emptyKinds holds the kinds of the empty Lists that were typed.
+	emptyKinds []object.Kind
+	// unwanted counts the objects of other kinds.
+	unwanted map[string]int
 	// problems have no Path yet.
 	problems []Problem
-	// broken is set when objects may have been lost.
-	broken bool
+	// lostObjects is set when whole objects may be missing.
+	lostObjects bool
 }
 
-func (n *notes) report(line int, message string) {
+// notify records a mere notice.
+func (n *notes) notify(line int, message string) {
 	if len(n.problems) <= maxProblems {
 		n.problems = append(n.problems, Problem{Line: line, Message: message})
 	}
 }
 
-func (n *notes) breaks(line int, message string) {
-	n.broken = true
-	n.report(line, message)
+// reportDamage records that a part of one object is unknown.
+func (n *notes) reportDamage(line int, message string) {
+	n.notify(line, message)
+	n.problems[len(n.problems)-1].Incomplete = true
+}
+
+// reportLoss records that whole objects may be missing.
+func (n *notes) reportLoss(line int, message string) {
+	n.lostObjects = true
+	n.reportDamage(line, message)
 }
 
 var kindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
@@ -47,27 +70,30 @@ func (n *notes) admit(h header, line int) bool {
 	if h.wanted() {
 		return h.hasBody
 	}
-	const mostKinds = 100
-	if flaw := h.flaw(); flaw != "" {
-		n.breaks(line, flaw)
-	} else if h.hasBody && (n.others[h.kind] > 0 || len(n.others) < mostKinds && kindName.MatchString(h.kind)) {
-		if n.others == nil {
-			n.others = map[string]int{}
+	if defect := h.defect(); defect != "" {
+		n.reportLoss(line, defect)
+		return false
+	}
+	const maxKinds = 100
+	countable := n.unwanted[h.kind] > 0 || len(n.unwanted) < maxKinds && kindName.MatchString(h.kind)
+	if h.hasBody && countable {
+		if n.unwanted == nil {
+			n.unwanted = map[string]int{}
 		}
-		n.others[h.kind]++
+		n.unwanted[h.kind]++
 	}
 	return false
 }
 
-// listedNone records an empty List, which proves that there is no such object only if it is typed.
-func (n *notes) listedNone(list header, from origin) {
-	if item := list.item(); item.wanted() && from == listed {
-		n.lists = append(n.lists, item.classify())
+// addEmptyList records an empty List, which proves that there is no such object only if it is typed.
+func (n *notes) addEmptyList(list header, from origin) {
+	if list.kind == "" {
+		return
 	}
-}
-
-func (f *file) empty() bool {
-	return len(f.pieces)+len(f.lists)+len(f.others)+len(f.problems) == 0
+	n.emptyLists++
+	if item := list.item(); item.wanted() && from == listed {
+		n.emptyKinds = append(n.emptyKinds, item.classify())
+	}
 }
 
 // splitter finds the YAML and JSON in a text, among whatever else is there. A clean file is only a
@@ -83,24 +109,28 @@ type splitter struct {
 	triedAsYAML int
 }
 
-// split may overwrite text, and its pieces share that memory.
-func split(name string, text []byte, at place) *file {
-	s := splitter{file: &file{name: name, place: at}, cursor: cursor{text: text, number: 1}}
+// split may overwrite text, and its documents share that memory.
+func split(name string, text []byte, at location) *file {
+	s := splitter{file: &file{name: name, location: at}, cursor: cursor{text: text, number: 1}}
 	if !contains(text, "kind") && !contains(text, "metadata") {
 		return s.file
 	}
-	for len(s.pieces) <= maxObjects && !s.overflows {
+	const ansibleResult = "] => {"
+	for len(s.documents) <= maxObjects && !s.overflows {
 		l := s.peek()
+		bodyStart := l.start + l.indent
 		switch {
 		case l.body == nil:
 			return s.file
 		case l.startsWith("--- {"):
-			s.seek(l.start + l.indent + len("--- "))
+			s.seek(bodyStart + len("--- "))
 		case s.opensFlow(l):
-			s.seek(l.start + l.indent)
+			s.seek(bodyStart)
 			s.splitFlow(l.indent)
 		case opensBlock(l):
 			s.splitBlock()
+		case contains(l.body, ansibleResult):
+			s.seek(bodyStart + bytes.Index(l.body, []byte(ansibleResult)) + len(ansibleResult) - len("{"))
 		default:
 			s.skip(s.next())
 		}
@@ -108,19 +138,22 @@ func split(name string, text []byte, at place) *file {
 	return s.file
 }
 
+// skip passes over a line that is no part of an object.
 func (s *splitter) skip(l line) {
 	if c, ok := parseCommand(l.body); ok {
-		s.command, s.transcript = c, true
-	} else if !l.isComment() && !l.isSeparator() && !l.startsWith("%") && string(l.body) != "..." {
+		s.command = c
 		s.transcript = true
+		return
 	}
+	isYAML := l.isComment() || l.isSeparator() || l.startsWith("%") || string(l.body) == "..."
+	s.transcript = s.transcript || !isYAML
 }
 
 func (s *splitter) opensFlow(l line) bool {
 	if l.startsWith("[") {
 		return bytes.HasPrefix(bytes.TrimLeft(s.text[l.start+l.indent+1:], " \t\n"), []byte("{"))
 	}
-	return l.startsWith("{")
+	return l.startsWith("{") && !isDirective(l)
 }
 
 // origin says how the object at the cursor came to be in the input.
@@ -135,19 +168,28 @@ func (s *splitter) origin(inList bool) origin {
 	}
 }
 
-// add keeps a piece if it is of a wanted kind.
-func (s *splitter) add(p piece) {
-	p.header = p.or(s.place.implied)
+// add keeps a document if it is of a wanted kind, or may wrap objects that are.
+func (s *splitter) add(doc rawDocument) {
+	doc.header = doc.withDefaults(s.location.implied)
 	// A syntax error may be what hides the kind, and only the parser can name its line.
-	p.opaque = p.opaque || p.kind == "" && p.hasBody && p.inMachineGroup()
-	if !p.opaque && !s.admit(p.header, p.line) {
+	kindHidden := doc.kind == "" && doc.hasBody && doc.inMachineGroup()
+	doc.opaque = doc.opaque || kindHidden
+	if !doc.opaque && !s.admit(doc.header, doc.line) {
+		s.addWrapped(doc)
 		return
 	}
-	if len(p.text) > maxObjectSize {
-		s.breaks(p.line, errObjectSize.Error())
+	s.keep(doc)
+}
+
+func (s *splitter) keep(doc rawDocument) {
+	if doc.isJSON && !doc.closed {
+		doc.text = closeJSON(doc.text)
+	}
+	if len(doc.text) > maxObjectSize {
+		s.reportLoss(doc.line, errObjectSize.Error())
 		return
 	}
-	p.cut = p.cut || s.command.trims
-	p.gathered = s.place.use == asObjects && s.place.resource != ""
-	s.pieces = append(s.pieces, &p)
+	doc.cut = doc.cut || s.command.trims
+	doc.layout = s.location.layout
+	s.documents = append(s.documents, &doc)
 }

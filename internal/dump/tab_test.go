@@ -6,6 +6,7 @@ import (
 )
 
 func TestATabBeforeKindIsNamed(t *testing.T) {
+	t.Parallel()
 	const whole = "apiVersion: v1\nkind: Node\nmetadata:\n  name: whole\n---\n"
 	for _, broken := range []string{
 		"apiVersion: v1\n\tkind: Node\nmetadata:\n  name: a\n",

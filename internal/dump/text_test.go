@@ -14,8 +14,10 @@ import (
 )
 
 func TestRecordingsReadTheSameInEveryForm(t *testing.T) {
+	t.Parallel()
 	for _, name := range fixture.Names(t) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := fixture.Recording(t, name)
 			var docs []string
 			for _, u := range c.Items {
@@ -32,26 +34,51 @@ func TestRecordingsReadTheSameInEveryForm(t *testing.T) {
 }
 
 func TestFormsReadLikeTheCleanFile(t *testing.T) {
-	a, b := machine("a"), machine("b")
+	t.Parallel()
+	a := machine("a")
+	b := machine("b")
 	plain := documents(a, b)
 	oneLine := func(doc string) string { return strings.Join(strings.Fields(asJSON(t, doc)), "") }
-	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
-		encoded, err := unicode.UTF16(order, bom).NewEncoder().String(edit(plain, "\n", "\r\n"))
+	utf16 := func(order unicode.Endianness) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(edit(plain, "\n", "\r\n"))
 		check(t, err)
 		return encoded
 	}
 	kindless := func(doc string) string { return doc[strings.Index(doc, "metadata"):] }
 	typed := "apiVersion: machine.openshift.io/v1beta1\nitems:\n" + sequence(kindless(a), kindless(b)) + "kind: MachineList\n"
+	template := "apiVersion: template.openshift.io/v1\nkind: Template\nmetadata: {name: t}\nobjects:\n" + sequence(a, b)
+	watchEvent := func(change, doc string) string { return "object:\n" + indent(doc, "  ") + "type: " + change + "\n" }
+	watched := []string{
+		watchEvent("ADDED", edit(a, `"10"`, `"9"`, "Running", "Provisioned")), watchEvent("ADDED", machine("gone")),
+		watchEvent("MODIFIED", a), watchEvent("ADDED", b), watchEvent("DELETED", machine("gone")),
+	}
 	want := loadText(t, plain).Objects
 	for name, text := range map[string]string{
-		"CRLF":                edit(plain, "\n", "\r\n"),
-		"CR":                  edit(plain, "\n", "\r"),
-		"BOMs":                documents("\ufeff"+a, "\ufeff"+b),
-		"UTF-16LE":            utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":            utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 without BOM":  utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"no-break spaces":     edit(plain, "  ", "\u00a0 ", "\n", " \u00a0\n"),
-		"Windows-1252":        edit(plain, "  ", "\xa0 "),
+		"CRLF":                 edit(plain, "\n", "\r\n"),
+		"CR":                   edit(plain, "\n", "\r"),
+		"BOMs":                 documents("\ufeff"+a, "\ufeff"+b),
+		"UTF-16LE":             utf16(unicode.LittleEndian),
+		"UTF-16BE":             utf16(unicode.BigEndian),
+		"no-break spaces":      edit(plain, "  ", "\u00a0 ", "\n", " \u00a0\n"),
+		"foreign comment":      "\ufeff# Gr\xfc\xdfe\n" + edit(plain, "spec:\n", "spec: # caf\xe9\n"),
+		"mail":                 "She wrote:\n" + indent(plain, "> ") + "\nThanks\n",
+		"mail thread":          indent(indent(a, "> ")+"\n"+b, "> "),
+		"tight mail":           indent(list(a, b), ">"),
+		"CI log":               numberLines(list(a, b), "2026-03-01T10:00:00.%dZ "),
+		"CI log of JSON":       numberLines(asJSON(t, list(a, b)), "[10:00:%02d] step | "),
+		"cat -n":               "$ cat -n f\n" + numberLines(plain, "%6d\t"),
+		"cat -n of a sequence": numberLines(sequence(a, b), "%6d\t"),
+		"commented out":        indent(machine("z"), "# ") + plain,
+		"empty List":           documents(a, "apiVersion: v1\nitems: []\nkind: List\n", b),
+		"Template":             template,
+		"JSON Template":        asJSON(t, template),
+		"Template in a List":   list(template),
+		"Policy": "apiVersion: policy.open-cluster-management.io/v1\nkind: Policy\nmetadata: {name: p}\nspec:\n  policy-templates:\n" +
+			indent(sequence("objectDefinition:\n"+indent(template, "  ")), "  "),
+		"Ansible":             "changed: false\nresources:\n" + sequence(a, b),
+		"Ansible JSON":        "ok: [localhost] => " + asJSON(t, "result:\n  resources:\n"+indent(sequence(a, b), "  ")),
+		"watch":               documents(watched...),
+		"JSON watch":          asJSON(t, watched[0]) + asJSON(t, watched[1]) + oneLine(watched[2]) + asJSON(t, watched[3]) + asJSON(t, watched[4]),
 		"colours":             edit(plain, "kind", "\x1b[33mkind\x1b[0m"),
 		"no final newline":    strings.TrimSpace(plain),
 		"double spacing":      edit(plain, "\n", "\n\n"),
@@ -91,6 +118,7 @@ func TestFormsReadLikeTheCleanFile(t *testing.T) {
 }
 
 func TestPastedTranscripts(t *testing.T) {
+	t.Parallel()
 	d := loadText(t, sample(t, "pasted-terminal.txt"))
 	wantNames(t, d, "demo-7xk2p demo-7xk2p-master-0")
 	wantState(t, d, machines, object.Partial)
@@ -101,6 +129,7 @@ func TestPastedTranscripts(t *testing.T) {
 }
 
 func TestScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
+	t.Parallel()
 	for _, value := range []string{
 		"yes", "Off", "n", "'no'", "TRUE", "tRUE", "0777", "0o17", "08", "0x1F", "1_000", "1e3", "2.0", "1.10", "1:30", "~", "",
 		"2026-01-02", "2026-01-02T03:04:05Z", "!!str 5", "!!binary aGk=", "12345678901234567890", "a\u00a0b", `"a\tb"`,
@@ -119,9 +148,11 @@ func TestScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
 }
 
 func TestLabelsThatLostTheirQuotesAreText(t *testing.T) {
+	t.Parallel()
+	labelled := func(labels string) string { return edit(machine("a"), "  name:", "  labels: "+labels+"\n  name:") }
 	for text, want := range map[string]map[string]string{
-		edit(machine("a"), "  name:", "  labels: {a: true, b: 1.10, c: 010, d: , e: yes}\n  name:"): {"a": "true", "b": "1.10", "c": "010", "d": "", "e": "yes"},
-		asJSON(t, edit(machine("a"), "  name:", "  labels: {a: true, b: 3}\n  name:")):              {"a": "true", "b": "3"},
+		labelled("{a: true, b: 1.10, c: 010, d: , e: yes}"): {"a": "true", "b": "1.10", "c": "010", "d": "", "e": "yes"},
+		asJSON(t, labelled("{a: true, b: 3}")):              {"a": "true", "b": "3"},
 	} {
 		if o := loadText(t, text).Objects[0]; !maps.Equal(o.Labels, want) || !o.FullyDecoded() {
 			t.Errorf("labels are %v (%s), want %v", o.Labels, o.Malformed, want)
@@ -130,7 +161,10 @@ func TestLabelsThatLostTheirQuotesAreText(t *testing.T) {
 }
 
 func TestDamagedText(t *testing.T) {
-	a, b, c := machine("a"), machine("b"), machine("c")
+	t.Parallel()
+	a := machine("a")
+	b := machine("b")
+	c := machine("c")
 	upTo := func(text, end string) string { return text[:strings.LastIndex(text, end)+len(end)] }
 	tabbed := edit(b, "    value", "\tvalue")
 	jsonList := asJSON(t, list(a, b, c))
@@ -171,11 +205,13 @@ func TestDamagedText(t *testing.T) {
 			d := loadText(t, tc.text)
 			wantNames(t, d, tc.want)
 			wantProblems(t, d, tc.problems...)
+			wantIncomplete(t, d, len(tc.problems) > 0 && tc.name != "repeated key")
 		})
 	}
 }
 
 func TestElisionKeepsWhatFollows(t *testing.T) {
+	t.Parallel()
 	d := loadText(t, edit(machine("a"), "status:", "...\nstatus:"))
 	if o := d.Objects[0]; !o.CutShort || o.Machine.Phase != "Running" {
 		t.Errorf("CutShort=%t and phase %q, want a Running Machine that is cut short", o.CutShort, o.Machine.Phase)
@@ -183,6 +219,7 @@ func TestElisionKeepsWhatFollows(t *testing.T) {
 }
 
 func TestAListCutAnywhereIsNeverMisread(t *testing.T) {
+	t.Parallel()
 	whole := list(machine("first"), machine("second"))
 	for _, text := range []string{whole, asJSON(t, whole)} {
 		for end := range strings.LastIndex(text, "Running") + len("Runnin") {
@@ -205,6 +242,7 @@ func TestAListCutAnywhereIsNeverMisread(t *testing.T) {
 }
 
 func TestSecretsAreDroppedUndecoded(t *testing.T) {
+	t.Parallel()
 	secret := "apiVersion: v1\ndata:\n  hunter2: *hunter2\n  bad: [hunter2\n  m: |\n" + indent(machine("inner"), "    ") + "kind: Secret\nmetadata:\n  name: s\n"
 	flowSecret := "{apiVersion: v1, kind: Secret, metadata: {name: s}, hunter2: a, hunter2: b}\n"
 	for _, text := range []string{
@@ -222,6 +260,7 @@ func TestSecretsAreDroppedUndecoded(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	laughs := "      l0: &l0 [x, x, x, x, x, x, x, x, x]\n"
 	merges := "      l0: &l0 {}\n"
 	for i := 1; i < 30; i++ {

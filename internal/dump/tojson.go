@@ -24,19 +24,19 @@ type converter struct {
 
 type field struct{ key, value *yaml.Node }
 
-// meaning is what the keys above a value say of it.
-type meaning uint8
+// valueType is what the keys above a value say of it.
+type valueType uint8
 
 const (
-	anything meaning = iota
+	anything valueType = iota
 	textMap
 	textValue
 	timeValue
 )
 
-func (m meaning) below(key string) meaning {
+func (t valueType) below(key string) valueType {
 	switch {
-	case m == textMap:
+	case t == textMap:
 		return textValue
 	case key == "labels", key == "annotations", key == "matchLabels":
 		return textMap
@@ -54,7 +54,8 @@ func (c *converter) convert(n *yaml.Node) ([]byte, error) {
 }
 
 func (c *converter) spend(n *yaml.Node, depth int) error {
-	if c.budget -= len(n.Value) + 1; c.budget < 0 {
+	c.budget -= len(n.Value) + 1
+	if c.budget < 0 {
 		return errExpansion
 	}
 	if depth > maxDepth {
@@ -63,7 +64,7 @@ func (c *converter) spend(n *yaml.Node, depth int) error {
 	return nil
 }
 
-func (c *converter) write(n *yaml.Node, as meaning, depth int) error {
+func (c *converter) write(n *yaml.Node, as valueType, depth int) error {
 	n = resolve(n)
 	if err := c.spend(n, depth); err != nil {
 		return err
@@ -88,7 +89,7 @@ func (c *converter) write(n *yaml.Node, as meaning, depth int) error {
 	return nil
 }
 
-func (c *converter) writeMap(n *yaml.Node, as meaning, depth int) error {
+func (c *converter) writeMap(n *yaml.Node, as valueType, depth int) error {
 	fields, err := c.fields(n, depth)
 	if err != nil {
 		return err
@@ -113,7 +114,8 @@ func (c *converter) fields(n *yaml.Node, depth int) ([]field, error) {
 	fields := make([]field, 0, len(n.Content)/2)
 	merges := false
 	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
-		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		key := resolve(n.Content[i])
+		value := resolve(n.Content[i+1])
 		if err := c.spend(key, depth); err != nil {
 			return nil, err
 		}
@@ -147,6 +149,30 @@ func (c *converter) fields(n *yaml.Node, depth int) ([]field, error) {
 	return kept, nil
 }
 
+// header reads a node's header. The caller checks the budget.
+func (c *converter) header(n *yaml.Node) header {
+	var h header
+	for _, f := range c.peekFields(n) {
+		switch f.key.Value {
+		case "apiVersion":
+			h.apiVersion = f.value.Value
+		case "kind":
+			h.kind = f.value.Value
+		case "metadata", "spec":
+			h.hasBody = true
+		}
+	}
+	return h
+}
+
+// peekFields is fields for a node that may be a Secret, whose repeated keys are not to be quoted.
+func (c *converter) peekFields(n *yaml.Node) []field {
+	repeated := c.repeated
+	fields, _ := c.fields(n, 0)
+	c.repeated = repeated
+	return fields
+}
+
 // booleans are those of YAML 1.1, which kubectl reads. The parser knows only true and false.
 var booleans = map[string]bool{
 	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
@@ -155,7 +181,7 @@ var booleans = map[string]bool{
 	"false": false, "False": false, "FALSE": false,
 }
 
-func (c *converter) writeScalar(n *yaml.Node, as meaning) {
+func (c *converter) writeScalar(n *yaml.Node, as valueType) {
 	truth, isBoolean := booleans[n.Value]
 	switch {
 	case n.Tag == "!!null" && as == textValue:
@@ -182,7 +208,7 @@ func (c *converter) writeScalar(n *yaml.Node, as meaning) {
 	}
 }
 
-// respellTime mends the ways in which Python and strftime write a time back.
+// respellTime undoes the ways in which Python and strftime write a time back.
 func respellTime(s string) string {
 	if len(s) == len("2006-01-02T15:04:05Z") && s[10] == 'T' {
 		return s

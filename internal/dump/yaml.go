@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -65,8 +66,9 @@ func salvage(text []byte) (root *yaml.Node, goodLines int) {
 		if step >= singleSteps {
 			// An open quote swallows many lines, and the message then names the first.
 			limit = end / 2
-			if n, _ := strconv.Atoi(parserMessage.FindStringSubmatch(err.Error())[1]); n > 0 && step < 2*singleSteps {
-				limit = min(lineStart(text, n), end-1)
+			named, _ := strconv.Atoi(parserMessage.FindStringSubmatch(err.Error())[1])
+			if named > 0 && step < 2*singleSteps {
+				limit = min(lineStart(text, named), end-1)
 			}
 		}
 		end = bytes.LastIndexByte(text[:limit], '\n') + 1
@@ -78,7 +80,8 @@ func salvage(text []byte) (root *yaml.Node, goodLines int) {
 func lineStart(text []byte, number int) int {
 	start := 0
 	for l := range bytes.Lines(text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			break
 		}
 		start += len(l)
@@ -90,11 +93,11 @@ func lineStart(text []byte, number int) int {
 func describeSyntax(err error) string {
 	reason := parserMessage.FindStringSubmatch(err.Error())[2]
 	switch {
-	case contains([]byte(reason), "anchor"):
+	case strings.Contains(reason, "anchor"):
 		reason = "an alias has no anchor"
-	case contains([]byte(reason), "max depth"):
+	case strings.Contains(reason, "max depth"):
 		return errDepth.Error()
-	case contains([]byte(reason), "cannot start any token"):
+	case strings.Contains(reason, "cannot start any token"):
 		reason = "a tab or another character that cannot stand here"
 	}
 	return fmt.Sprintf("invalid YAML (%s), so the rest of this object is unknown; correct the line, or %s", reason, exportAgain)
@@ -108,6 +111,14 @@ func child(n *yaml.Node, key string) *yaml.Node {
 		}
 	}
 	return nil
+}
+
+// childText is the scalar under a key in a map, or empty.
+func childText(n *yaml.Node, key string) string {
+	if value := child(n, key); value != nil {
+		return value.Value
+	}
+	return ""
 }
 
 func resolve(n *yaml.Node) *yaml.Node {

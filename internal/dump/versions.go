@@ -1,0 +1,124 @@
+package dump
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// identity is what makes two objects one to a server.
+type identity struct {
+	object.Key
+	group string
+}
+
+func identityOf(o *decodedObject) identity { return identity{o.Key(), o.Group()} }
+
+// deduplicate fills Objects with one version of each object, leaving out those that a watch saw deleted.
+func (m *merger) deduplicate() {
+	index := make(map[identity]int, len(m.all))
+	var kept []*decodedObject
+	for _, o := range m.all {
+		i, seen := index[identityOf(o)]
+		if !seen {
+			index[identityOf(o)] = len(kept)
+			kept = append(kept, o)
+			continue
+		}
+		loser := o
+		if supersedes(o, kept[i]) {
+			loser = kept[i]
+			kept[i] = o
+		}
+		m.noteNamesake(kept[i], loser)
+	}
+	for _, o := range kept {
+		if !o.deleted {
+			m.Objects = append(m.Objects, o.Object)
+		}
+	}
+}
+
+// supersedes reports whether an object is to be used in place of one of its name that came earlier in the input.
+func supersedes(o, earlier *decodedObject) bool {
+	if order := compareVersions(o.Object, earlier.Object); order != 0 {
+		return order > 0
+	}
+	switch {
+	case o.FullyDecoded() != earlier.FullyDecoded():
+		return o.FullyDecoded()
+	case o.Manifest != earlier.Manifest:
+		return earlier.Manifest
+	case o.Manifest:
+		// Of a base and a patch to it, the base is the fuller.
+		return len(o.Spec) >= len(earlier.Spec)
+	default:
+		return true
+	}
+}
+
+// compareVersions is positive if a is the newer, and zero if nothing tells.
+func compareVersions(a, b *object.Object) int {
+	byCreation := a.Created.Compare(b.Created)
+	if a.UID != b.UID {
+		return byCreation
+	}
+	byResourceVersion := 0
+	versionA, errA := strconv.ParseUint(a.ResourceVersion, 10, 64)
+	versionB, errB := strconv.ParseUint(b.ResourceVersion, 10, 64)
+	if errA == nil && errB == nil {
+		byResourceVersion = cmp.Compare(versionA, versionB)
+	}
+	return cmp.Or(byResourceVersion, cmp.Compare(a.Generation, b.Generation), byCreation)
+}
+
+// sameObject reports whether two objects of one name are versions of one another, or plain copies.
+func sameObject(a, b *object.Object) bool {
+	if a.UID != "" && b.UID != "" {
+		return a.UID == b.UID
+	}
+	createdTogether := !a.Created.IsZero() && a.Created.Equal(b.Created)
+	return createdTogether || bytes.Equal(a.Spec, b.Spec) && a.Equal(b.Metadata)
+}
+
+// noteNamesake says when an object is left out for a different one of its name.
+func (m *merger) noteNamesake(kept, dropped *decodedObject) {
+	switch {
+	case dropped.deleted, kept.Role == object.Event, sameObject(kept.Object, dropped.Object):
+	case kept.Role == object.Infrastructure && kept.Cluster.Name != dropped.Cluster.Name:
+		m.notify("the input mixes the clusters %s and %s; pass one at a time", dropped.Cluster.Name, kept.Cluster.Name)
+	case text.Masked(kept.Name):
+		if !m.coverage.damaged[kept.Resource()] {
+			m.coverage.damaged[kept.Resource()] = true
+			message := fmt.Sprintf("several objects are masked to the one name %s, and only the newest is kept; mask with consistent replacements", kept.Ref)
+			m.Problems = append(m.Problems, Problem{Message: message, Incomplete: true})
+		}
+	default:
+		advice := "pass them one at a time to see both"
+		if kept.Manifest && dropped.Manifest {
+			advice = "if one patches the other, pass the output of oc kustomize"
+		}
+		message := fmt.Sprintf("this %s is left out for a different one of that name at %s; %s", dropped.Ref, kept.position(), advice)
+		m.Problems = append(m.Problems, Problem{Path: dropped.file.name, Line: dropped.line, Message: message})
+	}
+}
+
+// noteMixedClusters notices the files of several clusters read as one, by their masters.
+func (m *merger) noteMixedClusters() {
+	names := map[string]bool{}
+	for _, o := range m.Objects {
+		name := o.Labels[object.MAPIClusterLabel]
+		if name != "" && o.Labels[object.MAPIRoleLabel] == "master" {
+			names[name] = true
+		}
+	}
+	if len(names) > 1 {
+		m.notify("the input holds the clusters %s, which are shown as one; open each by itself", text.List(slices.Sorted(maps.Keys(names))))
+	}
+}

@@ -19,7 +19,8 @@ var colourSyntax = regexp.MustCompile(`^(#[0-9a-fA-F]{6}|#[0-9a-fA-F]{3}|25[0-5]
 // Load returns the built-in themes and the user's, which are the YAML files in dir. A broken file is
 // left out, and its error returned under the theme's name.
 func Load(dir string) (all []Theme, broken map[string]error) {
-	all, broken = slices.Clone(builtin), map[string]error{}
+	all = slices.Clone(builtin)
+	broken = map[string]error{}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		broken[dir] = err
@@ -45,7 +46,8 @@ func read(path string) (Theme, error) {
 	for _, t := range builtin {
 		names = append(names, t.name)
 	}
-	base, overrides := "dark", map[string]string{}
+	base := "dark"
+	overrides := map[string]string{}
 	schema := settings.Schema{"version": settings.Version(1), "base": settings.OneOf(&base, names...)}
 	for _, key := range append(roleNames[:], "background", "selection") {
 		schema[key] = settings.Scalar(func(value string) error {
@@ -66,6 +68,7 @@ func read(path string) (Theme, error) {
 	for role, key := range roleNames {
 		theme.colours[role] = cmp.Or(overrides[key], theme.colours[role])
 	}
-	theme.background, theme.selection = cmp.Or(overrides["background"], theme.background), cmp.Or(overrides["selection"], theme.selection)
+	theme.background = cmp.Or(overrides["background"], theme.background)
+	theme.selection = cmp.Or(overrides["selection"], theme.selection)
 	return theme, nil
 }

@@ -8,6 +8,7 @@ type Glyphs struct {
 	Arrow, Dot, Ellipsis, Up, Down                 string
 	Full, Empty                                    string
 	TopLeft, TopRight, BottomLeft, BottomRight     string
+	NotEqual, AtMost                               string
 }
 
 // GlyphsFor returns the Unicode glyphs, or their ASCII stand-ins.
@@ -20,6 +21,7 @@ func GlyphsFor(ascii bool) *Glyphs {
 			Arrow: "->", Dot: "|", Ellipsis: "~", Up: "^", Down: "v",
 			Full: "#", Empty: ".",
 			TopLeft: "+", TopRight: "+", BottomLeft: "+", BottomRight: "+",
+			NotEqual: "!=", AtMost: "<=",
 		}
 	}
 	return &Glyphs{
@@ -29,5 +31,6 @@ func GlyphsFor(ascii bool) *Glyphs {
 		Arrow: "→", Dot: "·", Ellipsis: "…", Up: "↑", Down: "↓",
 		Full: "━", Empty: "─",
 		TopLeft: "╭", TopRight: "╮", BottomLeft: "╰", BottomRight: "╯",
+		NotEqual: "≠", AtMost: "≤",
 	}
 }

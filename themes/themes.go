@@ -14,7 +14,7 @@ import (
 // Role is what a piece of text means.
 type Role uint8
 
-// The roles. Mirror is for the values of whatever is not in charge, and Faint for whatever can be skipped.
+// The roles. Mirror is for the values of whatever is not authoritative, and Faint for whatever can be skipped.
 const (
 	Text Role = iota
 	Faint

@@ -16,63 +16,41 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/internal/tree"
-	"github.com/machinetui/machinetui/themes"
 )
 
-// selection is the marked rows or, without marks, the row under the cursor.
-func (m *model) selection() []tree.Row {
-	if len(m.marks) == 0 {
-		if row, ok := m.tree.row(); ok {
-			return []tree.Row{row}
-		}
-		return nil
-	}
-	var rows []tree.Row
-	for g := range m.snapshot.Groups.All() {
-		if _, marked := m.marks[actions.Target{Name: g.ID.Name}]; marked && g.SetPair() != nil {
-			rows = append(rows, tree.Row{In: g})
-		}
-		for _, machine := range g.Machines {
-			if _, marked := m.marks[actions.Target{Machine: true, Name: machine.Name}]; marked {
-				rows = append(rows, tree.Row{In: g, Machine: machine})
-			}
-		}
-	}
-	return rows
-}
-
-// writeRefusal is why no plan can be opened for the selection. A read-only source still shows its
-// plans, with their oc commands, and refuses to send them.
-func (m *model) writeRefusal(role func(tree.Row) (object.Role, string)) string {
+// writeRefusal is why no plan can be opened for the selection. written gives the role that the action
+// would write for a row, or why it cannot act there. A read-only source still shows its plans, with
+// their oc commands, and refuses to send them.
+func (m *model) writeRefusal(written func(tree.Row) (object.Role, string)) string {
 	if _, stale := m.snapshot.Stale(); stale && !m.source.ReadOnly {
-		return capitalised(m.source.Writer.Refusal(m.snapshot))
+		return sentence(m.source.Writer.Refusal(m.snapshot))
 	}
 	if why := cmp.Or(m.loadedRefusal(), m.rowRefusal()); why != "" || len(m.marks) > 0 {
 		return why
 	}
 	row, _ := m.tree.row()
-	written, why := role(row)
-	return cmp.Or(why, capitalised(m.source.Writer.Denied(written)))
+	role, why := written(row)
+	return cmp.Or(why, sentence(m.source.Writer.Denied(role)))
 }
 
-func capitalised(clause string) string {
+func sentence(clause string) string {
 	if clause == "" {
 		return ""
 	}
-	return strings.ToUpper(clause[:1]) + clause[1:] + "."
+	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
 }
 
 func (m *model) flipRefusal() string {
 	return m.writeRefusal(func(row tree.Row) (object.Role, string) {
-		switch t := row.Pair(); {
-		case t == nil:
+		switch pair := row.Pair(); {
+		case pair == nil:
 			return 0, "Select a set or a machine. Control plane machines are flipped one by one, or by marking them."
-		case t.MAPI == nil:
-			return 0, "It has no Machine API twin that can be seen, and a flip is requested on that twin."
-		case t.Migration().Actual == "":
-			return 0, "It has no migration state, as when the MachineAPIMigration gate is off. R shows what a flip would do."
+		case pair.MAPI == nil:
+			return 0, "Can't flip " + pair.Name + ": a flip is requested on the Machine API copy, and none can be seen."
+		case pair.Migration().Actual == "":
+			return 0, "Can't flip " + pair.Name + ": no migration state, as when the MachineAPIMigration gate is off. R shows what a flip would do."
 		default:
-			return t.MAPI.Role, ""
+			return pair.MAPI.Role, ""
 		}
 	})
 }
@@ -84,47 +62,41 @@ func (m *model) migrateRefusal() string {
 	return m.flipRefusal()
 }
 
-// moving plans a flip or a migration.
-type moving struct {
-	targets []actions.Target
-	to      object.Side
-	migrate bool
+// movePlanner plans a flip or a migration.
+type movePlanner struct {
+	selection actions.Selection
+	to        object.Side
+	migrate   bool
 }
 
-func (v *moving) plan() func(*fleet.Snapshot) *actions.Plan {
-	chosen := *v
+func (p *movePlanner) plan() func(*fleet.Snapshot) *actions.Plan {
+	chosen := *p
 	return func(s *fleet.Snapshot) *actions.Plan {
 		if chosen.migrate {
-			return actions.Migrate(s, chosen.targets, chosen.to, actions.DefaultConcurrency)
+			return chosen.selection.Migrate(s, chosen.to, actions.DefaultConcurrency)
 		}
-		return actions.Flip(s, chosen.targets, chosen.to)
+		return chosen.selection.Flip(s, chosen.to)
 	}
 }
 
 func (m *model) flip() tea.Cmd    { return m.move(false) }
 func (m *model) migrate() tea.Cmd { return m.move(true) }
 
-// move heads for Cluster API unless everything selected is there already.
 func (m *model) move(migrate bool) tea.Cmd {
-	v, rows := &moving{to: object.MAPI, migrate: migrate}, m.selection()
-	for _, row := range rows {
-		target, _ := targetOf(row)
-		if named := len(m.marks) == 0 || m.marks[target]; row.Machine != nil && row.Machine.ControlPlane() && !named {
-			continue
-		}
-		v.targets = append(v.targets, target)
-		if row.Pair().Side == object.MAPI || migrate && row.Machine == nil && row.In.Tally.MachinesOnCAPI < row.In.Tally.Machines {
-			v.to = object.CAPI
-		}
+	selection := m.selection()
+	planner := &movePlanner{selection: selection, to: selection.Destination(m.snapshot, migrate), migrate: migrate}
+	return m.openPlan(&planDialog{planner: planner})
+}
+
+// scaled is the set, deployment or pool that s acts on from a row, or nil.
+func scaled(row tree.Row) *object.Object {
+	if set := row.In.SetPair(); set != nil {
+		return set.Shown()
 	}
-	if len(v.targets) == 0 {
-		m.tell(themes.Drift, "Nothing that is marked can move. Control plane machines must be marked one by one, with space.")
-		return nil
+	if _, ok := actions.TargetOf(row.In, nil); ok {
+		return row.In.Object
 	}
-	if t := rows[0].Pair(); len(rows) == 1 && t.Pending() && !migrate {
-		v.to = t.Side
-	}
-	return m.openPlan(&planDialog{planner: v})
+	return nil
 }
 
 func (m *model) scaleRefusal() string {
@@ -132,126 +104,190 @@ func (m *model) scaleRefusal() string {
 		return "Sets are scaled one at a time. Esc clears the marks."
 	}
 	return m.writeRefusal(func(row tree.Row) (object.Role, string) {
-		if set := row.In.SetPair(); set != nil {
-			return set.Shown().Role, ""
+		switch o := scaled(row); {
+		case o == nil:
+			return 0, "Select a set, a deployment or a pool to scale, or one of its machines."
+		case row.In.Set != nil && row.In.Set.Owner != nil:
+			return row.In.Set.Owner.Role, ""
+		default:
+			return o.Role, ""
 		}
-		return 0, "Only a MachineSet can be scaled. Select one, or one of its machines."
 	})
 }
 
-type scaling struct {
-	set      string
+type scalePlanner struct {
+	target   actions.Target
 	replicas int32
-	victims  map[string]bool
+	// remove names the machines that were chosen to go.
+	remove map[string]bool
 }
 
-func (s *scaling) plan() func(*fleet.Snapshot) *actions.Plan {
-	set, replicas, victims := s.set, s.replicas, slices.Sorted(maps.Keys(s.victims))
-	return func(s *fleet.Snapshot) *actions.Plan { return actions.Scale(s, set, replicas, victims) }
+func (p *scalePlanner) plan() func(*fleet.Snapshot) *actions.Plan {
+	chosen := *p
+	remove := slices.Sorted(maps.Keys(p.remove))
+	return func(s *fleet.Snapshot) *actions.Plan {
+		return actions.ScaleTarget(s, chosen.target, chosen.replicas, remove)
+	}
 }
 
-func (s *scaling) choose(_ *model, c actions.Choice, replan func() tea.Cmd) tea.Cmd {
-	if s.victims[c.ID] = !s.victims[c.ID]; !s.victims[c.ID] {
-		delete(s.victims, c.ID)
+func (p *scalePlanner) choose(_ *model, c actions.Choice, replan func() tea.Cmd) tea.Cmd {
+	if p.remove[c.ID] {
+		delete(p.remove, c.ID)
+	} else {
+		p.remove[c.ID] = true
 	}
 	return replan()
 }
 
+// scale asks about the deployment when the row is one of its sets, since the deployment is what is written.
 func (m *model) scale() {
 	row, _ := m.tree.row()
-	set := row.In.SetPair()
-	info := set.Shown().Set
+	group := row.In
+	if parent, _ := group.ID.Parent(); group.Set != nil && group.Set.Owner != nil {
+		group = cmp.Or(m.snapshot.Group(parent), group)
+	}
+	target, _ := actions.TargetOf(group, nil)
+	ready, wanted, _ := tree.Row{In: group}.Replicas()
 	m.open(newPrompt(prompt{
-		title: "Scale " + actions.Target{Name: set.Name}.String(), label: "Replicas:",
-		explanation: []string{fmt.Sprintf("It asks for %s, and %d are ready. You will see the plan before anything is written.", text.Count(info.Desired(), "replica"), info.Ready)},
+		title:       "Scale " + target.String(),
+		label:       "Replicas:",
+		explanation: fmt.Sprintf("%s wanted, %d ready. You will see the plan before anything is written.", text.Count(wanted, "replica"), ready),
 		accept: func(typed string) (tea.Cmd, error) {
 			replicas, err := actions.ParseReplicas(typed)
 			if err != nil {
 				return nil, err
 			}
-			return m.openPlan(&planDialog{planner: &scaling{set.Name, replicas, map[string]bool{}}, startAt: row.Name}), nil
+			planner := &scalePlanner{target: target, replicas: replicas, remove: map[string]bool{}}
+			return m.openPlan(&planDialog{planner: planner, startAt: row.Name}), nil
 		},
 	}, ""))
+}
+
+// groupsOf lists the row's own group and those under it.
+func groupsOf(row tree.Row) []*fleet.Group {
+	if row.Below == nil {
+		return []*fleet.Group{row.In}
+	}
+	return append([]*fleet.Group{row.In}, row.Below.Groups...)
+}
+
+// repairedRole is the role that a repair of the findings would write first.
+func repairedRole(findings []*drift.Finding) (object.Role, bool) {
+	for _, f := range findings {
+		if len(f.Fix.Edits) > 0 {
+			return f.Fix.Edits[0].Object.Role, true
+		}
+		if f.Rule == drift.DedicatedHostRule {
+			return object.CAPISet, true
+		}
+	}
+	return 0, false
 }
 
 func (m *model) repairRefusal() string {
 	return m.writeRefusal(func(row tree.Row) (object.Role, string) {
 		findings := row.Findings()
-		if i := slices.IndexFunc(findings, func(f *drift.Finding) bool { return len(f.Fix.Edits) > 0 }); i >= 0 {
-			return findings[i].Fix.Edits[0].Object.Role, ""
+		if role, ok := repairedRole(findings); ok {
+			return role, ""
+		}
+		for _, g := range groupsOf(row)[1:] {
+			if role, ok := repairedRole(g.Findings); ok {
+				return role, ""
+			}
 		}
 		switch {
-		case slices.ContainsFunc(findings, func(f *drift.Finding) bool { return f.Rule == drift.DedicatedHostRule }):
-			return object.CAPISet, ""
 		case len(findings) > 0:
-			return 0, "No patch mends this. " + findings[0].Remedy
+			return 0, "No patch fixes this. " + findings[0].Remedy
 		case len(row.Inherited()) > 0:
-			return 0, "The cause is on its set. Select that."
+			return 0, "The cause is on the row above this machine's. Select that."
 		default:
 			return 0, "There is nothing to repair here."
 		}
 	})
 }
 
-type repairing struct {
+type repairPlanner struct {
 	targets []actions.Target
 	options actions.RepairOptions
 }
 
-func (r *repairing) plan() func(*fleet.Snapshot) *actions.Plan {
-	targets, options := r.targets, r.options
-	options.Toggled = maps.Clone(options.Toggled)
-	return func(s *fleet.Snapshot) *actions.Plan { return actions.Repair(s, targets, options) }
+func (p *repairPlanner) plan() func(*fleet.Snapshot) *actions.Plan {
+	chosen := *p
+	chosen.options.Toggled = maps.Clone(p.options.Toggled)
+	return func(s *fleet.Snapshot) *actions.Plan { return actions.Repair(s, chosen.targets, chosen.options) }
 }
 
 func isHostChoice(c actions.Choice) bool {
 	return c.ID == actions.DropAffinity || c.ID == actions.HostTenancy || c.ID == actions.HostID
 }
 
-func (r *repairing) choose(m *model, c actions.Choice, replan func() tea.Cmd) tea.Cmd {
+func (p *repairPlanner) choose(m *model, c actions.Choice, replan func() tea.Cmd) tea.Cmd {
 	switch {
 	case !isHostChoice(c):
-		selected, toggled := r.options.Toggled[c.ID]
-		r.options.Toggled[c.ID] = toggled && !selected || !toggled && !c.Selected
+		selected, toggled := p.options.Toggled[c.ID]
+		if !toggled {
+			selected = c.Selected
+		}
+		p.options.Toggled[c.ID] = !selected
 	case c.Selected:
-		r.options.Host = ""
-	case c.ID != actions.HostID:
-		r.options.Host = c.ID
-	default:
-		m.open(newPrompt(prompt{
-			title: "Dedicated Host", label: "Host ID:", placeholder: "h-0123456789abcdef0",
-			explanation: []string{"New machines of the set will be pinned to this host."},
-			accept: func(id string) (tea.Cmd, error) {
-				if id = strings.TrimSpace(id); !strings.HasPrefix(id, "h-") {
-					return nil, errors.New("a host's ID begins with h-")
-				}
-				r.options.Host = id
-				return replan(), nil
-			},
-		}, ""))
+		p.options.Host = ""
+	case c.ID == actions.HostID:
+		p.askForHost(m, replan)
 		return nil
+	default:
+		p.options.Host = c.ID
 	}
 	return replan()
 }
 
-func (r *repairing) only(choices []actions.Choice, chosen int) {
+func (p *repairPlanner) askForHost(m *model, replan func() tea.Cmd) {
+	m.open(newPrompt(prompt{
+		title:       "Dedicated Host",
+		label:       "Host ID:",
+		placeholder: "h-0123456789abcdef0",
+		explanation: "New machines of the set will be pinned to this host.",
+		accept: func(typed string) (tea.Cmd, error) {
+			id := strings.TrimSpace(typed)
+			if !strings.HasPrefix(id, "h-") {
+				return nil, errors.New("a host's ID begins with h-")
+			}
+			p.options.Host = id
+			return replan(), nil
+		},
+	}, ""))
+}
+
+func (p *repairPlanner) only(choices []actions.Choice, chosen int) {
 	for i, c := range choices {
-		r.options.Toggled[c.ID] = i == chosen
+		p.options.Toggled[c.ID] = i == chosen
 	}
 }
 
 func (m *model) repair() tea.Cmd {
-	r := &repairing{options: actions.RepairOptions{Toggled: map[string]bool{}}}
-	for _, row := range m.selection() {
-		if target, ok := targetOf(row); ok {
-			r.targets = append(r.targets, target)
+	selection := m.selection()
+	targets := slices.Concat(selection.Named, selection.Swept)
+	if row, ok := m.tree.row(); ok && len(m.marks) == 0 && len(targets) == 0 {
+		targets = withFindings(groupsOf(row))
+	}
+	planner := &repairPlanner{targets: targets, options: actions.RepairOptions{Toggled: map[string]bool{}}}
+	return m.openPlan(&planDialog{planner: planner, startAt: m.tree.focus})
+}
+
+// withFindings lists the sets that have findings, and the machines that have findings and no set.
+func withFindings(groups []*fleet.Group) []actions.Target {
+	var targets []actions.Target
+	for _, g := range groups {
+		if target, ok := actions.TargetOf(g, nil); ok && g.SetPair() != nil {
+			if len(g.Findings) > 0 {
+				targets = append(targets, target)
+			}
 			continue
 		}
-		for _, machine := range row.In.Machines {
-			if len(row.In.FindingsOf(machine.Name)) > 0 {
-				r.targets = append(r.targets, actions.Target{Machine: true, Name: machine.Name})
+		for _, machine := range g.Machines {
+			if target, ok := actions.TargetOf(g, machine); ok && len(g.FindingsOf(machine.Name)) > 0 {
+				targets = append(targets, target)
 			}
 		}
 	}
-	return m.openPlan(&planDialog{planner: r, startAt: m.tree.focus})
+	return targets
 }

@@ -21,7 +21,8 @@ func (m *model) contextMenu() {
 	for i, name := range m.options.Contexts() {
 		item := menuItem{label: name, pick: func() tea.Cmd { return m.switchTo(name) }}
 		if name == m.source.Context {
-			item.detail, u.cursor = "current", i
+			item.detail = "current"
+			u.cursor = i
 		}
 		u.items = append(u.items, item)
 	}
@@ -35,13 +36,15 @@ func (m *model) contextMenu() {
 // switchTo keeps the present cluster until the other has answered. The dialog holds the keyboard
 // meanwhile, so that no plan is begun on one cluster and confirmed on another.
 func (m *model) switchTo(name string) tea.Cmd {
-	waiting, connect := &menu{title: "Connecting", items: []menuItem{{label: name, pick: func() tea.Cmd { return nil }}}}, m.options.Connect
+	waiting := &menu{title: "Connecting", items: []menuItem{{label: name, pick: do(func() {})}}}
+	connect := m.options.Connect
 	m.open(waiting)
 	return func() tea.Msg {
 		src, err := connect(name)
 		return change(func(m *model) tea.Cmd {
 			cancelled := m.top() != overlay(waiting)
-			switch m.close(waiting); {
+			m.close(waiting)
+			switch {
 			case err != nil:
 				m.tell(themes.Error, fmt.Sprintf("Still on %s: %s", cmp.Or(m.source.Context, "this cluster"), err))
 			case cancelled:

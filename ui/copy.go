@@ -21,7 +21,8 @@ func (m *model) copy(what, content string) tea.Cmd {
 
 func (m *model) copyMenu() {
 	row, _ := m.tree.row()
-	u, look := &menu{title: "Copy"}, m.look(0)
+	u := &menu{title: "Copy"}
+	look := m.look(0)
 	add := func(label, content string) {
 		preview, _, _ := strings.Cut(content, "\n")
 		u.items = append(u.items, menuItem{label, preview, func() tea.Cmd { return m.copy("the "+label, content) }})
@@ -34,7 +35,8 @@ func (m *model) copyMenu() {
 	}
 	if findings, _ := findingsOf(row, m.tree.focus); len(findings) > 0 {
 		f := findings[0]
-		add("finding", fmt.Sprintf("%s %s: %s: %s\n%s", f.Severity, f.Rule, text.Line(f.Object.String()), text.Line(f.Message), look.Remedy(f)))
+		headline := fmt.Sprintf("%s %s: %s: %s", f.Severity, f.Rule, f.Object, f.Message)
+		add("finding", text.Line(headline)+"\n"+look.Remedy(f))
 		if len(f.Commands) > 0 {
 			add("remedy", strings.Join(look.WithFlags(f.Commands...), "\n"))
 		}

@@ -26,12 +26,15 @@ func TestAPanicLeavesTheTerminalUsable(t *testing.T) {
 		runTrapped(t)
 		return
 	}
+	t.Parallel()
 	for where, spring := range map[string]func(*termtest.Term){
 		"a watcher": func(term *termtest.Term) { term.Signal(syscall.SIGUSR1) },
 		"Update":    func(term *termtest.Term) { term.Press("x") },
 	} {
-		term := termtest.Start(t, termtest.Options{Path: os.Args[0], Args: []string{"-test.run", t.Name()}, Env: []string{"TRAPPED=1"}}).Sees("30 machines")
-		if spring(term); term.Wait() != 0 || !strings.Contains(term.Raw(), "trap in "+where) || !strings.Contains(term.Raw(), "Run failed: true") {
+		options := termtest.Options{Path: os.Args[0], Args: []string{"-test.run", t.Name()}, Env: []string{"TRAPPED=1"}}
+		term := termtest.Start(t, options).Sees("30 machines")
+		spring(term)
+		if term.Wait() != 0 || !strings.Contains(term.Raw(), "trap in "+where) || !strings.Contains(term.Raw(), "Run failed: true") {
 			t.Errorf("after a panic in %s:\n%s", where, term.Screen())
 		}
 		term.Restored()
@@ -39,11 +42,11 @@ func TestAPanicLeavesTheTerminalUsable(t *testing.T) {
 }
 
 func runTrapped(t *testing.T) {
-	armed, _ := signal.NotifyContext(t.Context(), syscall.SIGUSR1)
+	signalled, _ := signal.NotifyContext(t.Context(), syscall.SIGUSR1)
 	config := sim.NewServer(demo()).Config()
 	server := config.Transport
 	config.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
-		if armed.Err() != nil {
+		if signalled.Err() != nil {
 			panic("trap in a watcher")
 		}
 		return server.RoundTrip(r)

@@ -22,16 +22,19 @@ type box struct {
 func (m *model) boxWidth() int { return min(m.width-6, 112) }
 
 func (m *model) drawBox(b box, s *scroller, below []canvas.Line) []canvas.Line {
-	g, inner := m.glyphs, m.boxWidth()
+	g := m.glyphs
+	inner := m.boxWidth()
 	edge := func(s string) canvas.Line { return canvas.Of(themes.Border, s) }
-	content := slices.Concat(b.head, s.visible(b.body, max(min(len(b.body), len(below)-2-len(b.head)-len(b.foot)), 0)), b.foot)
+	room := max(len(below)-2-len(b.head)-len(b.foot), 0)
+	content := slices.Concat(b.head, s.visible(b.body, min(len(b.body), room)), b.foot)
 	framed := []canvas.Line{canvas.Cat(edge(g.TopLeft), m.rule(canvas.Of(b.role, " "+b.title+" ").Bold(), nil, inner+2), edge(g.TopRight))}
 	for _, line := range content[:min(len(content), len(below)-2)] {
 		framed = append(framed, canvas.Cat(edge(g.Trunk+" "), line.Fit(inner, g.Ellipsis), edge(" "+g.Trunk)))
 	}
 	framed = append(framed, canvas.Cat(edge(g.BottomLeft), m.rule(nil, s.position(m), inner+2), edge(g.BottomRight)))
 
-	left, top := (m.width-inner-4)/2, min((len(below)-len(framed))/2, 3)
+	left := (m.width - inner - 4) / 2
+	top := min((len(below)-len(framed))/2, 3)
 	lines := make([]canvas.Line, len(below))
 	for i, line := range below {
 		lines[i] = line.As(themes.Border).Fit(m.width, g.Ellipsis)
@@ -45,7 +48,7 @@ func (m *model) drawBox(b box, s *scroller, below []canvas.Line) []canvas.Line {
 // prompt reads one line: in the footer, or in a box if it has a title.
 type prompt struct {
 	title, label, placeholder string
-	explanation               []string
+	explanation               string
 	// changed and cancel may be nil. An error from changed or accept is shown, and accept's keeps the prompt open.
 	changed func(string) error
 	accept  func(string) (tea.Cmd, error)
@@ -66,10 +69,12 @@ func newPrompt(p prompt, initial string) *prompt {
 
 func (p *prompt) edit(k tea.KeyMsg) {
 	before := p.input.Value()
-	if p.input, _ = p.input.Update(k); p.input.Value() == before {
+	p.input, _ = p.input.Update(k)
+	if p.input.Value() == before {
 		return
 	}
-	if p.err = nil; p.changed != nil {
+	p.err = nil
+	if p.changed != nil {
 		p.err = p.changed(p.input.Value())
 	}
 }
@@ -77,13 +82,15 @@ func (p *prompt) edit(k tea.KeyMsg) {
 func (p *prompt) bindings(m *model) []binding {
 	return []binding{
 		{keys: keys("enter"), hint: "continue", run: func() (cmd tea.Cmd) {
-			if cmd, p.err = p.accept(p.input.Value()); p.err == nil {
+			cmd, p.err = p.accept(p.input.Value())
+			if p.err == nil {
 				m.close(p)
 			}
 			return cmd
 		}},
 		{keys: keys("esc"), hint: "cancel", run: do(func() {
-			if m.close(p); p.cancel != nil {
+			m.close(p)
+			if p.cancel != nil {
 				p.cancel()
 			}
 		})},
@@ -92,8 +99,10 @@ func (p *prompt) bindings(m *model) []binding {
 
 // line is the label and the text, scrolled to keep the cursor in sight.
 func (p *prompt) line(m *model, width int) canvas.Line {
-	value, at := append([]rune(p.input.Value()), ' '), p.input.Position()
-	label, before := canvas.Of(themes.Accent, " "+p.label+" ").Bold(), canvas.Plain(string(value[:at]))
+	value := append([]rune(p.input.Value()), ' ')
+	at := p.input.Position()
+	label := canvas.Of(themes.Accent, " "+p.label+" ").Bold()
+	before := canvas.Plain(string(value[:at]))
 	cursor := canvas.Plain(string(value[at])).Reverse()
 	if m.profile == termenv.Ascii && at == len(value)-1 {
 		cursor = canvas.Plain("_")
@@ -113,10 +122,8 @@ func (p *prompt) draw(m *model, below []canvas.Line) []canvas.Line {
 	if p.title == "" {
 		return below
 	}
-	look, b := m.look(m.boxWidth()), box{title: p.title, role: themes.Accent}
-	for _, sentence := range p.explanation {
-		b.body = append(b.body, look.Paragraph(nil, themes.Faint, sentence)...)
-	}
+	look := m.look(m.boxWidth())
+	b := box{title: p.title, role: themes.Accent, body: look.Paragraph(nil, themes.Faint, p.explanation)}
 	b.foot = []canvas.Line{nil, p.line(m, look.Width)}
 	if p.err != nil {
 		b.foot = append(b.foot, look.Paragraph(canvas.Of(themes.Error, look.Error+" "), themes.Error, p.err.Error())...)
@@ -139,7 +146,10 @@ type menuItem struct {
 
 func (u *menu) bindings(m *model) []binding {
 	return append([]binding{
-		{keys: keys("enter"), hint: "choose", run: func() tea.Cmd { m.close(u); return u.items[u.cursor].pick() }},
+		{keys: keys("enter"), hint: "choose", run: func() tea.Cmd {
+			m.close(u)
+			return u.items[u.cursor].pick()
+		}},
 		{keys: keys("esc", "q"), hint: "cancel", run: do(func() { m.close(u) })},
 	}, movementKeys(u.scrollBy, u.pageSize)...)
 }
@@ -147,7 +157,8 @@ func (u *menu) bindings(m *model) []binding {
 func (u *menu) scrollBy(by int) { u.cursor = max(min(u.cursor+by, len(u.items)-1), 0) }
 
 func (u *menu) draw(m *model, below []canvas.Line) []canvas.Line {
-	b, labels := box{title: u.title, role: themes.Accent}, 0
+	b := box{title: u.title, role: themes.Accent}
+	labels := 0
 	for _, item := range u.items {
 		labels = max(labels, canvas.Plain(item.label).Width()+2)
 	}

@@ -5,6 +5,7 @@ import (
 	"html"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,10 +29,15 @@ func TestGeneratedKeyTables(t *testing.T) {
 		fmt.Fprintf(&b, "| `%s` | %s |\n", term.Example, term.Meaning)
 	}
 	b.WriteString("\n## Keys\n")
-	for _, table := range demoScreen(t).keyTables() {
-		fmt.Fprintf(&b, "\n### %s\n\n| Key | Does |\n|---|---|\n", table.title)
+	s := demoScreen(t)
+	for _, table := range s.keyTables() {
+		fmt.Fprintf(&b, "\n### %s\n\n| Key | Does | Name |\n|---|---|---|\n", table.title)
 		for _, binding := range table.bindings {
-			fmt.Fprintf(&b, "| `%s` | %s |\n", strings.Join(binding.names(), "` `"), binding.help)
+			name := ""
+			if slices.ContainsFunc(s.mainKeys(), sameAs(binding)) {
+				name = binding.name
+			}
+			fmt.Fprintf(&b, "| `%s` | %s | %s |\n", strings.Join(binding.keyNames(), "` `"), binding.help, name)
 		}
 	}
 	fixture.Golden(t, path, b.String())
@@ -60,14 +66,17 @@ func svg(frame string, width, height int) string {
 			for _, c := range trueColour.FindAllStringSubmatch(run[1], -1) {
 				colours[c[1]] = fmt.Sprintf("rgb(%s,%s,%s)", c[2], c[3], c[4])
 			}
-			attributes, weight := ";"+trueColour.ReplaceAllString(run[1], "")+";", ""
+			attributes := ";" + trueColour.ReplaceAllString(run[1], "") + ";"
+			weight := ""
 			if strings.Contains(attributes, ";7;") {
 				colours["3"], colours["4"] = paper, colours["3"]
 			}
 			if strings.Contains(attributes, ";1;") {
 				weight = ` font-weight="bold"`
 			}
-			left, top, w := margin+x*cellWidth, margin+y*cellHeight, ansi.StringWidth(run[2])
+			left := margin + x*cellWidth
+			top := margin + y*cellHeight
+			w := ansi.StringWidth(run[2])
 			if colours["4"] != "" {
 				fmt.Fprintf(&shapes, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n", left, top, w*cellWidth, cellHeight, colours["4"])
 			}

@@ -23,11 +23,16 @@ func (s *screen) progressing(err error, states ...actions.TaskState) *screen {
 	status.Started = s.clock.Add(-3 * time.Second)
 	for i, state := range states {
 		task := &status.Tasks[i]
-		task.State, task.Started, task.Detail = state, status.Started, "waiting for the MAPI Machine to report Paused=True"
-		status.Written, status.Unwritten = append(status.Written, status.Unwritten[0]), status.Unwritten[1:]
+		task.State = state
+		task.Started = status.Started
+		task.Detail = "waiting for the MAPI Machine to report Paused=True"
+		status.Written = append(status.Written, status.Unwritten[0])
+		status.Unwritten = status.Unwritten[1:]
 	}
 	if err != nil {
-		status.Finished, status.Ended, status.Err = true, s.clock, err
+		status.Finished = true
+		status.Ended = s.clock
+		status.Err = err
 	}
 	return s.refresh()
 }
@@ -41,11 +46,14 @@ func withKinds(change func(*object.Health)) []object.Health {
 }
 
 func live(o *Options) {
-	o.Source.Kind, o.Source.Context, o.Source.Server = source.Live, "admin", "api.example.com:6443"
+	o.Source.Kind = source.Live
+	o.Source.Context = "admin"
+	o.Source.Server = "api.example.com:6443"
 	o.Contexts = func() []string { return []string{"admin", "staging"} }
 }
 
 func TestGoldenFrames(t *testing.T) {
+	t.Parallel()
 	keys := func(keys string) func(*testing.T, int, int) *screen {
 		return func(t *testing.T, w, h int) *screen { return demoScreen(t).resize(w, h).press(keys) }
 	}
@@ -98,8 +106,11 @@ func TestGoldenFrames(t *testing.T) {
 			}
 		}), ""),
 		"stale": on(demo(), withKinds(func(h *object.Health) {
-			h.State, h.Since, h.Reason = object.Stale, fleettest.Now.Add(-42*time.Second), "the server does not answer"
+			h.State = object.Stale
+			h.Since = fleettest.Now.Add(-42 * time.Second)
+			h.Reason = "the server does not answer"
 		}), "j f"),
+		"sort": keys("- S G enter g"),
 		"ascii": func(t *testing.T, w, h int) *screen {
 			return demoScreen(t, func(o *Options) { o.ASCII = true }).resize(w, h).press("j enter tab")
 		},
@@ -114,6 +125,7 @@ func TestGoldenFrames(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			var frames string
 			for _, size := range [][2]int{{80, 24}, {160, 48}} {
 				s := open(t, size[0], size[1])

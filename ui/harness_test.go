@@ -35,35 +35,20 @@ type screen struct {
 
 var demo = sync.OnceValue(func() []*unstructured.Unstructured { return sim.Demo(fleettest.Now) })
 
-func decode(tb testing.TB, items ...*unstructured.Unstructured) []*object.Object {
-	tb.Helper()
-	objects := make([]*object.Object, len(items))
-	for i, u := range items {
-		data, err := u.MarshalJSON()
-		if err == nil {
-			objects[i], err = object.Decode(data)
-		}
-		if err != nil {
-			tb.Fatal(err)
-		}
-	}
-	return objects
-}
-
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object.Health, adjust ...func(*Options)) *screen {
 	tb.Helper()
-	tb.Setenv("COLORFGBG", "15;0")
 	s := &screen{tb: tb, clock: fleettest.Now}
 	now := func() time.Time { return s.clock }
 	src := &source.Source{Kind: source.Demo, Ctx: tb.Context(), Store: fleet.NewStore(fleet.Options{Now: now, Recorded: true})}
-	src.Store.Fill(decode(tb, items...), kinds)
+	src.Store.Fill(fleettest.Decode(tb, items), kinds)
 
 	config := sim.NewServer(items).Config()
 	server := config.Transport
+	config.QPS = -1
 	config.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
 		if r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") {
 			s.mu.Lock()
@@ -73,7 +58,8 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 		return server.RoundTrip(r)
 	})
 	var err error
-	if src.Writer, err = actions.NewWriter(actions.WriterOptions{Config: config, Store: src.Store}); err != nil {
+	src.Writer, err = actions.NewWriter(actions.WriterOptions{Config: config, Store: src.Store})
+	if err != nil {
 		tb.Fatal(err)
 	}
 	all, _ := themes.Load(tb.TempDir())
@@ -82,7 +68,9 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 		f(&options)
 	}
 	s.model = newModel(options, termenv.TrueColor)
-	s.now, s.holdBack = now, 0
+	s.setTheme(options.Theme, false)
+	s.now = now
+	s.holdBack = 0
 	return s.resize(80, 24)
 }
 
@@ -106,7 +94,8 @@ func (s *screen) send(msg tea.Msg) {
 		return
 	}
 	runs := len(s.runs)
-	if _, cmd := s.Update(msg); cmd != nil && len(s.runs) == runs {
+	_, cmd := s.Update(msg)
+	if cmd != nil && len(s.runs) == runs {
 		s.send(cmd())
 	}
 }

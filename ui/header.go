@@ -2,17 +2,22 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
 func (m *model) header() []canvas.Line {
-	s, look, info := m.snapshot, m.look(m.width), m.snapshot.Cluster.Info()
+	s := m.snapshot
+	look := m.look(m.width)
+	info := s.Cluster.Info()
 	spread := func(left, right canvas.Line) canvas.Line {
 		return canvas.Cat(canvas.Space(1), canvas.Spread(left, right, m.width-2, m.glyphs.Ellipsis))
 	}
@@ -21,7 +26,8 @@ func (m *model) header() []canvas.Line {
 		facts = append(facts, canvas.Plain(context).CutMiddle(max(m.width/5, 16), m.glyphs.Ellipsis))
 	}
 	facts = append(facts, canvas.Faint(info.Platform), canvas.Faint(info.Version))
-	title := canvas.Join(canvas.Space(2), canvas.Of(themes.Accent, "machinetui").Bold(), m.mode(), canvas.Join(canvas.Faint(" "+m.glyphs.Dot+" "), facts...))
+	dot := canvas.Faint(" " + m.glyphs.Dot + " ")
+	title := canvas.Join(canvas.Space(2), canvas.Of(themes.Accent, "machinetui").Bold(), m.mode(), canvas.Join(dot, facts...))
 	if !s.Loaded {
 		return []canvas.Line{spread(title, nil), spread(m.loading(), nil), m.banner()}
 	}
@@ -30,7 +36,39 @@ func (m *model) header() []canvas.Line {
 	if bars < 4 {
 		bars = 0
 	}
-	return []canvas.Line{spread(title, canvas.Plain(look.Totals(s))), spread(look.Progress(s, bars), verdict), m.banner()}
+	totals := canvas.Plain(look.Totals(s))
+	// The count of Ready Nodes gives way to the title, unless some are not.
+	withNodes := canvas.Join(dot, totals, m.readyNodes())
+	if title.Width()+withNodes.Width()+4 <= m.width || s.Totals.ReadyNodes < s.Totals.Nodes {
+		totals = withNodes
+	}
+	return []canvas.Line{spread(title, totals), spread(look.Progress(s, bars), verdict), m.banner()}
+}
+
+func (m *model) readyNodes() canvas.Line {
+	totals := m.snapshot.Totals
+	if totals.Nodes == 0 {
+		return nil
+	}
+	role := themes.Text
+	if totals.ReadyNodes < totals.Nodes {
+		role = themes.Drift
+	}
+	return canvas.Of(role, fmt.Sprintf("%d/%d Nodes Ready", totals.ReadyNodes, totals.Nodes))
+}
+
+// operators names the ClusterOperators that machines depend on and that are unavailable or degraded.
+func (m *model) operators() canvas.Line {
+	look := m.look(m.width)
+	var parts []canvas.Line
+	for _, o := range m.snapshot.Cluster.Operators {
+		if o.Condition("Available").False() {
+			parts = append(parts, look.Flagged(drift.Error, o.Name+" operator unavailable").Bold())
+		} else if o.Condition("Degraded").True() {
+			parts = append(parts, look.Flagged(drift.Warning, o.Name+" operator degraded"))
+		}
+	}
+	return canvas.Join(canvas.Space(2), parts...)
 }
 
 // mode says what the screen can be trusted as.
@@ -69,9 +107,10 @@ func (m *model) banner() canvas.Line {
 	if h, stale := m.snapshot.Stale(); stale {
 		age := "nothing received"
 		if !h.Since.IsZero() {
-			age = text.Age(h.Since, m.now()) + " old"
+			age = text.Age(h.Since, m.source.Store.Now()) + " old"
 		}
-		return canvas.Spread(canvas.Plain(fmt.Sprintf(" stale, %s, writes off: %s", age, h.Reason)), canvas.Plain("[w] "), m.width, m.glyphs.Ellipsis).As(themes.Error).Bold().Reverse()
+		warning := canvas.Plain(fmt.Sprintf(" stale, %s, writes off: %s", age, h.Reason))
+		return canvas.Spread(warning, canvas.Plain("[w] "), m.width, m.glyphs.Ellipsis).As(themes.Error).Bold().Reverse()
 	}
 	var parts []canvas.Line
 	for _, run := range m.runs {
@@ -88,6 +127,7 @@ func (m *model) banner() canvas.Line {
 	if len(m.marks) > 0 {
 		parts = append(parts, canvas.Of(themes.Accent, fmt.Sprintf("%s %d marked", m.glyphs.Marked, len(m.marks))))
 	}
+	parts = append(parts, m.operators(), canvas.Of(themes.Drift, present.ClockSkew(m.source.ClockSkew)))
 	if m.source.Kind == source.Dump {
 		parts = append(parts, canvas.Faint(m.source.AsOf()))
 	}
@@ -102,10 +142,12 @@ func (m *model) gaps() canvas.Line {
 		clauses = append(clauses, text.Count(n, "problem")+" reading the input")
 	}
 	var forbidden, polled []string
-	uncollected := 0
+	var uncollected, optional int
 	for _, h := range m.snapshot.Kinds {
 		inTree := h.Kind.Role <= object.InfraTemplate || h.Kind.Role == object.Node
 		switch {
+		case h.State == object.Forbidden && h.Kind.Role.Optional():
+			optional++
 		case h.State == object.Forbidden:
 			forbidden = append(forbidden, h.Kind.String())
 		case h.Polled:
@@ -123,8 +165,17 @@ func (m *model) gaps() canvas.Line {
 	if uncollected > 0 {
 		clauses = append(clauses, text.Count(uncollected, "kind")+" not collected, or only in part")
 	}
-	if len(clauses) == 0 {
+	// Optional kinds and other namespaces only add to the picture, so their lack is said quietly.
+	var quiet []string
+	if optional > 0 {
+		quiet = append(quiet, text.Count(optional, "optional kind")+" forbidden")
+	}
+	if slices.ContainsFunc(m.snapshot.Kinds, func(h object.Health) bool { return h.Restricted }) {
+		quiet = append(quiet, "some namespaces not read")
+	}
+	if len(clauses)+len(quiet) == 0 {
 		return nil
 	}
-	return canvas.Cat(canvas.Of(themes.Accent, "[w] ").Bold(), canvas.Of(themes.Drift, strings.Join(clauses, "; ")))
+	gaps := canvas.Join(canvas.Faint("; "), canvas.Of(themes.Drift, strings.Join(clauses, "; ")), canvas.Faint(strings.Join(quiet, "; ")))
+	return canvas.Cat(canvas.Of(themes.Accent, "[w] ").Bold(), gaps)
 }

@@ -63,15 +63,27 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 	}
 	if p, ok := m.top().(*prompt); ok {
 		p.edit(k)
+	} else {
+		m.tellUnbound(k)
 	}
 	return nil
+}
+
+func (m *model) tellUnbound(k tea.KeyMsg) {
+	name := binding{keys: keys(k.String())}.label()
+	if m.top() == nil {
+		m.tell(themes.Faint, name+" does nothing here. Press ? for the keys.")
+	} else {
+		m.tell(themes.Faint, name+" does nothing here. The keys that do are in the last line.")
+	}
 }
 
 func (m *model) mouse(msg tea.MouseMsg) {
 	step := map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}[msg.Button]
 	click := msg.Button == tea.MouseButtonLeft && msg.Action == tea.MouseActionPress
 	a := m.areas()
-	x, y := msg.X, msg.Y-headerHeight
+	x := msg.X
+	y := msg.Y - headerHeight
 	switch top := m.top().(type) {
 	case interface{ scrollBy(int) }:
 		top.scrollBy(step)
@@ -81,6 +93,8 @@ func (m *model) mouse(msg tea.MouseMsg) {
 			m.pane.clickTab(x - a.paneLeft)
 		case inPane:
 			m.pane.scrollBy(step)
+		case click && y == 0 && len(m.tree.visible) > 0:
+			m.tree.sortBy(m.tree.fitted.At(x - gutterWidth))
 		case click:
 			m.tree.click(y - 1)
 		case step != 0:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -41,12 +40,9 @@ type model struct {
 	pane pane
 	// paneMoved puts the pane beside the tree where it would be below, and the reverse.
 	paneMoved bool
-	// marks is true for a row that was marked by itself, and false for one marked in bulk.
-	marks    map[actions.Target]bool
-	overlays []overlay
-	runs     []*runDialog
-	// writing is read-locked by each run while it executes, so that Run can wait for them all.
-	writing sync.RWMutex
+	marks     map[actions.Target]mark
+	overlays  []overlay
+	runs      []*runDialog
 
 	notice      canvas.Line
 	noticeUntil time.Time
@@ -74,17 +70,26 @@ func newModel(options Options, profile termenv.Profile) *model {
 
 // show starts afresh on a source.
 func (m *model) show(src *source.Source) {
-	m.source, m.snapshot = src, src.Store.Snapshot()
-	m.tree, m.marks, m.runs, m.overlays = newTreeView(m.snapshot), map[actions.Target]bool{}, nil, nil
+	m.source = src
+	m.snapshot = src.Store.Snapshot()
+	m.tree = newTreeView(m.snapshot, m.options.Columns)
+	m.marks = map[actions.Target]mark{}
+	m.runs = nil
+	m.overlays = nil
 }
 
 func (m *model) setTheme(name string, lightTerminal bool) {
 	theme, _ := themes.Find(m.options.Themes, name, lightTerminal)
-	m.theme, m.lightTerminal, m.painter = name, lightTerminal, themes.NewPainter(theme, m.profile, lightTerminal)
+	m.theme = name
+	m.lightTerminal = lightTerminal
+	m.painter = themes.NewPainter(theme, m.profile, lightTerminal)
 }
 
 func (m *model) nextTheme() {
 	all := m.options.Themes
+	if len(all) == 0 {
+		return
+	}
 	current, _ := themes.Find(all, m.theme, m.lightTerminal)
 	next := all[(slices.Index(all, current)+1)%len(all)].Name()
 	m.setTheme(next, m.lightTerminal)
@@ -113,7 +118,8 @@ func (m *model) watch() tea.Cmd {
 const leastFrameGap = 20 * time.Millisecond
 
 func (m *model) awaitSnapshot() tea.Cmd {
-	src, last := m.source, m.snapshot
+	src := m.source
+	last := m.snapshot
 	return func() tea.Msg {
 		time.Sleep(leastFrameGap)
 		s, err := src.Store.Next(src.Ctx, last)
@@ -143,7 +149,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case change:
 		cmd = msg(m)
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		m.width = msg.Width
+		m.height = msg.Height
 	case tea.KeyMsg:
 		cmd = m.key(msg)
 	case tea.MouseMsg:
@@ -160,7 +167,13 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) View() string { return m.frame }
 
 func (m *model) look(width int) present.Renderer {
-	return present.Renderer{Glyphs: m.glyphs, Width: width, WithConnectionFlags: m.source.WithConnectionFlags}
+	return present.Renderer{
+		Glyphs:              m.glyphs,
+		Width:               width,
+		WithConnectionFlags: m.source.WithConnectionFlags,
+		Incomplete:          m.source.Incomplete,
+		ShowNamespaces:      m.snapshot.Cluster.Several,
+	}
 }
 
 func (m *model) top() overlay {
@@ -178,7 +191,8 @@ func (m *model) close(o overlay) {
 
 // tell shows a notice above the footer until the next key, or for a few seconds.
 func (m *model) tell(role themes.Role, text string) {
-	m.notice, m.noticeUntil = canvas.Of(role, text), m.now().Add(4*time.Second+time.Duration(len(text))*40*time.Millisecond)
+	m.notice = canvas.Of(role, text)
+	m.noticeUntil = m.now().Add(4*time.Second + time.Duration(len(text))*40*time.Millisecond)
 }
 
 // emit sends an escape sequence that is no part of a frame. One write cannot land inside a frame's.

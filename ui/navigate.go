@@ -6,113 +6,176 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
 
 func (m *model) loadedRefusal() string {
-	if !m.snapshot.Loaded {
-		return "The cluster is still loading."
-	}
-	return ""
+	return unless(m.snapshot.Loaded, "The cluster is still loading.")
 }
 
 func (m *model) rowRefusal() string {
-	if _, ok := m.tree.row(); !ok {
-		return "No row is selected."
-	}
-	return ""
+	_, ok := m.tree.row()
+	return unless(ok, "No row is selected.")
 }
 
 func (m *model) foldRefusal() string {
-	if row, _ := m.tree.row(); !row.Foldable {
-		return "There is nothing below this row."
-	}
-	return ""
+	row, _ := m.tree.row()
+	return unless(row.Foldable, "There is nothing below this row.")
 }
 
 func (m *model) findingsRefusal() string {
-	if m.snapshot.Totals.Problems() == 0 {
-		return cmp.Or(m.loadedRefusal(), "There is no warning or error to go to.")
-	}
-	return ""
+	return cmp.Or(m.loadedRefusal(), unless(m.snapshot.Totals.Problems() > 0, "There is no warning or error to go to."))
 }
 
-// inOrder sorts findings as the tree has their rows, and the worst first within a row.
-func inOrder(g *fleet.Group, findings []*drift.Finding) []*drift.Finding {
-	return slices.SortedStableFunc(slices.Values(findings), func(a, b *drift.Finding) int {
-		return cmp.Or(text.Natural(tree.RowOf(g, a).Name, tree.RowOf(g, b).Name), cmp.Compare(b.Severity, a.Severity))
-	})
+func worstFirst(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) }
+
+// groupStops is where n stops in one group: its warnings and errors that the filter lets through,
+// in the order of the rows, and the worst first within a row.
+type groupStops struct {
+	group *fleet.Group
+	stops []stop
+	// rank is each row's place in the group.
+	rank map[tree.ID]int
 }
 
-// stops are a group's warnings and errors that the filter lets through.
-func (m *model) stops(g *fleet.Group) []*drift.Finding {
+type stop struct {
+	row     tree.ID
+	finding *drift.Finding
+}
+
+// stopsIn remembers the last group asked for, as n mostly stays in one.
+func (t *treeView) stopsIn(g *fleet.Group) groupStops {
 	if g.Tally.Problems() == 0 {
-		return nil
+		return groupStops{}
 	}
-	shown := map[tree.ID]bool{}
-	for _, row := range m.tree.matches(g) {
-		shown[row.ID] = true
+	if t.stops.group == g {
+		return t.stops
 	}
-	return slices.DeleteFunc(inOrder(g, g.Findings), func(f *drift.Finding) bool { return f.Severity == drift.Info || !shown[tree.RowOf(g, f)] })
+	byRow := map[tree.ID][]*drift.Finding{}
+	for _, f := range g.Findings {
+		if id := tree.RowOf(g, f); f.Severity > drift.Info {
+			byRow[id] = append(byRow[id], f)
+		}
+	}
+	t.stops = groupStops{group: g, rank: map[tree.ID]int{}}
+	for i, row := range t.rows.Matches(g) {
+		t.stops.rank[row.ID] = i
+		slices.SortStableFunc(byRow[row.ID], worstFirst)
+		for _, f := range byRow[row.ID] {
+			t.stops.stops = append(t.stops.stops, stop{row.ID, f})
+		}
+	}
+	return t.stops
+}
+
+// from finds the first stop in a direction from a row, or from the finding in focus if the row has it.
+func (s groupStops) from(row tree.Row, focus string, direction int) (stop, bool) {
+	id := row.ID
+	if row.Machine != nil {
+		id.Kind = tree.MachineRow
+	}
+	start, _ := slices.BinarySearchFunc(s.stops, s.rank[id], func(at stop, rank int) int { return cmp.Compare(s.rank[at.row], rank) })
+	end := start
+	for end < len(s.stops) && s.stops[end].row == id {
+		end++
+	}
+	next := start
+	if direction < 0 {
+		next = end - 1
+	}
+	if i := slices.IndexFunc(s.stops[start:end], func(at stop) bool { return at.finding.ID() == focus }); i >= 0 {
+		next = start + i + direction
+	}
+	return s.at(next)
+}
+
+// first is the stop at which a walk in that direction enters the group.
+func (s groupStops) first(direction int) (stop, bool) {
+	if direction < 0 {
+		return s.at(len(s.stops) - 1)
+	}
+	return s.at(0)
+}
+
+func (s groupStops) at(i int) (stop, bool) {
+	if i < 0 || i >= len(s.stops) {
+		return stop{}, false
+	}
+	return s.stops[i], true
 }
 
 // walk goes to the next finding in the direction 1 or -1, around the end if need be.
 func (m *model) walk(direction int) {
-	t, groups := m.tree, m.snapshot.Groups
-	row, ok := t.row()
-	for turn := 0; ok && turn <= groups.Len(); turn++ {
-		g := groups.At((t.at.group + direction*turn + groups.Len()) % groups.Len())
-		stops := m.stops(g)
-		if direction < 0 {
-			slices.Reverse(stops)
-		}
-		if i := slices.IndexFunc(stops, func(f *drift.Finding) bool { return f.ID() == t.focus }); turn == 0 && i >= 0 {
-			stops = stops[i+1:]
-		} else if turn == 0 {
-			stops = slices.DeleteFunc(stops, func(f *drift.Finding) bool { return text.Natural(tree.RowOf(g, f).Name, row.Name)*direction < 0 })
-		}
-		if len(stops) > 0 {
-			id := tree.RowOf(g, stops[0])
-			if i := slices.IndexFunc(t.visible, func(r tree.Row) bool { return r.ID == id }); i >= 0 {
-				t.line = i
-			} else {
-				t.line = len(t.visible) / 2
-			}
-			t.reveal(id)
-			t.goTo(id)
-			t.focus = stops[0].ID()
-			return
+	t := m.tree
+	var next stop
+	found := false
+	if row, ok := t.row(); ok {
+		groups := m.snapshot.Groups.Len()
+		next, found = t.stopsIn(row.In).from(row, t.focus, direction)
+		for turn := 1; !found && turn <= groups; turn++ {
+			g := t.rows.Group((t.at.Group + direction*turn + groups) % groups)
+			next, found = t.stopsIn(g).first(direction)
 		}
 	}
-	m.tell(themes.Drift, "The filter hides every finding. Esc clears it.")
+	if !found {
+		m.tell(themes.Drift, "The filter hides every finding. Esc clears it.")
+		return
+	}
+	t.jumpTo(next.row)
+	t.focus = next.finding.ID()
 }
 
 func (m *model) editFilter() {
 	t := m.tree
-	before, filter, cursor := t.query, t.filter, t.cursor
+	oldQuery := t.query
+	oldFilter := t.filter
+	cursor := t.cursor
 	apply := func(query string) error {
 		parsed, err := tree.ParseFilter(query)
-		if err == nil {
-			parsed.Problems = filter.Problems
-			t.setFilter(query, parsed)
-			t.goTo(cursor)
-			t.goToMatch()
+		if err != nil {
+			return err
 		}
-		return err
+		parsed.Problems = oldFilter.Problems
+		t.setFilter(query, parsed)
+		t.goTo(cursor)
+		t.goToMatch()
+		return nil
 	}
 	m.open(newPrompt(prompt{
-		label: "/", placeholder: "text  api:capi  sync:false  zone:us-east-2a  rule:metadata-drift  team=search",
-		changed: apply, accept: func(query string) (tea.Cmd, error) { return nil, apply(query) },
+		label:       "/",
+		placeholder: "text  a|b  10.0.1.7  state:notready  api:capi  team=search  not:worker",
+		changed:     apply,
+		accept: func(query string) (tea.Cmd, error) {
+			if err := apply(query); err != nil {
+				return nil, err
+			}
+			m.tell(themes.Drift, t.rows.Hint())
+			return nil, nil
+		},
 		cancel: func() {
 			t.goTo(cursor)
-			t.setFilter(before, filter)
+			t.setFilter(oldQuery, oldFilter)
 		},
-	}, before))
+	}, oldQuery))
+}
+
+func (m *model) sortMenu() {
+	t := m.tree
+	u := &menu{title: "Sort by"}
+	for i, column := range t.layout.Columns() {
+		item := menuItem{label: t.layout.Title(column), pick: do(func() { t.sortBy(column) })}
+		if column == t.order.Column {
+			item.detail = "current; choose it again to reverse"
+			u.cursor = i
+		}
+		u.items = append(u.items, item)
+	}
+	if len(u.items) > 0 {
+		m.open(u)
+	}
 }
 
 func (m *model) back() {
@@ -120,41 +183,5 @@ func (m *model) back() {
 		clear(m.marks)
 	} else {
 		m.tree.setFilter("", tree.Filter{})
-	}
-}
-
-// targetOf is the set or machine that a row stands for or is part of.
-func targetOf(row tree.Row) (actions.Target, bool) {
-	if t := row.Pair(); t != nil {
-		return actions.Target{Machine: row.Machine != nil, Name: t.Name}, true
-	}
-	return actions.Target{}, false
-}
-
-func (m *model) markRefusal() string {
-	if row, ok := m.tree.row(); !ok || row.Pair() == nil {
-		return "Only sets and machines can be marked."
-	}
-	return ""
-}
-
-func (m *model) mark() {
-	row, _ := m.tree.row()
-	target, _ := targetOf(row)
-	if _, marked := m.marks[target]; marked {
-		delete(m.marks, target)
-	} else {
-		m.marks[target] = true
-	}
-	m.tree.move(1)
-}
-
-func (m *model) markMatches() {
-	for g := range m.snapshot.Groups.All() {
-		for _, row := range m.tree.matches(g) {
-			if target, ok := targetOf(row); ok && !m.marks[target] {
-				m.marks[target] = false
-			}
-		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -34,16 +35,12 @@ func (p *page) bindings(m *model) []binding { return p.bindingsAs(m, p) }
 
 // bindingsAs takes the overlay that is on the stack, which may embed the page.
 func (p *page) bindingsAs(m *model, self overlay) []binding {
-	noSearch := func() string {
-		if p.search == "" {
-			return "Search with / first."
-		}
-		return ""
-	}
+	noSearch := func() string { return unless(p.search != "", "Search with / first.") }
 	return slices.Concat(p.extra, []binding{
 		{keys: keys("/"), hint: "search", help: "Search", run: do(func() { p.editSearch(m) })},
 		{keys: keys("n"), hint: "next match", help: "Go to the next match", refusal: noSearch, run: do(func() { p.find(m, 1) })},
 		{keys: keys("N"), help: "Go to the previous match", refusal: noSearch, run: do(func() { p.find(m, -1) })},
+		{keys: keys("ctrl+s"), help: "Save the page to a new file", run: func() tea.Cmd { return m.save(p.lines) }},
 		{keys: keys("esc", "q", "z", "?"), hint: "back", help: "Go back", run: do(func() { m.close(self) })},
 	}, movementKeys(p.scrollBy, p.pageSize))
 }
@@ -51,9 +48,13 @@ func (p *page) bindingsAs(m *model, self overlay) []binding {
 func (p *page) editSearch(m *model) {
 	m.open(newPrompt(prompt{
 		label: "/", placeholder: "search",
-		changed: func(word string) error { p.search = word; return nil },
+		changed: func(word string) error {
+			p.search = word
+			return nil
+		},
 		accept: func(string) (tea.Cmd, error) {
-			if p.match = p.offset - 1; p.search != "" {
+			p.match = p.offset - 1
+			if p.search != "" {
 				p.find(m, 1)
 			}
 			return nil, nil
@@ -66,7 +67,8 @@ func (p *page) find(m *model, direction int) {
 	n := len(p.lines)
 	for i := 1; i <= n; i++ {
 		if at := ((p.match+direction*i)%n + n) % n; p.has(p.lines[at]) {
-			p.match, p.offset = at, max(at-2, 0)
+			p.match = at
+			p.offset = max(at-2, 0)
 			return
 		}
 	}
@@ -81,7 +83,13 @@ func (p *page) matches() canvas.Line {
 	if p.search == "" {
 		return nil
 	}
-	return canvas.Of(themes.Accent, fmt.Sprintf(" %d found", len(slices.DeleteFunc(slices.Clone(p.lines), func(l canvas.Line) bool { return !p.has(l) }))))
+	found := 0
+	for _, line := range p.lines {
+		if p.has(line) {
+			found++
+		}
+	}
+	return canvas.Of(themes.Accent, fmt.Sprintf(" %d found", found))
 }
 
 func (p *page) draw(m *model, below []canvas.Line) []canvas.Line {
@@ -93,16 +101,27 @@ func (p *page) draw(m *model, below []canvas.Line) []canvas.Line {
 	return fill(append([]canvas.Line{m.rule(p.title(), canvas.Cat(p.matches(), p.position(m)), m.width)}, lines...), len(below))
 }
 
+// zoomTab zooms a tab that need not be the pane's own.
+func (m *model) zoomTab(tab int) {
+	if m.pane.tab != tab {
+		m.pane.tab = tab
+		m.pane.offset = 0
+	}
+	m.zoom()
+}
+
 func (m *model) zoom() {
 	p := &page{scroller: m.pane.scroller}
 	p.title = func() canvas.Line {
 		row, _ := m.tree.row()
-		return canvas.Cat(m.pane.tabBar(m), canvas.Plain(" "+m.formatter(0).Short(cmp.Or(row.Name, row.Group.String()))+" ").Bold())
+		name := m.formatter(0).For(row.Group).Short(cmp.Or(row.Name, tree.Title(m.snapshot.Cluster, row.Group)))
+		return canvas.Cat(m.pane.tabBar(m), canvas.Plain(" "+name+" ").Bold())
 	}
 	tab := m.pane.tab
 	p.content = func(width int) []canvas.Line {
 		if tab != m.pane.tab {
-			tab, p.offset = m.pane.tab, 0
+			tab = m.pane.tab
+			p.offset = 0
 		}
 		return m.pane.content(m, width)
 	}

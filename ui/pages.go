@@ -12,7 +12,6 @@ import (
 	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
-	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -27,19 +26,7 @@ func (m *model) showKinds() {
 		look := m.look(width)
 		lines := append(look.Paragraph(nil, themes.Text, m.source.Describe(m.snapshot)), nil)
 		for _, h := range m.snapshot.Kinds {
-			role, state := themes.Drift, h.State.String()
-			switch {
-			case h.Polled:
-				state = "polled"
-			case h.State == object.Live && m.source.Origin != "":
-				role, state = themes.OK, "collected"
-			case h.State == object.Live:
-				role = themes.OK
-			case h.State == object.Absent || h.State == object.Uncollected:
-				role = themes.Faint
-			case h.State == object.Stale && !h.Since.IsZero():
-				role, state = themes.Error, state+" "+text.Age(h.Since, m.now())
-			}
+			role, state := m.kindState(h)
 			lines = append(lines, canvas.Cat(canvas.Of(role, state).Fit(18, look.Ellipsis), canvas.Plain(h.Kind.String())))
 			if h.Reason != "" {
 				lines = append(lines, look.Paragraph(canvas.Space(18), themes.Faint, h.Reason)...)
@@ -53,30 +40,21 @@ func (m *model) showKinds() {
 	}})
 }
 
-func (m *model) showHelp() {
-	m.open(&page{title: titled("Help"), content: func(width int) []canvas.Line {
-		var lines []canvas.Line
-		section := func(title string) { lines = append(lines, nil, canvas.Plain(title).Bold()) }
-		entry := func(term canvas.Line, meaning string) {
-			lines = append(lines, m.look(width).Paragraph(canvas.Cat(canvas.Space(2), term.Fit(22, "")), themes.Text, meaning)...)
-		}
-		for _, table := range m.keyTables() {
-			section(table.title)
-			for _, b := range table.bindings {
-				entry(canvas.Of(themes.Accent, b.label()), b.help)
-			}
-		}
-		section("Filter terms, all of which must match")
-		for _, term := range tree.Terms {
-			entry(canvas.Of(themes.Accent, term.Example), term.Meaning)
-		}
-		g := m.glyphs
-		section("Symbols")
-		entry(canvas.Cat(canvas.Of(themes.Error, g.Error+" "), canvas.Of(themes.Drift, g.Warning+" "), canvas.Faint(g.Info)), "An error is broken now; a warning has drifted or is stuck; info is by design, or a hazard")
-		entry(canvas.Cat(present.Side(object.MAPI), canvas.Plain(" "+g.Arrow+" "), present.Side(object.CAPI)), "The API in charge, and the one that a flip asks for")
-		entry(canvas.Cat(canvas.Of(themes.OK, g.OK), canvas.Faint(" "+g.Absent+" n/a")), "SYNC: the mirror is current; there is no twin; a ControlPlaneMachineSet's machine is never mirrored")
-		return lines[1:]
-	}})
+func (m *model) kindState(h object.Health) (themes.Role, string) {
+	switch {
+	case h.Polled:
+		return themes.Drift, "polled"
+	case h.State == object.Live && m.source.Origin != "":
+		return themes.OK, "collected"
+	case h.State == object.Live:
+		return themes.OK, h.State.String()
+	case h.State == object.Absent || h.State == object.Uncollected:
+		return themes.Faint, h.State.String()
+	case h.State == object.Stale && !h.Since.IsZero():
+		return themes.Error, "stale " + text.Age(h.Since, m.source.Store.Now())
+	default:
+		return themes.Drift, h.State.String()
+	}
 }
 
 // readinessPage keeps its report current, off the keyboard's goroutine, as a large fleet takes a while.
@@ -105,7 +83,8 @@ func (m *model) showReadiness() tea.Cmd {
 			return []canvas.Line{canvas.Faint("Converting every set and machine, there and back" + m.glyphs.Ellipsis)}
 		case width != p.width:
 			p.width = width
-			return m.look(width).Readiness(*p.report, m.formatter(width).Short)
+			format := m.formatter(width)
+			return format.Readiness(*p.report, format.Short)
 		default:
 			return p.lines
 		}
@@ -116,7 +95,10 @@ func (m *model) showReadiness() tea.Cmd {
 
 func (p *readinessPage) bindings(m *model) []binding {
 	reverse := binding{keys: keys("tab"), hint: "other direction", help: "Show the next pane; in readiness, the other direction", run: func() tea.Cmd {
-		p.to, p.report, p.of, p.offset = p.to.Other(), nil, nil, 0
+		p.to = p.to.Other()
+		p.report = nil
+		p.of = nil
+		p.offset = 0
 		return p.assess(m)
 	}}
 	return append([]binding{reverse}, p.bindingsAs(m, p)...)
@@ -126,13 +108,20 @@ func (p *readinessPage) assess(m *model) tea.Cmd {
 	if p.busy || p.of == m.snapshot || !slices.Contains(m.overlays, overlay(p)) {
 		return nil
 	}
-	p.busy, p.of = true, m.snapshot
-	s, to := m.snapshot, p.to
+	p.busy = true
+	p.of = m.snapshot
+	s := m.snapshot
+	to := p.to
+	format := m.formatter(m.width - 2)
 	return func() tea.Msg {
 		report := readiness.Assess(s, to)
+		lines := format.Readiness(report, format.Short)
 		return change(func(m *model) tea.Cmd {
-			if p.busy = false; to == p.to {
-				p.report, p.width = &report, 0
+			p.busy = false
+			if to == p.to {
+				p.report = &report
+				p.lines = lines
+				p.width = format.Width
 			}
 			return p.assess(m)
 		})

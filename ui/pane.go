@@ -6,6 +6,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -19,12 +20,28 @@ type detail struct {
 	loaded bool
 }
 
+// The tabs, from left to right.
+const (
+	findingsTab = iota
+	metadataTab
+	specTab
+	conditionsTab
+	timelineTab
+	yamlTab
+)
+
 var tabs = []struct {
 	title   string
 	content func(detail) []canvas.Line
+	// ages marks a tab that shows events or ages, and so changes without its row.
+	ages bool
 }{
-	{"Findings", detail.findings}, {"Metadata", detail.metadata}, {"Spec", detail.spec},
-	{"Conditions", detail.conditions}, {"Timeline", detail.timeline}, {"YAML", detail.yaml},
+	findingsTab:   {"Findings", detail.findings, false},
+	metadataTab:   {"Metadata", detail.metadata, false},
+	specTab:       {"Spec", detail.spec, false},
+	conditionsTab: {"Conditions", detail.conditions, true},
+	timelineTab:   {"Timeline", detail.timeline, true},
+	yamlTab:       {"YAML", detail.yaml, false},
 }
 
 // pane is the detail of the row under the cursor.
@@ -41,6 +58,8 @@ type paneKey struct {
 	tab, width int
 	focus      string
 	group      *fleet.Group
+	below      *tree.Branch
+	cluster    *join.Cluster
 	// snapshot and second are set for the tabs that show events and ages.
 	snapshot *fleet.Snapshot
 	second   int64
@@ -53,15 +72,19 @@ func (p *pane) content(m *model, width int) []canvas.Line {
 	if !ok {
 		return nil
 	}
-	key := paneKey{row: row.ID, tab: p.tab, width: width, focus: m.tree.focus, group: row.In}
-	if title := tabs[p.tab].title; title == "Timeline" || title == "Conditions" {
-		key.snapshot, key.second = m.snapshot, m.now().Unix()
+	key := paneKey{row: row.ID, tab: p.tab, width: width, focus: m.tree.focus, group: row.In, below: row.Below, cluster: m.snapshot.Cluster}
+	if tabs[p.tab].ages {
+		key.snapshot = m.snapshot
+		key.second = m.now().Unix()
 	}
 	if key.row != p.key.row || key.tab != p.key.tab || key.focus != p.key.focus {
 		p.offset = 0
 	}
 	if key != p.key {
-		p.key, p.lines = key, tabs[p.tab].content(detail{m.formatter(width), row, m.source.Store, m.tree.focus, m.snapshot.Loaded})
+		p.key = key
+		p.lines = tabs[p.tab].content(detail{
+			Formatter: m.formatter(width).For(row.Group), row: row, store: m.source.Store, focus: m.tree.focus, loaded: m.snapshot.Loaded,
+		})
 	}
 	return p.lines
 }
@@ -78,7 +101,8 @@ func (p *pane) draw(m *model, width, height int) []canvas.Line {
 func (p *pane) tabLabels() []canvas.Line {
 	labels := make([]canvas.Line, len(tabs))
 	for i, tab := range tabs {
-		if labels[i] = canvas.Faint(" " + tab.title + " "); i == p.tab {
+		labels[i] = canvas.Faint(" " + tab.title + " ")
+		if i == p.tab {
 			labels[i] = canvas.Of(themes.Accent, "["+tab.title+"]").Bold()
 		}
 	}
@@ -91,7 +115,8 @@ func (p *pane) tabBar(m *model) canvas.Line {
 
 func (p *pane) clickTab(x int) {
 	for i, label := range p.tabLabels() {
-		if x -= label.Width() + 1; x < 0 {
+		x -= label.Width() + 1
+		if x < 0 {
 			p.tab = i
 			return
 		}
@@ -121,7 +146,8 @@ func (s *scroller) scrollBy(lines int) { s.offset = max(min(s.offset+lines, s.to
 func (s *scroller) pageSize() int { return max(s.height-1, 1) }
 
 func (s *scroller) visible(lines []canvas.Line, height int) []canvas.Line {
-	s.height, s.total = height, len(lines)
+	s.height = height
+	s.total = len(lines)
 	s.scrollBy(0)
 	return lines[s.offset:min(s.offset+height, len(lines))]
 }

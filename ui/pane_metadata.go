@@ -12,16 +12,21 @@ import (
 
 var levelTitles = [...]string{drift.AtTemplate: "template", drift.AtMachine: "Machine", drift.AtMirror: "mirror", drift.AtNode: "Node"}
 
+// keyKinds are the causes that concern one key, with its kind.
+var keyKinds = map[drift.Cause]string{
+	drift.LabelDrift: "label", drift.AnnotationDrift: "annotation", drift.StaleMirrorAnnotation: "annotation", drift.TaintDrift: "taint",
+}
+
 // metadata is the key-by-level matrix.
 func (d detail) metadata() []canvas.Line {
 	var matrix drift.Matrix
-	switch t := d.row.Pair(); {
-	case t == nil:
+	switch pair := d.row.Pair(); {
+	case pair == nil:
 		return []canvas.Line{canvas.Faint("Select a set or a machine to follow each key from the template down to the Node.")}
 	case d.row.Machine != nil:
 		matrix = drift.MachineMatrix(d.Cluster, d.row.In.SetPair(), d.row.Machine)
 	default:
-		matrix = drift.SetMatrix(t)
+		matrix = drift.SetMatrix(pair)
 	}
 	heading := []canvas.Line{canvas.Faint("key")}
 	for level, o := range matrix.Objects {
@@ -33,7 +38,8 @@ func (d detail) metadata() []canvas.Line {
 	}
 	drifted := map[string]int{}
 	if d.row.Machine == nil {
-		heading, drifted = append(heading, canvas.Faint("machines")), d.driftedKeys(&matrix)
+		heading = append(heading, canvas.Faint("machines"))
+		drifted = d.driftedKeys(&matrix)
 	}
 	table := [][]canvas.Line{heading}
 	for _, row := range matrix.Rows {
@@ -50,11 +56,12 @@ func (d detail) metadata() []canvas.Line {
 func (d detail) driftedKeys(matrix *drift.Matrix) map[string]int {
 	counts := map[string]int{}
 	for _, f := range d.row.In.Findings {
-		if f.Key == "" || f.Machine == "" {
+		if keyKinds[f.Cause] == "" || f.Machine == "" {
 			continue
 		}
-		if counts[f.Key]++; !slices.ContainsFunc(matrix.Rows, func(r drift.KeyRow) bool { return bareKey(r) == f.Key }) {
-			matrix.Rows = append(matrix.Rows, drift.KeyRow{Kind: f.Summary, Key: f.Key})
+		counts[f.Key]++
+		if counts[f.Key] == 1 && !slices.ContainsFunc(matrix.Rows, func(r drift.KeyRow) bool { return bareKey(r) == f.Key }) {
+			matrix.Rows = append(matrix.Rows, drift.KeyRow{Kind: keyKinds[f.Cause], Key: f.Key})
 		}
 	}
 	slices.SortStableFunc(matrix.Rows, func(a, b drift.KeyRow) int { return min(counts[bareKey(b)], 1) - min(counts[bareKey(a)], 1) })
@@ -102,11 +109,14 @@ func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[str
 			cells = append(cells, canvas.Faint(value))
 		}
 	}
-	if n := drifted[bareKey(row)]; n > 0 {
-		cells = append(cells, canvas.Of(themes.Drift, fmt.Sprintf("%s %d of %d", d.Warning, min(n, len(d.row.In.Machines)), len(d.row.In.Machines))))
-	} else if d.row.Machine == nil && !row.Controller && len(d.row.In.Machines) > 0 {
+	machines := len(d.row.In.Machines)
+	switch n := drifted[bareKey(row)]; {
+	case d.row.Machine != nil:
+	case n > 0:
+		cells = append(cells, canvas.Of(themes.Drift, fmt.Sprintf("%s %d of %d", d.Warning, min(n, machines), machines)))
+	case !row.Controller && machines > 0:
 		cells = append(cells, canvas.Of(themes.OK, d.OK))
-	} else if d.row.Machine == nil {
+	default:
 		cells = append(cells, nil)
 	}
 	verdict := string(row.Verdict)

@@ -4,10 +4,13 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -15,16 +18,44 @@ import (
 const mostEntries = 300
 
 func (d detail) timeline() []canvas.Line {
-	row, names := d.row, map[string]bool{}
+	row := d.row
+	own := sets.New[object.Key]()
 	for _, o := range d.objects() {
-		names[o.Name] = true
+		own.Insert(o.Key())
+	}
+	var members, setIDs sets.Set[join.ID]
+	if row.Kind == tree.GroupRow {
+		members, setIDs = d.contents()
 	}
 	return timelineLines(d.Formatter, d.store.Timeline.Entries(mostEntries, func(e *fleet.Entry) bool {
-		if row.Kind != tree.GroupRow {
-			return names[e.Object.Name]
+		namespace := e.Object.Namespace
+		if namespace == d.Cluster.Namespaces.Of(object.MAPI) || namespace == d.Cluster.Namespaces.Of(object.CAPI) {
+			namespace = ""
 		}
-		return names[e.Object.Name] || row.Group.Kind == join.ClusterWide || e.Set != "" && e.Set == row.Group.Name || row.In.Machine(e.Object.Name) != nil
+		inGroup := members.Has(join.ID{Namespace: namespace, Name: e.Object.Name}) || setIDs.Has(join.ID{Namespace: namespace, Name: e.Set})
+		return own.Has(e.Object.Key()) || inGroup || row.Group.Kind == join.ClusterWide
 	}))
+}
+
+// contents lists what is in and under a group's row.
+func (d detail) contents() (members, setIDs sets.Set[join.ID]) {
+	members = sets.New[join.ID]()
+	setIDs = sets.New[join.ID]()
+	for _, g := range groupsOf(d.row) {
+		if g.ID.Kind == join.OfSet {
+			setIDs.Insert(g.ID.Set())
+		}
+		if g.Object != nil {
+			members.Insert(join.ID{Namespace: g.ID.Namespace, Name: g.Object.Name})
+		}
+		for _, machine := range g.Machines {
+			members.Insert(machine.ID)
+		}
+		for _, node := range g.Nodes {
+			members.Insert(join.ID{Name: node.Name})
+		}
+	}
+	return members, setIDs
 }
 
 func timelineLines(f tree.Formatter, entries []fleet.Entry) []canvas.Line {
@@ -45,7 +76,8 @@ func timelineLines(f tree.Formatter, entries []fleet.Entry) []canvas.Line {
 			when = e.Time.Format("Jan 02  ")
 		}
 		lead := canvas.Cat(canvas.Faint(when+"  "), canvas.Of(role, string(e.Cause)).Fit(9, ""))
-		what := canvas.Cat(canvas.Faint(e.Object.Noun()+" "+f.Short(e.Object.Name)+"  "), canvas.Of(role, strings.ReplaceAll(e.Text, " -> ", " "+f.Arrow+" ")))
+		who := canvas.Faint(e.Object.Noun() + " " + f.Short(e.Object.Name) + "  ")
+		what := canvas.Cat(who, canvas.Of(role, strings.ReplaceAll(e.Text, " -> ", " "+f.Arrow+" ")))
 		lines = append(lines, canvas.Wrap(lead, what, f.Width)...)
 	}
 	if len(entries) == mostEntries {

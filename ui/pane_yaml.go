@@ -30,7 +30,8 @@ func (d detail) yaml() []canvas.Line {
 		lines = append(lines, canvas.Plain("# "+d.describe(o)).Bold())
 		for line := range strings.Lines(toYAML(o)) {
 			part := yamlLine.FindStringSubmatch(strings.TrimSuffix(line, "\n"))
-			lead, role := canvas.Faint(part[1]), themes.Text
+			lead := canvas.Faint(part[1])
+			role := themes.Text
 			if part[2] != "" {
 				lead = canvas.Cat(lead, canvas.Of(themes.Accent, part[2]), canvas.Faint(":"+part[3]))
 			}
@@ -38,7 +39,8 @@ func (d detail) yaml() []canvas.Line {
 				role = themes.CAPI
 			}
 			if lead.Width() > d.Width*2/3 && lead.Width()+len(part[4]) > d.Width {
-				lines, lead = append(lines, canvas.Wrap(nil, lead, d.Width)...), canvas.Space(min(len(part[1])+4, d.Width/2))
+				lines = append(lines, canvas.Wrap(nil, lead, d.Width)...)
+				lead = canvas.Space(min(len(part[1])+4, d.Width/2))
 			}
 			lines = append(lines, d.Paragraph(lead, role, part[4])...)
 		}
@@ -47,5 +49,5 @@ func (d detail) yaml() []canvas.Line {
 	if len(lines) == 0 {
 		return []canvas.Line{canvas.Faint("This row is a group, not an object.")}
 	}
-	return append(lines, canvas.Faint("# managedFields, and a Node's images and heartbeat times, are not kept."))
+	return append(lines, canvas.Faint("# managedFields, a Node's images and heartbeat times, and a bootstrap config's spec are not kept."))
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -38,22 +40,33 @@ type planDialog struct {
 	// preface says why the plan is being asked about again.
 	preface string
 
-	plan     *actions.Plan
-	warnings []string
-	// tried is set if the plan had its dry run.
-	tried bool
-	// requested counts the plans asked for; the dialog is armed once the last has arrived.
-	requested, arrived int
-	accepted           bool
+	// checkedPlan is the latest that has arrived; its plan is nil until one has.
+	checkedPlan
+	// pending is the request for a plan that is being made, or nil.
+	pending  *planRequest
+	accepted bool
 	// ignored is when a y was last ignored. A key that is held down keeps ignoring itself.
 	ignored time.Time
 
 	// choice is the cursor among the choices, which first go to the one with the ID startAt.
 	choice  int
 	startAt string
-	// What stands above and below the choices can be long, so it is laid out once for a width.
-	upper, lower      []canvas.Line
-	width, choiceLine int
+}
+
+// checkedPlan is a plan with the result of its server dry run, laid out.
+type checkedPlan struct {
+	plan     *actions.Plan
+	warnings []string
+	// tried is set if the plan had its server dry run.
+	tried bool
+	body  planBody
+}
+
+// planRequest is a plan in the making. Only Update touches it.
+type planRequest struct {
+	started time.Time
+	stage   string
+	cancel  context.CancelFunc
 }
 
 func (m *model) openPlan(d *planDialog) tea.Cmd {
@@ -61,30 +74,65 @@ func (m *model) openPlan(d *planDialog) tea.Cmd {
 	return d.replan(m)
 }
 
+// replan makes the plan and then checks it, each in a command, so that keys are answered meanwhile.
 func (d *planDialog) replan(m *model) tea.Cmd {
-	d.requested, d.accepted = d.requested+1, false
-	request, src, makePlan, readable := d.requested, m.source, d.planner.plan(), time.After(m.holdBack)
-	return func() tea.Msg {
-		plan := makePlan(src.Store.Snapshot())
-		warnings, tried := src.Writer.Preview(src.Ctx, plan)
+	d.abandon()
+	src := m.source
+	ctx, cancel := context.WithCancel(src.Ctx)
+	request := &planRequest{started: m.now(), stage: "Planning", cancel: cancel}
+	d.pending = request
+	d.accepted = false
+	makePlan := d.planner.plan()
+	layout := d.layout(m)
+	readable := time.After(m.holdBack)
+
+	check := func(plan *actions.Plan) tea.Msg {
+		checked := checkedPlan{plan: plan}
+		checked.warnings, checked.tried = src.Writer.Preview(ctx, plan)
+		checked.body = layout.body(plan, checked.warnings)
 		<-readable
 		return change(func(*model) tea.Cmd {
-			if request == d.requested {
-				d.arrived, d.plan, d.warnings, d.tried, d.width = request, plan, warnings, tried, 0
-				d.choice = max(min(d.choice, len(plan.Choices)-1), slices.IndexFunc(plan.Choices, func(c actions.Choice) bool { return c.ID == d.startAt }), 0)
-				d.startAt = ""
+			if d.pending == request {
+				d.arrive(checked)
 			}
 			return nil
 		})
 	}
+	return func() tea.Msg {
+		plan := makePlan(src.Store.Snapshot())
+		return change(func(*model) tea.Cmd {
+			if d.pending != request {
+				return nil
+			}
+			request.stage = "Server dry run of " + text.Count(len(plan.Steps), "write")
+			return func() tea.Msg { return check(plan) }
+		})
+	}
 }
 
-func (d *planDialog) armed() bool { return d.plan != nil && d.arrived == d.requested }
+// abandon cancels the plan in the making, if there is one.
+func (d *planDialog) abandon() {
+	if d.pending != nil {
+		d.pending.cancel()
+		d.pending = nil
+	}
+}
+
+func (d *planDialog) arrive(checked checkedPlan) {
+	d.abandon()
+	d.checkedPlan = checked
+	start := slices.IndexFunc(d.plan.Choices, func(c actions.Choice) bool { return c.ID == d.startAt })
+	d.choice = max(min(d.choice, len(d.plan.Choices)-1), start, 0)
+	d.startAt = ""
+}
+
+// ready reports whether the plan on the screen is the one that was last asked for.
+func (d *planDialog) ready() bool { return d.plan != nil && d.pending == nil }
 
 // obstacle is why the plan cannot be confirmed, its risks apart.
 func (d *planDialog) obstacle(m *model) string {
 	switch unwritable := m.source.Writer.Refusal(m.snapshot); {
-	case !d.armed():
+	case !d.ready():
 		return "The plan is not ready. Keys that are typed ahead never confirm."
 	case len(d.plan.Refusals) > 0:
 		return "Refused. Nothing will be written."
@@ -123,128 +171,196 @@ func (d *planDialog) bindings(m *model) []binding {
 		}
 		return ""
 	}
-	move, isMove := d.planner.(*moving)
+	mayTurn := func() string {
+		_, isMove := d.planner.(*movePlanner)
+		return unless(isMove, "This plan has no direction.")
+	}
+	mayCopy := func() string {
+		return unless(d.plan != nil && len(d.plan.Steps) > 0 && len(d.plan.Refusals) == 0, "There are no commands to copy.")
+	}
+	ignoreY := func() {
+		if !d.ready() || m.now().Sub(d.ignored) < typedAhead/2 {
+			d.ignored = m.now()
+		}
+	}
 	return append([]binding{
-		{keys: keys("y"), hint: "confirm", help: "Confirm, and write", confirms: true, refusal: mayConfirm, run: func() tea.Cmd { return m.startRun(d) },
-			refused: func() {
-				if !d.armed() || m.now().Sub(d.ignored) < typedAhead/2 {
-					d.ignored = m.now()
-				}
-			}},
-		{keys: keys("a"), hint: "accept the risks", help: "Accept the plan's risks, before confirming", confirms: true, refusal: mayAccept, run: do(func() { d.accepted = true })},
-		{keys: keys(" "), hint: "choose", help: "Select or unselect a change, a machine to remove, or a host setting", refusal: mayChoose, run: func() tea.Cmd {
-			return d.planner.(chooser).choose(m, d.plan.Choices[d.choice], func() tea.Cmd { return d.replan(m) })
-		}},
-		{keys: keys("o"), hint: "only this", help: "Repair only the finding under the cursor", refusal: d.onlyRefusal, run: func() tea.Cmd {
-			d.planner.(*repairing).only(d.plan.Choices, d.choice)
-			return d.replan(m)
-		}},
-		{keys: keys("tab"), hint: "other direction", help: "Flip or migrate to the other API", refusal: func() string { return unless(isMove, "This plan has no direction.") }, run: func() tea.Cmd {
-			move.to, d.offset = move.to.Other(), 0
-			return d.replan(m)
-		}},
-		{keys: keys("c"), hint: "copy oc", help: "Copy the equivalent oc commands", run: func() tea.Cmd { return m.copy("the oc commands", d.commands(m)) }, refusal: func() string {
-			return unless(d.plan != nil && len(d.plan.Steps) > 0 && len(d.plan.Refusals) == 0, "There are no commands to copy.")
-		}},
-		{keys: keys("esc", "n", "q"), hint: "cancel", help: "Cancel; nothing is written", run: do(func() { m.close(d) })},
+		{keys: keys("y"), hint: "confirm", help: "Confirm, and write",
+			confirms: true, refusal: mayConfirm, refused: ignoreY, run: func() tea.Cmd { return m.startRun(d) }},
+		{keys: keys("a"), hint: "accept the risks", help: "Accept the plan's risks, before confirming",
+			confirms: true, refusal: mayAccept, run: do(func() { d.accepted = true })},
+		{keys: keys(" "), hint: "choose", help: "Select or unselect a change, a machine to remove, or a host setting",
+			refusal: mayChoose, run: func() tea.Cmd { return d.choose(m) }},
+		{keys: keys("o"), hint: "only this", help: "Repair only the finding under the cursor",
+			refusal: d.onlyRefusal, run: func() tea.Cmd { return d.only(m) }},
+		{keys: keys("tab"), hint: "other direction", help: "Flip or migrate to the other API",
+			refusal: mayTurn, run: func() tea.Cmd { return d.turn(m) }},
+		{keys: keys("c"), hint: "copy oc", help: "Copy the equivalent oc commands",
+			refusal: mayCopy, run: func() tea.Cmd { return d.copyCommands(m) }},
+		{keys: keys("esc", "n", "q"), hint: "cancel", help: "Cancel, even while it is being made; nothing is written", run: do(func() {
+			d.abandon()
+			m.close(d)
+		})},
 	}, movementKeys(d.move, d.pageSize)...)
 }
 
+func (d *planDialog) choose(m *model) tea.Cmd {
+	return d.planner.(chooser).choose(m, d.plan.Choices[d.choice], func() tea.Cmd { return d.replan(m) })
+}
+
 func (d *planDialog) onlyRefusal() string {
-	_, isRepair := d.planner.(*repairing)
-	return unless(isRepair && d.plan != nil && len(d.plan.Choices) > 1 && !isHostChoice(d.plan.Choices[d.choice]), "There are no other findings to leave out.")
+	_, isRepair := d.planner.(*repairPlanner)
+	hasOthers := isRepair && d.plan != nil && len(d.plan.Choices) > 1 && !isHostChoice(d.plan.Choices[d.choice])
+	return unless(hasOthers, "There are no other findings to leave out.")
 }
 
-func unless(ok bool, refusal string) string {
-	if ok {
-		return ""
-	}
-	return refusal
+func (d *planDialog) only(m *model) tea.Cmd {
+	d.planner.(*repairPlanner).only(d.plan.Choices, d.choice)
+	return d.replan(m)
 }
 
-func (d *planDialog) commands(m *model) string {
-	var commands []string
-	for _, step := range d.plan.Steps {
-		commands = append(commands, step.Command())
-	}
-	return strings.Join(m.look(0).WithFlags(commands...), "\n")
+func (d *planDialog) turn(m *model) tea.Cmd {
+	move := d.planner.(*movePlanner)
+	move.to = move.to.Other()
+	d.offset = 0
+	return d.replan(m)
+}
+
+func (d *planDialog) copyCommands(m *model) tea.Cmd {
+	return m.copy("the oc commands", strings.Join(m.look(0).WithFlags(d.plan.Commands()...), "\n"))
 }
 
 // move takes single steps through the choices, and scrolls beyond them.
 func (d *planDialog) move(by int) {
 	next := d.choice + by
-	if line := d.choiceLine + d.choice; d.plan == nil || by*by != 1 || next < 0 || next >= len(d.plan.Choices) || line < d.offset || line >= d.offset+d.height {
+	line := d.body.firstChoice + d.choice
+	inSight := line >= d.offset && line < d.offset+d.height
+	isChoice := d.plan != nil && next >= 0 && next < len(d.plan.Choices)
+	if singleStep := by == 1 || by == -1; !singleStep || !inSight || !isChoice {
 		d.scrollBy(by)
 		return
 	}
 	d.choice = next
-	d.keepInSight(d.choiceLine + next)
+	d.keepInSight(d.body.firstChoice + next)
 }
 
 func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
-	look := m.look(m.boxWidth())
-	b := box{title: "Planning", role: themes.Accent, head: []canvas.Line{canvas.Cat(canvas.Faint("on "), canvas.Plain(m.source.Describe(m.snapshot))), nil}}
+	b := box{title: "Planning", role: themes.Accent, head: []canvas.Line{m.clusterLine(), nil}}
 	if d.plan == nil {
-		b.body = []canvas.Line{canvas.Faint("Checking with the server" + look.Ellipsis)}
+		b.body = []canvas.Line{canvas.Faint(d.progress(m))}
 		return m.drawBox(b, &d.scroller, below)
 	}
-	if b.title = d.plan.Title; d.preface != "" {
-		b.body = append(look.Paragraph(canvas.Of(themes.Drift, look.Warning+" "), themes.Drift, d.preface), nil)
+	if d.body.width != m.boxWidth() {
+		d.body = d.layout(m).body(d.plan, d.warnings)
 	}
-	if d.width != look.Width {
-		d.layOut(look)
-	}
-	b.body = append(b.body, d.upper...)
-	if len(d.plan.Choices) > 0 {
-		b.body = append(b.body, canvas.Of(themes.Accent, "Choices").Bold())
-		d.choiceLine = len(b.body)
-		for i, c := range d.plan.Choices {
-			tick := canvas.Faint("[ ] ")
-			if c.Selected {
-				tick = canvas.Of(themes.OK, "[x] ")
-			}
-			label := strings.Replace(m.formatter(0).Short(c.Label), c.ID, m.formatter(0).Short(c.ID), 1)
-			b.body = append(b.body, m.listLine(canvas.Cat(tick, canvas.Plain(label), canvas.Faint("  "+c.Why)), i == d.choice))
-		}
-		b.body = append(b.body, nil)
-	}
-	if b.body = append(b.body, d.lower...); len(b.body) > 0 {
-		b.body = b.body[:len(b.body)-1]
-	}
+	b.title = d.plan.Title
+	b.body = d.body.lines
 	b.role, b.foot = d.verdict(m)
+	if len(d.plan.Choices) > 0 {
+		// The body can have thousands of lines, so the cursor is drawn into it and then taken out again.
+		at := d.body.firstChoice + d.choice
+		plain := b.body[at]
+		b.body[at] = m.listLine(plain.Slice(2, plain.Width()), true)
+		defer func() { b.body[at] = plain }()
+	}
 	return m.drawBox(b, &d.scroller, below)
 }
 
-// layOut puts first what must be read before confirming, as a small screen shows only that.
-func (d *planDialog) layOut(look present.Renderer) {
-	d.width, d.upper = look.Width, look.Objections(d.plan, d.warnings)
-	_, isMove := d.planner.(*moving)
-	if _, isScale := d.planner.(*scaling); isScale || isMove && len(d.plan.Steps) > 2 {
-		d.upper, d.lower = append(d.upper, look.Notes(d.plan)...), look.Writes(d.plan)
-	} else {
-		d.lower = append(look.Writes(d.plan), look.Notes(d.plan)...)
+// progress says what the plan in the making waits for, and for how long once that is worth saying.
+func (d *planDialog) progress(m *model) string {
+	progress := d.pending.stage + m.glyphs.Ellipsis
+	if m.now().Sub(d.pending.started) >= time.Second {
+		progress += " " + present.Elapsed(d.pending.started, m.now()) + ". Esc cancels."
 	}
-	d.lower = slices.Concat(d.lower, look.Checks(d.plan), look.Commands(d.plan))
+	return progress
+}
+
+// planLayout is all that laying out a plan depends on, so that a command can do it.
+type planLayout struct {
+	format          tree.Formatter
+	preface         string
+	isScale, isMove bool
+}
+
+// planBody is the part of the dialog that scrolls.
+type planBody struct {
+	lines              []canvas.Line
+	width, firstChoice int
+}
+
+func (d *planDialog) layout(m *model) planLayout {
+	layout := planLayout{format: m.formatter(m.boxWidth()), preface: d.preface}
+	_, layout.isScale = d.planner.(*scalePlanner)
+	_, layout.isMove = d.planner.(*movePlanner)
+	return layout
+}
+
+// body puts first what must be read before confirming, as a small screen shows only that.
+func (l planLayout) body(plan *actions.Plan, warnings []string) planBody {
+	look := l.format.Renderer
+	body := planBody{width: look.Width}
+	add := func(lines ...canvas.Line) { body.lines = append(body.lines, lines...) }
+	if l.preface != "" {
+		add(look.Paragraph(canvas.Of(themes.Drift, look.Warning+" "), themes.Drift, l.preface)...)
+		add(nil)
+	}
+	add(look.Objections(plan, warnings)...)
+	notesFirst := l.isScale || l.isMove && len(plan.Steps) > 2
+	if notesFirst {
+		add(look.Notes(plan)...)
+	}
+	if len(plan.Choices) > 0 {
+		add(canvas.Of(themes.Accent, "Choices").Bold())
+		body.firstChoice = len(body.lines)
+		for _, c := range plan.Choices {
+			add(l.choiceLine(c))
+		}
+		add(nil)
+	}
+	add(look.Writes(plan)...)
+	if !notesFirst {
+		add(look.Notes(plan)...)
+	}
+	add(look.Checks(plan)...)
+	add(look.Commands(plan)...)
+	body.lines = body.lines[:max(len(body.lines)-1, 0)] // Each section ends in a blank line.
+	return body
+}
+
+func (l planLayout) choiceLine(c actions.Choice) canvas.Line {
+	tick := canvas.Faint("[ ] ")
+	if c.Selected {
+		tick = canvas.Of(themes.OK, "[x] ")
+	}
+	label := strings.Replace(l.format.Short(c.Label), c.ID, l.format.Short(c.ID), 1)
+	return canvas.Cat(canvas.Space(2), tick, canvas.Plain(label), canvas.Faint("  "+c.Why))
 }
 
 // verdict is the line that stays in sight under the plan, however far it is scrolled.
 func (d *planDialog) verdict(m *model) (themes.Role, []canvas.Line) {
-	role, line := themes.Accent, "Press y to send "+text.Count(len(d.plan.Steps), "write")+". The server's dry run passed."
-	switch why := d.obstacle(m); {
-	case !d.armed():
-		role, line = themes.Faint, "Checking with the server"+m.glyphs.Ellipsis
-	case len(d.plan.Refusals) > 0:
-		role, line = themes.Error, why
-	case why != "":
-		role, line = themes.Drift, why
-	case len(d.plan.Risks) > 0 && !d.accepted:
-		role, line = themes.Drift, "Press a to accept "+text.Count(len(d.plan.Risks), "risk")+", then y."
-	case len(d.plan.Steps) == 0:
-		line = "Press y to follow the flips that are under way."
-	}
+	role, line := d.nextStep(m)
 	foot := []canvas.Line{nil}
 	for _, l := range m.look(m.boxWidth()).Paragraph(nil, role, line) {
 		foot = append(foot, l.Bold())
 	}
 	return role, foot
+}
+
+func (d *planDialog) nextStep(m *model) (themes.Role, string) {
+	send := "Press y to send " + text.Count(len(d.plan.Steps), "write") + "."
+	switch why := d.obstacle(m); {
+	case !d.ready():
+		return themes.Faint, d.progress(m)
+	case len(d.plan.Refusals) > 0:
+		return themes.Error, why
+	case why != "":
+		return themes.Drift, why
+	case len(d.plan.Risks) > 0 && !d.accepted:
+		return themes.Drift, "Press a to accept " + text.Count(len(d.plan.Risks), "risk") + ", then y."
+	case len(d.plan.Steps) == 0:
+		return themes.Accent, "Press y to follow the flips that are under way."
+	case len(d.plan.Unchecked) > 0:
+		return themes.Accent, send + " The server dry run could not check " + text.Count(len(d.plan.Unchecked), "write") + "."
+	default:
+		return themes.Accent, send + " The server dry run passed."
+	}
 }

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -31,13 +32,12 @@ func (m *model) startRun(d *planDialog) tea.Cmd {
 	m.open(r)
 	m.runs = append(slices.DeleteFunc(m.runs, func(r *runDialog) bool { return r.status.Finished }), r)
 	clear(m.marks)
-	life := m.source.Ctx
-	return tea.Batch(func() tea.Msg {
-		m.writing.RLock()
-		defer m.writing.RUnlock()
-		run.Execute(life)
+	ctx := m.source.Ctx
+	execute := func() tea.Msg {
+		run.Execute(ctx)
 		return nil
-	}, r.listen())
+	}
+	return tea.Batch(execute, r.listen())
 }
 
 func (r *runDialog) listen() tea.Cmd {
@@ -45,7 +45,11 @@ func (r *runDialog) listen() tea.Cmd {
 		<-r.run.Updates()
 		status := r.run.Status()
 		return change(func(m *model) tea.Cmd {
-			if r.status = status; !status.Finished {
+			if m.source.Ctx.Err() != nil {
+				return nil // The dashboard is ending, and abortRuns must see the run as it was before.
+			}
+			r.status = status
+			if !status.Finished {
 				return r.listen()
 			}
 			return r.finish(m)
@@ -63,7 +67,8 @@ func (r *runDialog) finish(m *model) tea.Cmd {
 		if len(s.Written) > 0 {
 			written = "Already written: " + text.List(s.Written) + "."
 		}
-		return m.openPlan(&planDialog{planner: r.planner, preface: fmt.Sprintf("Not done: %s. %s This is the plan now.", strings.TrimSuffix(s.Err.Error(), "."), written)})
+		preface := fmt.Sprintf("Not done: %s. %s This is the plan now.", strings.TrimSuffix(s.Err.Error(), "."), written)
+		return m.openPlan(&planDialog{planner: r.planner, preface: preface})
 	case m.top() == overlay(r):
 	case s.Err != nil:
 		m.tell(themes.Error, fmt.Sprintf("%s %s: %s. Press o for the details.", m.glyphs.Error, r.plan.Title, s.Err))
@@ -88,25 +93,55 @@ func (m *model) showProgress() {
 	m.open(m.runs[len(m.runs)-1])
 }
 
-// unfinished is a run that quitting would cut short: a migration, or a plan with writes left.
+// unfinished reports whether quitting would cut the run short: it is a migration, or has writes left.
+func (r *runDialog) unfinished() bool {
+	return !r.status.Finished && (r.status.Job || len(r.status.Unwritten) > 0)
+}
+
+// unfinished is the first run that quitting would cut short, or nil.
 func (m *model) unfinished() *runDialog {
-	for _, r := range m.runs {
-		if !r.status.Finished && (r.status.Job || len(r.status.Unwritten) > 0) {
-			return r
-		}
+	if i := slices.IndexFunc(m.runs, (*runDialog).unfinished); i >= 0 {
+		return m.runs[i]
 	}
 	return nil
 }
 
+// abortRuns ends every run once its write in flight is answered, and prints how far each unfinished
+// one came. It reports whether any was cut short. Call it after the terminal is restored.
+func (m *model) abortRuns() (cutShort bool) {
+	for _, r := range m.runs {
+		r.run.Stop()
+	}
+	for _, r := range m.runs {
+		if !r.unfinished() {
+			r.run.Abort()
+			continue
+		}
+		m.print(canvas.Faint("Waiting for any write in flight to be answered."))
+		status := r.run.Abort()
+		m.print(m.look(math.MaxInt32).Report(r.plan.Title, status)...)
+		cutShort = cutShort || status.Err != nil
+	}
+	return cutShort
+}
+
+// print writes plain lines below the dashboard. After a hangup nobody can read them, but the journal has the writes.
+func (m *model) print(lines ...canvas.Line) {
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(m.options.Output, line.TrimRight().String())
+	}
+}
+
 func (r *runDialog) bindings(m *model) []binding {
-	pause, back := "pause", "hide"
+	pause := "pause"
+	back := "hide"
 	if r.status.Paused {
 		pause = "resume"
 	}
 	if r.status.Finished {
 		back = "close"
 	}
-	going := func() string { return unless(!r.status.Finished, "It has ended.") }
+	going := func() string { return unless(!r.status.Finished, "The run has ended.") }
 	return append([]binding{
 		{keys: keys("p"), hint: pause, help: "Pause or resume a migration", run: do(func() { r.run.Pause(!r.status.Paused) }),
 			refusal: func() string { return cmp.Or(going(), unless(r.status.Job, "Only a migration can be paused.")) }},
@@ -118,7 +153,8 @@ func (r *runDialog) bindings(m *model) []binding {
 
 // summary is the run in a few words, for the banner.
 func (r *runDialog) summary(m *model) canvas.Line {
-	return canvas.Cat(canvas.Of(themes.Accent, m.glyphs.Running+" "+r.plan.Title), canvas.Faint(fmt.Sprintf(" %d/%d%s", r.status.Count(actions.Done), len(r.status.Tasks), r.condition())))
+	progress := fmt.Sprintf(" %d/%d%s", r.status.Count(actions.Done), len(r.status.Tasks), r.condition())
+	return canvas.Cat(canvas.Of(themes.Accent, m.glyphs.Running+" "+r.plan.Title), canvas.Faint(progress))
 }
 
 func (r *runDialog) condition() string {
@@ -136,7 +172,9 @@ func (r *runDialog) condition() string {
 
 func (r *runDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 	const mostTasks = 200
-	s, look, now := r.status, m.look(m.boxWidth()), m.now()
+	s := r.status
+	look := m.look(m.boxWidth())
+	now := m.now()
 	progress := canvas.Faint("elapsed " + present.Elapsed(s.Started, cmp.Or(s.Ended, now)) + r.condition())
 	tasks := s.Tasks
 	if s.Job {
@@ -147,9 +185,11 @@ func (r *runDialog) draw(m *model, below []canvas.Line) []canvas.Line {
 			tasks = slices.SortedStableFunc(slices.Values(tasks), func(a, b actions.Task) int { return urgency[a.State] - urgency[b.State] })
 		}
 	}
-	b := box{title: r.plan.Title, role: themes.Accent, head: []canvas.Line{canvas.Cat(canvas.Faint("on "), canvas.Plain(m.source.Describe(m.snapshot))), progress, nil}}
+	b := box{title: r.plan.Title, role: themes.Accent, head: []canvas.Line{m.clusterLine(), progress, nil}}
 	if s.Finished {
-		if b.role, b.body = themes.OK, append(look.Outcome(s), nil); s.Err != nil {
+		b.role = themes.OK
+		b.body = append(look.Outcome(s), nil)
+		if s.Err != nil {
 			b.role = themes.Error
 		}
 	}
@@ -170,9 +210,16 @@ func (m *model) quit() tea.Cmd {
 	if _, asking := m.top().(*question); r == nil || asking {
 		return tea.Quit
 	}
+	const warning = "%s is not finished: %s still to send. Flips that were requested go on by themselves, and running it again resumes."
 	m.open(&question{
-		title: "Quit in the middle of a write?", yes: func() tea.Cmd { return tea.Quit },
-		text: fmt.Sprintf("%s is not finished: %s still to send. Flips that were requested go on by themselves, and running it again resumes.", r.plan.Title, text.Count(len(r.status.Unwritten), "write")),
+		title: "Quit in the middle of a write?",
+		text:  fmt.Sprintf(warning, r.plan.Title, text.Count(len(r.status.Unwritten), "write")),
+		yes:   func() tea.Cmd { return tea.Quit },
 	})
 	return nil
+}
+
+// clusterLine names the cluster, wherever a write is confirmed or followed.
+func (m *model) clusterLine() canvas.Line {
+	return canvas.Cat(canvas.Faint("on "), canvas.Plain(m.source.Describe(m.snapshot)))
 }

@@ -10,67 +10,115 @@ import (
 )
 
 // A fleet starts unfolded up to smallFleet machines, and with its sick groups unfolded up to mediumFleet.
+// Its Clusters start unfolded up to fewClusters of them.
 const (
 	smallFleet  = 24
 	mediumFleet = 100
+	fewClusters = 6
 )
 
 // treeView is the folds, the filter and the cursor. It never lists the whole fleet's rows: it walks
 // outwards from the cursor, so that neither a key nor a frame costs more in a larger fleet.
 type treeView struct {
 	snapshot *fleet.Snapshot
+	rows     *tree.Tree
 	query    string
 	filter   tree.Filter
+	order    tree.Order
+	labels   []string
 	// folds are kept apart while a filter is on, so that clearing it restores the view.
 	folds, filteredFolds folds
-	cache                map[join.GroupID][]tree.Row
 
 	// The cursor is held by identity. Until it is first moved it stays on the top row.
 	cursor tree.ID
 	moved  bool
-	at     position
+	at     tree.Position
 	// line is how far down the screen the cursor is.
 	line int
-	// focus is the finding that n or N went to.
+	// focus is the ID of the finding that n or N went to.
 	focus string
+	stops groupStops
 
-	layout, needed       tree.Layout
-	neededSince          time.Time
-	visible              []tree.Row
-	moreAbove, moreBelow bool
-	shown                map[tree.ID]*shownRow
+	// layout has room for every row seen so far, needed for those in sight, and fitted is what was drawn.
+	layout, needed, fitted tree.Layout
+	neededSince            time.Time
+	visible                []tree.Row
+	moreAbove, moreBelow   bool
+	shown                  map[tree.ID]*shownRow
 }
 
+// folds says which rows are open: those in chosen as it says, and the rest by their kind.
 type folds struct {
-	groupsOpen bool
-	open       map[tree.ID]bool
+	clusters, owners, groups bool
+	chosen                   map[tree.ID]bool
 }
 
-// position is an index into the snapshot's groups and into that group's rows.
-type position struct{ group, row int }
+func allFolds(open bool) folds {
+	return folds{clusters: open, owners: open, groups: open, chosen: map[tree.ID]bool{}}
+}
 
-func newTreeView(s *fleet.Snapshot) *treeView {
-	t := &treeView{snapshot: &fleet.Snapshot{}, folds: folds{open: map[tree.ID]bool{}}, cache: map[join.GroupID][]tree.Row{}}
-	t.update(s)
+func newTreeView(s *fleet.Snapshot, labels []string) *treeView {
+	t := &treeView{snapshot: s, labels: labels, folds: allFolds(false)}
+	if s.Loaded {
+		t.chooseFirstFolds()
+	}
+	t.resetColumns()
+	t.rebuild()
 	return t
 }
 
 func (t *treeView) update(s *fleet.Snapshot) {
-	if s.Loaded && !t.snapshot.Loaded {
-		t.folds.groupsOpen = s.Totals.Machines <= smallFleet
-		for g := range s.Groups.All() {
-			id := tree.ID{Group: g.ID}
-			if _, chosen := t.folds.open[id]; !chosen && (len(g.Nodes) > smallFleet || g.Tally.Problems() > 0 && s.Totals.Machines <= mediumFleet) {
-				t.folds.open[id] = len(g.Nodes) <= smallFleet
-			}
-		}
-		t.layout, t.shown = tree.Layout{}, nil
-		clear(t.cache)
-	}
-	if len(t.cache) > 2*s.Groups.Len() {
-		clear(t.cache) // Most of it is of groups that are gone.
-	}
+	justLoaded := s.Loaded && !t.snapshot.Loaded
 	t.snapshot = s
+	if !justLoaded {
+		t.rows.Update(s)
+		return
+	}
+	t.chooseFirstFolds()
+	t.resetColumns()
+	t.rebuild()
+}
+
+// chooseFirstFolds leaves alone the rows that the operator folded while the cluster was loading.
+func (t *treeView) chooseFirstFolds() {
+	s := t.snapshot
+	suggest := func(group join.GroupID, open bool) {
+		if _, chosen := t.folds.chosen[tree.ID{Group: group}]; !chosen {
+			t.folds.chosen[tree.ID{Group: group}] = open
+		}
+	}
+	clusters := 0
+	for g := range s.Groups.All() {
+		sick := g.Tally.Problems() > 0 && s.Totals.Machines <= mediumFleet
+		switch {
+		case g.ID.Kind == join.OfCluster:
+			clusters++
+		case len(g.Nodes) > smallFleet:
+			suggest(g.ID, false)
+		case sick:
+			suggest(g.ID, true)
+			suggest(g.ID.ClusterGroup(), true)
+			if parent, ok := g.ID.Parent(); ok {
+				suggest(parent, true)
+			}
+		case g.ID.Kind == join.OfOwner && len(g.Children) > 0 && tree.RollingOut(g.Object):
+			suggest(g.ID, true)
+		}
+	}
+	t.folds.clusters = clusters <= fewClusters
+	t.folds.groups = s.Totals.Machines <= smallFleet
+	t.folds.owners = t.folds.groups
+}
+
+// rebuild starts the rows afresh, after a change to the filter, the order or many folds.
+func (t *treeView) rebuild() {
+	t.rows = tree.New(t.snapshot, tree.Options{Filter: t.filter, Order: t.order, Labels: t.labels, Open: t.isOpen})
+	t.stops = groupStops{}
+}
+
+func (t *treeView) resetColumns() {
+	t.layout = tree.NewLayout(t.labels)
+	t.shown = nil
 }
 
 func (t *treeView) currentFolds() *folds {
@@ -82,66 +130,54 @@ func (t *treeView) currentFolds() *folds {
 
 func (t *treeView) isOpen(id tree.ID) bool {
 	f := t.currentFolds()
-	if open, chosen := f.open[id]; chosen {
+	open, chosen := f.chosen[id]
+	switch {
+	case chosen || id.Kind != tree.GroupRow:
 		return open
+	case id.Group.Kind == join.OfCluster:
+		return f.clusters
+	case id.Group.Kind == join.OfOwner:
+		return f.owners
+	default:
+		return f.groups
 	}
-	return id.Kind == tree.GroupRow && f.groupsOpen
 }
 
 func (t *treeView) setOpen(id tree.ID, open bool) {
-	t.currentFolds().open[id] = open
-	delete(t.cache, id.Group)
+	if t.isOpen(id) != open {
+		t.currentFolds().chosen[id] = open
+		t.rows.Refold(id.Group)
+	}
 }
 
-// rows caches on the group's pointer. A group that the filter hides is cached as one hidden row.
-func (t *treeView) rows(group int) []tree.Row {
-	g := t.snapshot.Groups.At(group)
-	cached := t.cache[g.ID]
-	if len(cached) == 0 || cached[0].In != g {
-		cached = append([]tree.Row{{In: g}}, tree.Rows(t.snapshot.Cluster, g, t.filter, t.isOpen)...)
-		t.cache[g.ID] = cached
-	}
-	return cached[1:]
-}
-
-// step returns the row next to p, in the direction 1 or -1.
-func (t *treeView) step(p position, direction int) (position, bool) {
-	if p.group >= 0 && p.group < t.snapshot.Groups.Len() && p.row+direction >= 0 && p.row+direction < len(t.rows(p.group)) {
-		return position{p.group, p.row + direction}, true
-	}
-	for group := p.group + direction; group >= 0 && group < t.snapshot.Groups.Len(); group += direction {
-		if n := len(t.rows(group)); n > 0 && direction > 0 {
-			return position{group, 0}, true
-		} else if n > 0 {
-			return position{group, n - 1}, true
-		}
-	}
-	return p, false
-}
-
-// locate finds the cursor's row or, if that is gone, its nearest neighbour.
-func (t *treeView) locate() (position, bool) {
+// locate finds the cursor's row or, if that is gone or hidden, its nearest neighbour.
+func (t *treeView) locate() (tree.Position, bool) {
 	if !t.moved {
-		return t.step(position{group: -1}, 1)
+		return t.rows.Seek(0, 1)
 	}
-	group, found := t.snapshot.Index(t.cursor.Group)
-	if !found || len(t.rows(group)) == 0 {
-		if p, ok := t.step(position{group - 1, far}, 1); ok {
+	if p, ok := t.rows.Find(t.cursor, t.at.Row); ok {
+		return p, true
+	}
+	if p, ok := t.rows.Find(tree.ID{Group: t.cursor.Group, Kind: tree.MachineRow, Name: t.cursor.Name}, 0); ok {
+		return p, true
+	}
+	group, found := t.rows.Index(t.cursor.Group)
+	if found && t.rows.Len(group) > 0 {
+		return tree.Position{Group: group, Row: min(t.at.Row, t.rows.Len(group)-1)}, true
+	}
+	for _, ancestor := range t.rows.Ancestors(t.cursor.Group) {
+		id := tree.ID{Group: ancestor}
+		if p, ok := t.rows.Find(id, 0); ok && !t.isOpen(id) {
 			return p, true
 		}
-		return t.step(position{group: t.snapshot.Groups.Len()}, -1)
 	}
-	rows := t.rows(group)
-	if t.at.row < len(rows) && rows[t.at.row].ID == t.cursor {
-		return position{group, t.at.row}, true
+	if p, ok := t.rows.Seek(group, 1); ok {
+		return p, true
 	}
-	for _, id := range []tree.ID{t.cursor, {Group: t.cursor.Group, Kind: tree.MachineRow, Name: t.cursor.Name}} {
-		if i := slices.IndexFunc(rows, func(r tree.Row) bool { return r.ID == id }); i >= 0 {
-			return position{group, i}, true
-		}
-	}
-	return position{group, min(t.at.row, len(rows)-1)}, true
+	return t.last()
 }
+
+func (t *treeView) last() (tree.Position, bool) { return t.rows.Seek(t.snapshot.Groups.Len()-1, -1) }
 
 // row is the row under the cursor.
 func (t *treeView) row() (tree.Row, bool) {
@@ -149,12 +185,27 @@ func (t *treeView) row() (tree.Row, bool) {
 	if !ok {
 		return tree.Row{}, false
 	}
-	row := t.rows(p.group)[p.row]
-	t.at, t.cursor = p, row.ID
+	row := t.rows.Row(p)
+	t.at = p
+	t.cursor = row.ID
 	return row, true
 }
 
-func (t *treeView) goTo(id tree.ID) { t.cursor, t.moved, t.focus = id, true, "" }
+func (t *treeView) goTo(id tree.ID) {
+	t.cursor = id
+	t.moved = true
+	t.focus = ""
+}
+
+// jumpTo unfolds what hides a row and goes there, scrolling only if it is out of sight.
+func (t *treeView) jumpTo(id tree.ID) {
+	t.line = slices.IndexFunc(t.visible, func(r tree.Row) bool { return r.ID == id })
+	if t.line < 0 {
+		t.line = len(t.visible) / 2
+	}
+	t.reveal(id)
+	t.goTo(id)
+}
 
 func (t *treeView) move(by int) {
 	p, ok := t.locate()
@@ -163,39 +214,55 @@ func (t *treeView) move(by int) {
 	case !ok:
 		return
 	case by == far:
-		p, _ = t.step(position{group: t.snapshot.Groups.Len()}, -1)
+		p, _ = t.last()
 	case by == -far:
-		p, _ = t.step(position{group: -1}, 1)
+		p, _ = t.rows.Seek(0, 1)
 	default:
 		for i := 0; i != by && ok; i += direction {
-			p, ok = t.step(p, direction)
+			p, ok = t.rows.Step(p, direction)
 		}
 	}
-	t.at, t.line = p, t.line+by
-	t.goTo(t.rows(p.group)[p.row].ID)
+	t.at = p
+	t.line += by
+	t.goTo(t.rows.Row(p).ID)
 }
 
-// window returns the rows that fit in height lines, keeping the cursor as far down as it was.
-func (t *treeView) window(height int) []tree.Row {
+// count is the number of rows, up to a limit.
+func (t *treeView) count(limit int) int {
+	n := 0
+	for p, ok := t.rows.Seek(0, 1); ok && n < limit; p, ok = t.rows.Step(p, 1) {
+		n++
+	}
+	return n
+}
+
+// neighbours lists up to limit positions next to the cursor's, in the direction 1 or -1.
+func (t *treeView) neighbours(direction, limit int) []tree.Position {
+	var positions []tree.Position
+	for p, ok := t.rows.Step(t.at, direction); ok && len(positions) < limit; p, ok = t.rows.Step(p, direction) {
+		positions = append(positions, p)
+	}
+	return positions
+}
+
+// scroll chooses the rows that fit in height lines, keeping the cursor as far down as it was.
+func (t *treeView) scroll(height int) {
 	t.visible = t.visible[:0]
 	if _, ok := t.row(); !ok {
-		return nil
+		return
 	}
-	walk := func(direction, limit int) (rows []tree.Row) {
-		for p, ok := t.step(t.at, direction); ok && len(rows) < limit; p, ok = t.step(p, direction) {
-			rows = append(rows, t.rows(p.group)[p.row])
-		}
-		return rows
-	}
-	above, below := walk(-1, height), walk(1, height)
+	above := t.neighbours(-1, height)
+	below := t.neighbours(1, height)
 	// One row of context stays on either side, and no space is left empty while rows are hidden.
 	t.line = min(max(t.line, 1), height-2)
 	t.line = max(min(max(t.line, height-1-len(below)), len(above)), 0)
 	slices.Reverse(above)
-	t.visible = append(append(append(t.visible, above[len(above)-t.line:]...), t.rows(t.at.group)[t.at.row]), below...)
-	t.moreAbove, t.moreBelow = len(above) > t.line, len(t.visible) > height
-	t.visible = t.visible[:min(len(t.visible), height)]
-	return t.visible
+	positions := slices.Concat(above[len(above)-t.line:], []tree.Position{t.at}, below)
+	t.moreAbove = len(above) > t.line
+	t.moreBelow = len(positions) > height
+	for _, p := range positions[:min(len(positions), height)] {
+		t.visible = append(t.visible, t.rows.Row(p))
+	}
 }
 
 func (t *treeView) click(line int) {
@@ -204,8 +271,7 @@ func (t *treeView) click(line int) {
 	case line == t.line:
 		t.toggle()
 	default:
-		t.line = line
-		t.goTo(t.visible[line].ID)
+		t.jumpTo(t.visible[line].ID)
 	}
 }
 
@@ -221,9 +287,7 @@ func (t *treeView) fold() {
 	case row.Open:
 		t.setOpen(row.ID, false)
 	default:
-		for at := row; at.ID != row.Parent(); at, _ = t.row() {
-			t.move(-1)
-		}
+		t.jumpTo(t.rows.Parent(row))
 	}
 }
 
@@ -236,23 +300,34 @@ func (t *treeView) unfold() {
 }
 
 func (t *treeView) foldAll(open bool) {
-	*t.currentFolds() = folds{groupsOpen: open, open: map[tree.ID]bool{}}
-	clear(t.cache)
+	*t.currentFolds() = allFolds(open)
+	t.rebuild()
 }
 
 func (t *treeView) setFilter(query string, filter tree.Filter) {
-	t.query, t.filter, t.filteredFolds = query, filter, folds{groupsOpen: true, open: map[tree.ID]bool{}}
-	t.layout = tree.Layout{}
-	clear(t.cache)
-	if !filter.Active() && t.cursor.Kind != tree.GroupRow {
+	t.query = query
+	t.filter = filter
+	t.filteredFolds = allFolds(true)
+	t.layout = tree.NewLayout(t.labels)
+	t.rebuild()
+	if !filter.Active() && t.moved {
 		t.reveal(t.cursor)
 	}
 }
 
+// sortBy sorts by a column, or reverses the order if that is the column already.
+func (t *treeView) sortBy(column tree.Column) {
+	t.order = tree.Order{Column: column, Reversed: column == t.order.Column && !t.order.Reversed}
+	t.rebuild()
+}
+
 // goToMatch puts the cursor on the first row that the typed filter matches, if there is one.
 func (t *treeView) goToMatch() {
-	for p, ok := t.step(position{group: -1}, 1); ok && t.query != ""; p, ok = t.step(p, 1) {
-		if row := t.rows(p.group)[p.row]; row.Matches {
+	if t.query == "" {
+		return
+	}
+	for row := range t.rows.All() {
+		if row.Matches {
 			t.goTo(row.ID)
 			return
 		}
@@ -267,13 +342,10 @@ func (t *treeView) toggleProblems() {
 
 // reveal unfolds what hides a row.
 func (t *treeView) reveal(id tree.ID) {
+	for _, ancestor := range t.rows.Ancestors(id.Group) {
+		t.setOpen(tree.ID{Group: ancestor}, true)
+	}
 	if id.Kind != tree.GroupRow {
 		t.setOpen(tree.ID{Group: id.Group}, true)
 	}
-}
-
-// matches lists the rows that the filter itself matches, folded away or not.
-func (t *treeView) matches(g *fleet.Group) []tree.Row {
-	rows := tree.Rows(t.snapshot.Cluster, g, t.filter, func(id tree.ID) bool { return id.Kind == tree.GroupRow })
-	return slices.DeleteFunc(rows, func(r tree.Row) bool { return !r.Matches })
 }

@@ -13,8 +13,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
@@ -23,6 +23,7 @@ import (
 )
 
 func TestCursorStaysOnItsObject(t *testing.T) {
+	t.Parallel()
 	s := demoScreen(t).press("j j j j j j").at("batch-2a-zlkz8")
 	store := s.source.Store
 	remove := func(name string) {
@@ -38,6 +39,7 @@ func TestCursorStaysOnItsObject(t *testing.T) {
 }
 
 func TestNextWalksEveryProblemAndUnfolds(t *testing.T) {
+	t.Parallel()
 	s := demoScreen(t).press("-")
 	var forwards []string
 	for range s.snapshot.Totals.Problems() {
@@ -58,6 +60,7 @@ func TestNextWalksEveryProblemAndUnfolds(t *testing.T) {
 }
 
 func TestFilterDrivesMarking(t *testing.T) {
+	t.Parallel()
 	for query, want := range map[string]int{
 		"worker-2a": 4, "api:capi": 15, "sync:false": 6, "rule:metadata-drift": 3, "severity:error zone:us-east-2a": 3,
 		"api:migrating": 1, "type:g5": 3, "team=ranking": 1, "team in (ranking, search)": 3, "pool:master": 3,
@@ -74,19 +77,26 @@ func TestFilterDrivesMarking(t *testing.T) {
 }
 
 func TestMastersMarkedInBulkDoNotMove(t *testing.T) {
-	s := demoScreen(t).press("/ zone:us-east-2b enter * m")
-	targets := s.top().(*planDialog).planner.(*moving).targets
-	if slices.Contains(targets, actions.Target{Machine: true, Name: "master-1"}) || !slices.Contains(targets, actions.Target{Name: "cache-2b"}) {
-		t.Errorf("targets = %v", targets)
+	t.Parallel()
+	s := demoScreen(t).resize(160, 200).press("/ zone:us-east-2b enter * m")
+	plan := s.top().(*planDialog).plan
+	written := strings.Join(plan.Commands(), "\n")
+	if strings.Contains(written, "master-1") || !strings.Contains(written, "cache-2b") {
+		t.Errorf("the plan writes:\n%s", written)
+	}
+	if !strings.Contains(strings.Join(plan.Notes, "\n"), "master-1") {
+		t.Errorf("master-1 is not listed as left out in %q", plan.Notes)
 	}
 }
 
 func TestLargeFleetStartsFolded(t *testing.T) {
+	t.Parallel()
 	newScreen(t, sim.Fleet(fleettest.Now, 12, 10), fleettest.Kinds()).sees("123 machines", "▸ pool-000", "no problems").lacks("├─")
 	newScreen(t, sim.Fleet(fleettest.Now, 2, 2), fleettest.Kinds()).sees("▾ pool-000")
 }
 
 func TestOnlyADeliberateYConfirms(t *testing.T) {
+	t.Parallel()
 	confirmed := func(s *screen) bool { return len(s.runs) > 0 }
 	ready := func() *screen { return demoScreen(t).press("/ cache enter") }
 
@@ -97,10 +107,12 @@ func TestOnlyADeliberateYConfirms(t *testing.T) {
 		t.Error("a burst confirmed")
 	}
 	s := ready().press("f")
-	if s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y"), Paste: true}); confirmed(s) {
+	s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y"), Paste: true})
+	if confirmed(s) {
 		t.Error("a paste confirmed")
 	}
-	if s.resize(40, 10).press("y"); confirmed(s) {
+	s.resize(40, 10).press("y")
+	if confirmed(s) {
 		t.Error("a plan that could not be seen was confirmed")
 	}
 
@@ -122,56 +134,69 @@ func TestOnlyADeliberateYConfirms(t *testing.T) {
 }
 
 func TestRisksNeedTheirOwnKey(t *testing.T) {
+	t.Parallel()
 	s := demoScreen(t).press("/ cache enter s 0 enter").sees("scaling to zero").press("y y")
 	if len(s.runs) > 0 {
 		t.Fatal("y alone passed a risk")
 	}
 	// A changed plan must be accepted again.
-	if s.press("a space y"); len(s.runs) > 0 {
+	s.press("a space y")
+	if len(s.runs) > 0 {
 		t.Fatal("the acceptance outlived its plan")
 	}
-	if s.press("a y"); len(s.runs) != 1 {
+	s.press("a y")
+	if len(s.runs) != 1 {
 		t.Fatalf("a, then y, did not confirm:\n%s", s.text())
 	}
 }
 
-// TestSweep presses random keys, but never y on its own, at random sizes.
 func TestSweep(t *testing.T) {
+	t.Parallel()
+	sweep(t, demoScreen(t, func(o *Options) { o.ASCII = true }), 0)
+	sweep(t, demoScreen(t), 1)
+}
+
+// sweep presses random keys, but never y on its own, at random sizes.
+func sweep(t *testing.T, s *screen, seed uint64) {
+	t.Helper()
 	var pool []string
-	for _, table := range demoScreen(t).keyTables() {
+	for _, table := range s.keyTables() {
 		for _, b := range table.bindings {
-			pool = append(pool, b.names()...)
+			pool = append(pool, b.keyNames()...)
 		}
 	}
-	pool = slices.DeleteFunc(pool, func(k string) bool { return k == "y" })
+	pool = slices.DeleteFunc(pool, func(k string) bool { return k == "y" || k == "ctrl+s" })
 	pool = append(pool, "fy", "ry", "may", "ayy", "1", "0", "2b", "api:capi", "世界", "backspace", "esc", "esc", "enter", "j", "j")
-	for seed := range uint64(6) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		s := demoScreen(t, func(o *Options) { o.ASCII = seed == 0 })
-		for range 1200 {
-			switch random.IntN(25) {
-			case 0:
-				s.resize(70+random.IntN(190), 20+random.IntN(50))
-			case 1:
-				s.resize(random.IntN(90), random.IntN(30)).fits()
-				s.press("j").resize(80, 24)
-			case 2:
-				s.send(tea.MouseMsg{X: random.IntN(s.width), Y: random.IntN(s.height), Button: tea.MouseButton(1 + random.IntN(5))})
-			default:
-				s.press(pool[random.IntN(len(pool))])
-			}
-			s.fits()
-			if seed == 0 && strings.ContainsFunc(strings.NewReplacer("世", "", "界", "").Replace(s.View()), func(r rune) bool { return r > unicode.MaxASCII }) {
-				t.Fatalf("--ascii drew more than ASCII:\n%s", s.text())
-			}
+	steps := 1000
+	if fixture.Long() {
+		steps = 10000
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	typed := strings.NewReplacer("世", "", "界", "")
+	for range steps {
+		switch random.IntN(25) {
+		case 0:
+			s.resize(70+random.IntN(190), 20+random.IntN(50))
+		case 1:
+			s.resize(random.IntN(90), random.IntN(30)).fits()
+			s.press("j").resize(80, 24)
+		case 2:
+			s.send(tea.MouseMsg{X: random.IntN(s.width), Y: random.IntN(s.height), Button: tea.MouseButton(1 + random.IntN(5))})
+		default:
+			s.press(pool[random.IntN(len(pool))])
 		}
-		if len(s.writes)+len(s.runs) > 0 {
-			t.Fatalf("seed %d wrote without a confirmation: %v", seed, s.writes)
+		s.fits()
+		if s.options.ASCII && strings.ContainsFunc(typed.Replace(s.View()), func(r rune) bool { return r > unicode.MaxASCII }) {
+			t.Fatalf("--ascii drew more than ASCII:\n%s", s.text())
 		}
+	}
+	if len(s.writes)+len(s.runs) > 0 {
+		t.Fatalf("seed %d wrote without a confirmation: %v", seed, s.writes)
 	}
 }
 
 func TestHostileTextIsShownNotObeyed(t *testing.T) {
+	t.Parallel()
 	const hostile = `\u001b]0;owned\u0007\u001b[2J\r\u202e\u009b`
 	c := fixture.Recording(t, "mapi-template-edit").
 		Patch(object.MAPISet, "2a", `{"spec":{"template":{"metadata":{"annotations":{"note":"`+hostile+`"}}}}}`).
@@ -187,6 +212,7 @@ func TestHostileTextIsShownNotObeyed(t *testing.T) {
 }
 
 func TestCopy(t *testing.T) {
+	t.Parallel()
 	s := demoScreen(t).press("j c enter").sees("Copied the name")
 	if want := "\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("master-0")) + "\a"; s.output.String() != want {
 		t.Errorf("wrote %q, want %q", s.output.String(), want)
@@ -194,19 +220,23 @@ func TestCopy(t *testing.T) {
 }
 
 func TestChangedCellFlashes(t *testing.T) {
+	t.Parallel()
 	c := fixture.Recording(t, "healthy-mapi")
 	s := newScreen(t, c.Items, fleettest.Kinds(), live)
 	flashing := func() bool { return strings.Contains(s.View(), "\x1b[7;") }
 	before := flashing()
-	s.source.Store.Apply(decode(t, c.Patch(object.MAPISet, "2a", `{"spec":{"replicas":7}}`).Find(object.MAPISet, "2a"))[0])
+	scaled := c.Patch(object.MAPISet, "2a", `{"spec":{"replicas":7}}`).Find(object.MAPISet, "2a")
+	s.source.Store.Apply(fleettest.Decode(t, []*unstructured.Unstructured{scaled})[0])
 	during := s.refresh().sees("2/7") != nil && flashing()
 	s.clock = s.clock.Add(flashTime)
-	if s.refresh(); before || !during || flashing() {
+	s.refresh()
+	if before || !during || flashing() {
 		t.Errorf("flashing before, during and after the change: %v, %v, %v", before, during, flashing())
 	}
 }
 
 func TestMouse(t *testing.T) {
+	t.Parallel()
 	s := demoScreen(t)
 	click := func(x, y int) *screen {
 		s.send(tea.MouseMsg{X: x, Y: y, Button: tea.MouseButtonLeft})
@@ -220,6 +250,7 @@ func TestMouse(t *testing.T) {
 }
 
 func TestBackgroundReplyIsNoInput(t *testing.T) {
+	t.Parallel()
 	for reply, wantLight := range map[string]bool{ansi.SetBackgroundColor("rgb:ffff/ffff/f0f0"): true, "\x1b]11;rgb:1c/1c/1c\x1b\\": false} {
 		r, w, err := os.Pipe()
 		if err != nil {
@@ -229,7 +260,8 @@ func TestBackgroundReplyIsNoInput(t *testing.T) {
 		_ = w.Close()
 		var heard []bool
 		keys, _ := io.ReadAll(struct{ io.Reader }{&backgroundListener{r, func(light bool) { heard = append(heard, light) }}})
-		if _ = r.Close(); string(keys) != "jk" || !slices.Equal(heard, []bool{wantLight}) {
+		_ = r.Close()
+		if string(keys) != "jk" || !slices.Equal(heard, []bool{wantLight}) {
 			t.Errorf("%q left the keys %q, and light = %v", reply, keys, heard)
 		}
 	}

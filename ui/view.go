@@ -3,11 +3,8 @@ package ui
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/machinetui/machinetui/internal/canvas"
-	"github.com/machinetui/machinetui/internal/present"
-	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -17,26 +14,32 @@ const (
 	// From besideWidth the pane sits beside the tree, and from leastBesideWidth it can be put there.
 	besideWidth      = 230
 	leastBesideWidth = 160
-	flashTime        = time.Second
-	// relaxTime is how long the rows in sight must hold still before their columns may narrow.
-	relaxTime = 5 * time.Second
+
+	leastPaneWidth, leastPaneHeight = 72, 8
+	leastTreeHeight                 = 6
+	mostNoticeLines                 = 6
 )
 
 // areas divides the body, between header and footer, into the tree and the pane.
 type areas struct {
-	treeWidth, treeHeight             int
-	paneLeft, paneTop                 int
-	paneWidth, paneHeight, bodyHeight int
+	treeWidth, treeHeight int
+	paneLeft, paneTop     int
+	paneWidth, paneHeight int
 }
 
+// areas gives the pane what the tree does not need. Unless asked to, it never costs the tree a column.
 func (m *model) areas() areas {
 	body := m.height - headerHeight - 1
-	if m.width >= besideWidth != m.paneMoved && m.width >= leastBesideWidth {
-		left := min(m.width*11/20, 140)
-		return areas{left, body, left + 1, 0, m.width - left - 1, body, body}
+	needs := m.tree.layout.Needs() + gutterWidth + 1
+	fitsBeside := m.width >= besideWidth && needs+leastPaneWidth < m.width
+	if fitsBeside != m.paneMoved && m.width >= leastBesideWidth {
+		left := min(max(needs, m.width/2), m.width-leastPaneWidth-1)
+		return areas{treeWidth: left, treeHeight: body, paneLeft: left + 1, paneWidth: m.width - left - 1, paneHeight: body}
 	}
-	pane := max(body*2/5, 8)
-	return areas{m.width, body - pane, 0, body - pane, m.width, pane, body}
+	most := body - max(body*2/5, leastPaneHeight)
+	const headingAndMargin = 2
+	height := min(max(m.tree.count(most)+headingAndMargin, leastTreeHeight), most)
+	return areas{treeWidth: m.width, treeHeight: height, paneTop: height, paneWidth: m.width, paneHeight: body - height}
 }
 
 func (m *model) tooSmall() bool { return m.width < leastWidth || m.height < leastHeight }
@@ -44,8 +47,8 @@ func (m *model) tooSmall() bool { return m.width < leastWidth || m.height < leas
 // draw returns the whole screen. It is empty until the terminal's size is known.
 func (m *model) draw() []canvas.Line {
 	if m.tooSmall() {
-		message := fmt.Sprintf("The terminal is too small: %dx%d. machinetui needs %dx%d. Enlarge it, or press q and use machinetui tree.", m.width, m.height, leastWidth, leastHeight)
-		return canvas.Wrap(nil, canvas.Plain(message), m.width)
+		const message = "The terminal is too small: %dx%d. machinetui needs %dx%d. Enlarge it, or press q and use machinetui tree."
+		return canvas.Wrap(nil, canvas.Plain(fmt.Sprintf(message, m.width, m.height, leastWidth, leastHeight)), m.width)
 	}
 	body := m.drawBody()
 	for _, o := range m.overlays {
@@ -54,12 +57,7 @@ func (m *model) draw() []canvas.Line {
 			body = o.draw(m, body)
 		}
 	}
-	if m.notice != nil && m.now().Before(m.noticeUntil) {
-		notice := canvas.Wrap(canvas.Space(1), m.notice, m.width-1)
-		for i, line := range notice[:min(len(notice), 6)] {
-			body[len(body)-min(len(notice), 6)+i] = line.Fit(m.width, m.glyphs.Ellipsis).Selected()
-		}
-	}
+	m.drawNotice(body)
 	footer := m.footer()
 	if p, ok := m.top().(*prompt); ok && p.title == "" {
 		footer = p.line(m, m.width)
@@ -67,9 +65,27 @@ func (m *model) draw() []canvas.Line {
 	return append(append(m.header(), body...), footer.Fit(m.width, m.glyphs.Ellipsis).Selected())
 }
 
+// drawNotice overwrites the last lines of the body.
+func (m *model) drawNotice(body []canvas.Line) {
+	if m.notice == nil || !m.now().Before(m.noticeUntil) {
+		return
+	}
+	notice := canvas.Wrap(canvas.Space(1), m.notice, m.width-1)
+	notice = notice[:min(len(notice), mostNoticeLines)]
+	for i, line := range notice {
+		body[len(body)-len(notice)+i] = line.Fit(m.width, m.glyphs.Ellipsis).Selected()
+	}
+}
+
 func (m *model) drawBody() []canvas.Line {
-	a := m.areas()
-	rows, pane := fill(m.drawTree(a.treeWidth, a.treeHeight), a.treeHeight), fill(m.pane.draw(m, a.paneWidth, a.paneHeight), a.paneHeight)
+	assumed := m.areas()
+	m.measureTree(assumed.treeHeight)
+	a := m.areas() // The rows may need more columns, and so move the pane.
+	if a.treeHeight != assumed.treeHeight {
+		m.measureTree(a.treeHeight)
+	}
+	rows := fill(m.drawTree(a.treeWidth), a.treeHeight)
+	pane := fill(m.pane.draw(m, a.paneWidth, a.paneHeight), a.paneHeight)
 	if a.paneLeft == 0 {
 		return append(rows, pane...)
 	}
@@ -97,82 +113,4 @@ func (m *model) paint(lines []canvas.Line) string {
 		line.Fit(m.width, m.glyphs.Ellipsis).Paint(&b, m.painter)
 	}
 	return b.String()
-}
-
-func (m *model) formatter(width int) tree.Formatter {
-	return tree.Formatter{Renderer: m.look(width), Cluster: m.snapshot.Cluster, Now: m.source.Store.Now(), Prefix: m.snapshot.ClusterName() + "-"}
-}
-
-// shownRow remembers a visible row's cells, and when each last changed.
-type shownRow struct {
-	cells   tree.Cells
-	changed [len(tree.Cells{})]time.Time
-}
-
-func (m *model) drawTree(width, height int) []canvas.Line {
-	const gutter = 3
-	t, format, now := m.tree, m.formatter(width), m.now()
-	rows := t.window(height - 1)
-	if len(rows) == 0 {
-		message := present.Empty(m.snapshot, t.filter.Active())
-		if t.filter.Problems && t.query == "" && m.snapshot.Loaded {
-			message = "No row has a warning or an error. Press ! to see them all."
-		} else if t.filter.Active() {
-			message += " Esc clears the filter."
-		}
-		return append([]canvas.Line{nil}, canvas.Wrap(canvas.Space(gutter), canvas.Faint(message), width)...)
-	}
-	shown := make(map[tree.ID]*shownRow, len(rows))
-	var needed tree.Layout
-	for _, row := range rows {
-		current := &shownRow{cells: format.Cells(row)}
-		if before := t.shown[row.ID]; before != nil && m.snapshot.Loaded {
-			current.changed = before.changed
-			for _, column := range []tree.Column{tree.API, tree.Sync, tree.State, tree.Zone, tree.Type} {
-				if before.cells[column].String() != current.cells[column].String() {
-					current.changed[column] = now
-				}
-			}
-		}
-		shown[row.ID] = current
-		t.layout.Include(current.cells)
-		needed.Include(current.cells)
-	}
-	if t.shown = shown; needed != t.needed {
-		t.needed, t.neededSince = needed, now
-	} else if now.Sub(t.neededSince) > relaxTime {
-		t.layout.Relax(needed)
-	}
-
-	layout := t.layout.Within(width - gutter - 1)
-	hidden := ""
-	if t.moreBelow {
-		hidden = m.glyphs.Down
-	} else if t.moreAbove {
-		hidden = m.glyphs.Up
-	}
-	lines := []canvas.Line{canvas.Cat(canvas.Space(gutter), layout.Header(m.glyphs.Ellipsis).TrimRight().Fit(width-gutter-2, m.glyphs.Ellipsis), canvas.Faint(hidden))}
-	for i, row := range rows {
-		cells := shown[row.ID].cells
-		for column, changed := range shown[row.ID].changed {
-			if now.Sub(changed) < flashTime {
-				cells[column] = cells[column].Reverse()
-			}
-		}
-		cursor, mark := " ", " "
-		if target, ok := targetOf(row); ok && row.Kind <= tree.MachineRow {
-			if _, marked := m.marks[target]; marked {
-				mark = m.glyphs.Marked
-			}
-		}
-		if i == t.line {
-			cursor = m.glyphs.Cursor
-		}
-		line := canvas.Cat(canvas.Of(themes.Accent, " "+cursor+mark).Bold(), layout.Line(cells, m.glyphs.Ellipsis))
-		if i == t.line {
-			line = line.Fit(width, m.glyphs.Ellipsis).Selected()
-		}
-		lines = append(lines, line)
-	}
-	return lines
 }

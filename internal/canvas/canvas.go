@@ -110,7 +110,10 @@ func (l Line) Selected() Line { return l.restyled(func(s *span) { s.selected = t
 
 // As gives the whole line one role and nothing else.
 func (l Line) As(role themes.Role) Line {
-	return l.restyled(func(s *span) { s.style, s.selected = themes.Style{Role: role}, false })
+	return l.restyled(func(s *span) {
+		s.style = themes.Style{Role: role}
+		s.selected = false
+	})
 }
 
 // Slice is the cells from one column up to another. A wide character that is cut becomes a blank.
@@ -118,7 +121,8 @@ func (l Line) Slice(from, to int) Line {
 	var out Line
 	at := 0
 	for _, s := range l {
-		start, end := max(from-at, 0), min(to-at, s.width)
+		start := max(from-at, 0)
+		end := min(to-at, s.width)
 		at += s.width
 		if start >= end {
 			continue
@@ -175,12 +179,15 @@ func Wrap(lead, body Line, w int) []Line {
 	var lines []Line
 	for body.Width() > room {
 		head := ansi.Truncate(body.Slice(0, room+3).String(), room+1, "")
-		end, skip := max(width(ansi.Truncate(head, room, "")), 1), 0
+		end := max(width(ansi.Truncate(head, room, "")), 1)
+		skip := 0
 		if space := strings.LastIndexByte(head, ' '); space > len(head)/3 {
-			end, skip = width(head[:space]), 1
+			end = width(head[:space])
+			skip = 1
 		}
 		lines = append(lines, Cat(lead, body.Slice(0, end)))
-		lead, body = Space(lead.Width()), body.Slice(end+skip, body.Width())
+		lead = Space(lead.Width())
+		body = body.Slice(end+skip, body.Width())
 	}
 	return append(lines, Cat(lead, body))
 }
@@ -191,14 +198,16 @@ func (l Line) Highlight(word string) Line {
 		return l
 	}
 	word = strings.ToLower(word)
-	rest, at := strings.ToLower(l.String()), 0
+	rest := strings.ToLower(l.String())
+	at := 0
 	for {
 		before, after, found := strings.Cut(rest, word)
 		if !found {
 			return l
 		}
 		start := at + width(before)
-		at, rest = start+width(word), after
+		at = start + width(word)
+		rest = after
 		l = Cat(l.Slice(0, start), l.Slice(start, at).Reverse(), l.Slice(at, l.Width()))
 	}
 }

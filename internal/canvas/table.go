@@ -27,7 +27,8 @@ func Table(rows [][]Line, w int, ellipsis string) []Line {
 				slack[i] = widths[i]
 			}
 		}
-		if slack[0] /= 2; slices.Max(slack) == 0 {
+		slack[0] /= 2
+		if slices.Max(slack) == 0 {
 			break
 		}
 		widths[slices.Index(slack, slices.Max(slack))]--
@@ -35,7 +36,8 @@ func Table(rows [][]Line, w int, ellipsis string) []Line {
 	lines := make([]Line, len(rows))
 	for r, row := range rows {
 		for i, cell := range row {
-			if cell = cell.CutMiddle(widths[i], ellipsis); i < len(row)-1 {
+			cell = cell.CutMiddle(widths[i], ellipsis)
+			if i < len(row)-1 {
 				cell = cell.Fit(widths[i]+gap, ellipsis)
 			}
 			lines[r] = append(lines[r], cell...)

@@ -13,7 +13,7 @@ import (
 func (a *app) dashboard(ctx context.Context) error {
 	keyboard, ok := a.keyboard()
 	if !ok {
-		return a.printTree(ctx, tree.Filter{})
+		return a.printTree(ctx, tree.Filter{}, false)
 	}
 	quiet, restore, err := a.divertStderr()
 	if err != nil {
@@ -27,6 +27,7 @@ func (a *app) dashboard(ctx context.Context) error {
 	options := ui.Options{
 		Source: src, Input: keyboard, Output: a.stdout,
 		Themes: a.themes, Theme: a.config.Theme, ASCII: a.config.ASCII, Mouse: a.config.Mouse,
+		Columns: a.config.Columns, Keys: a.config.Keys,
 	}
 	if src.Kind == source.Live {
 		options.Contexts = a.connection.contexts
@@ -35,10 +36,15 @@ func (a *app) dashboard(ctx context.Context) error {
 		}
 	}
 	quiet()
-	if err = ui.Run(ctx, options); errors.Is(err, errInterrupted) {
+	err = ui.Run(ctx, options)
+	switch {
+	case errors.Is(err, ui.ErrUnfinished):
+		return errFound
+	case errors.Is(err, errInterrupted):
 		return nil
+	default:
+		return err
 	}
-	return err
 }
 
 // keyboard finds the terminal to take keys from, which is not standard input when a dump is piped in.

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,59 +21,59 @@ func (a *app) treeCommand() *cobra.Command {
 		Use: "tree", Short: "Print the tree of sets, Machines, infra machines and Nodes", Args: cobra.NoArgs,
 		Example: `  machinetui tree
   machinetui tree --problems
-  machinetui tree --filter 'api:capi zone:us-east-2a'`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			filter, err := tree.ParseFilter(query)
-			if err != nil {
-				return fmt.Errorf("--filter: %w", err)
-			}
-			filter.Problems = problems
-			return a.printTree(cmd.Context(), filter)
-		},
+  machinetui tree --filter 'api:capi zone:us-east-2a'
+  machinetui tree -o json | jq '.. | objects | select(.row == "machine") | .name'`,
+	}
+	output := outputFlag(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		filter, err := tree.ParseFilter(query)
+		if err != nil {
+			return fmt.Errorf("--filter: %w", err)
+		}
+		filter.Problems = problems
+		return a.printTree(cmd.Context(), filter, output.value == "json")
 	}
 	cmd.Flags().StringVar(&query, "filter", "", "keep the rows that match these `terms`, as the dashboard's filter does")
 	cmd.Flags().BoolVar(&problems, "problems", false, "keep the rows with a warning or an error")
 	return cmd
 }
 
-func (a *app) printTree(ctx context.Context, filter tree.Filter) error {
+// treeJSON is what tree -o json prints. Scripts rely on its fields.
+type treeJSON struct {
+	Version int    `json:"version"`
+	Cluster string `json:"cluster"`
+	// Incomplete is set if the input was cut or partly unreadable, or the machines could not be read.
+	Incomplete bool         `json:"incomplete"`
+	Items      []*tree.Item `json:"items"`
+}
+
+func (a *app) printTree(ctx context.Context, filter tree.Filter, asJSON bool) error {
 	src, s, err := a.loadSettled(ctx)
 	if err != nil {
 		return err
 	}
 	defer src.Close()
 	look := a.look()
-	format := tree.Formatter{Renderer: look, Cluster: s.Cluster, Now: src.Store.Now()}
-	var rows []tree.Cells
-	var layout tree.Layout
-	for g := range s.Groups.All() {
-		for _, row := range tree.Rows(s.Cluster, g, filter, func(tree.ID) bool { return true }) {
-			rows = append(rows, format.Cells(row))
-			layout.Include(rows[len(rows)-1])
-		}
+	look.Incomplete = src.Incomplete
+	rows := tree.New(s, tree.Options{Filter: filter, Labels: a.config.Columns})
+	if hint := rows.Hint(); hint != "" {
+		a.say("%s", hint)
 	}
-	lines := []canvas.Line{a.heading(src, s), canvas.Join(canvas.Space(3), look.Progress(s, 0), look.Verdict(s)), nil}
-	if len(rows) == 0 {
-		return a.print(append(lines, canvas.Plain(present.Empty(s, filter.Active())))...)
+	if asJSON {
+		return a.printJSON(treeJSON{Version: jsonVersion, Cluster: src.Name(s), Incomplete: look.Blindness(s) != nil, Items: rows.Items()})
 	}
-	layout = layout.Within(math.MaxInt16)
-	lines = append(lines, layout.Header(look.Ellipsis))
-	for _, cells := range rows {
-		lines = append(lines, layout.Line(cells, look.Ellipsis))
+	body := rows.Lines(tree.Formatter{Renderer: look, Cluster: s.Cluster, Now: src.Store.Now(), Labels: a.config.Columns})
+	if len(body) == 0 {
+		body = []canvas.Line{canvas.Plain(present.Empty(s, filter.Active()))}
 	}
-	return a.print(append(lines, a.unseenLines(s)...)...)
+	head := []canvas.Line{a.heading(src, s), canvas.Join(canvas.Space(3), look.Progress(s, 0), look.Verdict(s)), nil}
+	return a.print(slices.Concat(head, body, a.newSubject(src, s).caveatLines())...)
 }
 
 // heading names the cluster and its size.
 func (a *app) heading(src *source.Source, s *fleet.Snapshot) canvas.Line {
-	look, info := a.look(), s.Cluster.Info()
-	return canvas.Join(canvas.Faint(" "+look.Dot+" "), canvas.Plain(src.Describe(s)).Bold(), canvas.Plain(info.Platform), canvas.Plain(info.Version), canvas.Plain(look.Totals(s)))
-}
-
-func (a *app) unseenLines(s *fleet.Snapshot) []canvas.Line {
-	unseen := present.Unseen(s)
-	if unseen == "" {
-		return nil
-	}
-	return append([]canvas.Line{nil}, canvas.Wrap(nil, canvas.Faint("Unknown, so not judged ("+unseen+")."), a.look().Width)...)
+	look := a.look()
+	info := s.Cluster.Info()
+	facts := []canvas.Line{canvas.Plain(src.Describe(s)).Bold(), canvas.Plain(info.Platform), canvas.Plain(info.Version), canvas.Plain(look.Totals(s))}
+	return canvas.Join(canvas.Faint(" "+look.Dot+" "), facts...)
 }

@@ -17,250 +17,318 @@ import (
 	"github.com/machinetui/machinetui/themes"
 )
 
-// Column is one of the tree's columns.
-type Column uint8
-
-// The columns, from left to right.
-const (
-	Name Column = iota
-	API
-	Sync
-	State
-	Zone
-	Type
-	Config
-	Age
-	Findings
-	columns
-)
-
-// Cells is the content of one row.
-type Cells [columns]canvas.Line
+// Cells is the content of one row, indexed by Column.
+type Cells []canvas.Line
 
 // Formatter fills cells.
 type Formatter struct {
 	present.Renderer
 	Cluster *join.Cluster
 	Now     time.Time
-	// Prefix is dropped from the start of names.
+	// Prefix is dropped from the start of names. Without one, every name is shown in full.
 	Prefix string
+	// Labels are the keys of the label columns.
+	Labels []string
 }
 
 // Cells formats one row.
 func (f Formatter) Cells(r Row) Cells {
-	c := Cells{Name: f.name(r), Findings: f.findings(r)}
-	if objects := r.Objects(); len(objects) > 0 {
-		c[Age] = canvas.Faint(text.Age(objects[0].Created, f.Now))
+	cells := make(Cells, int(firstLabel)+len(f.Labels))
+	for column := range cells {
+		cells[column] = f.cell(r, Column(column))
 	}
-	if t := r.Pair(); t != nil && r.Kind <= MachineRow {
-		c[API], c[Sync] = f.api(t), f.sync(r, t)
-	}
-	if r.Kind != InfraRow {
-		c[Zone], c[Type] = f.placed(r, convert.Zone), f.placed(r, convert.InstanceType)
-	}
-	if r.Node != nil && (r.Kind == NodeRow || r.Kind == MachineRow && !r.Open) {
-		c[Config] = f.config(r)
-	}
-	switch r.Kind {
-	case GroupRow:
-		f.group(r, &c)
-	case MachineRow:
-		c[State] = machineState(r.Machine)
-	case InfraRow:
-		c[State] = canvas.Faint(infraState(r.Machine.Infra))
-	case NodeRow:
-		c[State] = nodeState(r.Node)
-	}
-	return c
+	return cells
 }
 
-// Short drops the cluster's prefix from a name.
-func (f Formatter) Short(name string) string { return cmp.Or(strings.TrimPrefix(name, f.Prefix), name) }
-
-func (f Formatter) name(r Row) canvas.Line {
-	fold, branch := " ", f.Branch
-	if r.Open {
-		fold = f.Open
-	} else if r.Foldable {
-		fold = f.Folded
-	}
-	if r.last {
-		branch = f.LastBranch
-	}
-	stem := func(s string) canvas.Line { return canvas.Of(themes.Border, s) }
-	switch {
-	case r.Kind == GroupRow && r.Group.Kind == join.OfSet:
-		return canvas.Cat(canvas.Faint(fold+" "), canvas.Plain(f.Short(r.Group.Name)).Bold())
-	case r.Kind == GroupRow:
-		return canvas.Cat(canvas.Faint(fold+" "), canvas.Of(themes.Accent, r.Group.String()).Bold())
-	case r.Kind == MachineRow:
-		return canvas.Cat(stem(branch), canvas.Faint(fold+" "), canvas.Plain(f.Short(r.Name)))
-	}
-	trunk := f.Trunk + " "
-	if r.Machine == nil {
-		trunk = ""
-	} else if r.parentLast {
-		trunk = "  "
-	}
-	if r.Kind == InfraRow {
-		return canvas.Cat(stem(trunk+branch+" "), canvas.Faint(r.Machine.Infra.Kind))
-	}
-	name := r.Node.Name
-	if host, _, _ := strings.Cut(name, "."); f.Prefix != "" && strings.ContainsAny(host, "-abcdefghijklmnopqrstuvwxyz") {
-		name = f.Short(host)
-	}
-	return canvas.Cat(stem(trunk+branch+" "), canvas.Faint("Node "), canvas.Plain(name))
-}
-
-func (f Formatter) api(t *join.Pair) canvas.Line {
-	if t.Migrating() || t.Pending() {
-		return canvas.Cat(present.Side(t.Side), canvas.Of(themes.Drift, " "+f.Arrow+" "), present.Side(t.Side.Other()))
-	}
-	return present.Side(t.Side)
-}
-
-func (f Formatter) sync(r Row, t *join.Pair) canvas.Line {
-	switch sync := t.Synchronized(); {
-	case t.Migrating():
-		return canvas.Of(themes.Drift, string(object.Migrating))
-	case t.Pending() && !sync.True():
-		return canvas.Of(themes.Error, "blocked")
-	case t.Pending():
-		return canvas.Of(themes.Drift, "pending")
-	case t.OwnedByCPMS() && sync.Type != "":
-		return canvas.Faint("n/a")
-	case sync.False():
-		return canvas.Of(themes.Error, "failed")
-	case t.MirrorCurrent() || sync.True() && t.Authoritative() == nil:
-		return canvas.Of(themes.OK, f.OK)
-	case sync.Type != "":
-		return canvas.Of(themes.Drift, "syncing")
-	case t.MAPI == nil && (r.In.Tally.Mirrored > 0 || f.Cluster.Info().MigrationGate):
-		return canvas.Faint(f.Absent)
+func (f Formatter) cell(r Row, column Column) canvas.Line {
+	switch column {
+	case Name:
+		return canvas.Cat(f.stem(r), f.name(r))
+	case API:
+		return f.api(r)
+	case Sync:
+		return f.sync(r)
+	case State:
+		return state(r)
+	case Rollout:
+		return f.rollout(r)
+	case Version:
+		return emphasised(r, version(r))
+	case Zone:
+		return f.placed(r, convert.Zone)
+	case Type:
+		return f.placed(r, convert.InstanceType)
+	case Autoscale:
+		return f.autoscale(r)
+	case HealthCheck:
+		return f.healthChecks(r)
+	case Host:
+		return f.host(r)
+	case Node:
+		return f.node(r)
+	case Config:
+		return f.config(r)
+	case Age:
+		return f.age(r)
+	case Findings:
+		return f.findings(r)
 	default:
-		return nil
+		return emphasised(r, r.labels()[f.Labels[column-firstLabel]])
 	}
 }
 
-func (f Formatter) group(r Row, c *Cells) {
-	ratio := func(ready, wanted int) canvas.Line {
-		role := themes.Text
-		if ready != wanted {
-			role = themes.Drift
-		}
-		return canvas.Of(role, fmt.Sprintf("%d/%d", ready, wanted))
-	}
-	g, ready := r.In, 0
-	if t := r.Pair(); t != nil {
-		c[State] = ratio(int(t.Shown().Set.Ready), int(t.Shown().Set.Desired()))
-		if t.Shown().Deleting() {
-			c[State] = canvas.Of(themes.Drift, "Deleting")
-		} else if t.Shown().Status == nil {
-			c[State] = canvas.Faint(fmt.Sprintf("?/%d", t.Shown().Set.Desired()))
-		}
-		return
-	}
-	reported := false
-	for _, n := range g.Nodes {
-		if reported = reported || n.Status != nil; n.Condition("Ready").True() {
-			ready++
-		}
-	}
-	for _, m := range g.Machines {
-		if reported = reported || m.Phase() != ""; m.Phase() == "Running" {
-			ready++
-		}
-	}
-	if reported {
-		c[State] = ratio(ready, len(g.Machines)+len(g.Nodes))
-	}
-	switch onCAPI := g.Tally.MachinesOnCAPI; {
-	case len(g.Machines) == 0:
-	case onCAPI == 0:
-		c[API] = present.Side(object.MAPI)
-	case onCAPI == len(g.Machines):
-		c[API] = present.Side(object.CAPI)
-	default:
-		c[API] = canvas.Faint("mixed")
-	}
-}
-
-func machineState(m *join.Machine) canvas.Line {
-	switch phase := m.Phase(); phase {
-	case "Running":
-		if m.Node != nil && m.Node.Condition("Ready").Type != "" && !m.Node.Condition("Ready").True() {
-			return nodeState(m.Node)
-		}
-		return canvas.Plain(phase)
-	case "Failed":
-		return canvas.Of(themes.Error, phase)
-	default:
-		return canvas.Of(themes.Drift, phase)
-	}
-}
-
-func infraState(o *object.Object) string {
-	switch {
-	case o.Deleting():
-		return "Deleting"
-	case o.Infra.InstanceState == "" && o.Infra.Ready:
-		return "ready"
-	default:
-		return o.Infra.InstanceState
-	}
-}
-
-func nodeState(n *join.Node) canvas.Line {
-	switch ready := n.Condition("Ready"); {
-	case ready.Type == "":
-		return nil
-	case !ready.True():
-		return canvas.Of(themes.Error, "NotReady")
-	case n.Node.Unschedulable:
-		return canvas.Of(themes.Drift, "Cordoned")
-	default:
-		return canvas.Plain("Ready")
-	}
-}
-
-// placement is a row's zone or instance type: as the spec gives it, or as the Node does.
-func placement(c *join.Cluster, r Row, aspect convert.Aspect) string {
-	nodeLabel, machineLabel := object.NodeZoneLabel, object.MAPIZoneLabel
-	if aspect == convert.InstanceType {
-		nodeLabel, machineLabel = object.NodeInstanceTypeLabel, object.MAPIInstanceTypeLabel
-	}
-	var value string
-	if t := r.Pair(); t != nil && r.Kind != NodeRow {
-		side := t.Shown().Role.Side()
-		value = cmp.Or(c.Converter.Spec(t.Source(side), side).Value(aspect), t.Shown().Labels[machineLabel])
-	}
-	if value == "" && r.Node != nil {
-		value = r.Node.Labels[nodeLabel]
-	}
-	return value
-}
-
-func (f Formatter) placed(r Row, aspect convert.Aspect) canvas.Line {
-	value := placement(f.Cluster, r, aspect)
-	if r.Kind != GroupRow && slices.ContainsFunc(r.Findings(), func(d *drift.Finding) bool { return d.Aspect == aspect }) {
-		return canvas.Of(themes.Drift, value+" "+f.Warning)
-	}
+// emphasised is plain on a group's row and faint below it, where it mostly repeats.
+func emphasised(r Row, value string) canvas.Line {
 	if r.Kind == GroupRow {
 		return canvas.Plain(value)
 	}
 	return canvas.Faint(value)
 }
 
+// Short drops the cluster's prefix from a name.
+func (f Formatter) Short(name string) string { return cmp.Or(strings.TrimPrefix(name, f.Prefix), name) }
+
+// For is the formatter for the names in a group, which begin with that of its own Cluster.
+func (f Formatter) For(group join.GroupID) Formatter {
+	if f.Prefix != "" && group.Cluster != "" {
+		f.Prefix = group.Cluster + "-"
+	}
+	return f
+}
+
+// stem is the lines that lead to a row, and the mark of its fold.
+func (f Formatter) stem(r Row) canvas.Line {
+	var lines strings.Builder
+	if r.indented {
+		lines.WriteString("  ")
+	}
+	for level, continues := range r.continues {
+		own := level == len(r.continues)-1
+		switch {
+		case own && continues:
+			lines.WriteString(f.Branch)
+		case own:
+			lines.WriteString(f.LastBranch)
+		case continues:
+			lines.WriteString(f.Trunk + " ")
+		default:
+			lines.WriteString("  ")
+		}
+	}
+	fold := "  "
+	switch {
+	case r.Part != nil:
+		fold = " "
+	case r.Open:
+		fold = f.Open + " "
+	case r.Foldable:
+		fold = f.Folded + " "
+	}
+	return canvas.Cat(canvas.Of(themes.Border, lines.String()), canvas.Faint(fold))
+}
+
+func (f Formatter) name(r Row) canvas.Line {
+	f = f.For(r.Group)
+	switch {
+	case r.Kind == GroupRow:
+		return f.groupName(r)
+	case r.Kind == MachineRow:
+		return canvas.Plain(f.Short(r.Name))
+	case r.Kind == NodeRow:
+		return canvas.Cat(canvas.Faint("Node "), canvas.Plain(f.shortNode(r.Node.Name)))
+	case r.Kind == HostRow || r.Machine == nil:
+		return canvas.Cat(canvas.Faint(r.Part.Kind+" "), canvas.Plain(f.Short(r.Part.Name)))
+	default:
+		return canvas.Faint(r.Part.Kind)
+	}
+}
+
+func (f Formatter) groupName(r Row) canvas.Line {
+	id := r.Group
+	switch id.Kind {
+	case join.OfSet:
+		return canvas.Plain(f.Short(id.Name)).Bold()
+	case join.OfOwner:
+		return canvas.Cat(canvas.Faint(id.Owner.Kind+" "), canvas.Plain(f.Short(id.Owner.Name)).Bold())
+	case join.OfCluster:
+		kind := "Cluster "
+		if id.Cluster != "" && id.Namespace != "" && id.Namespace != id.Cluster {
+			kind += id.Namespace + "/"
+		}
+		return canvas.Cat(canvas.Faint(kind), canvas.Of(themes.Accent, Title(f.Cluster, id)).Bold())
+	}
+	title := canvas.Of(themes.Accent, id.String()).Bold()
+	if o := r.In.Object; o != nil && o.Role == object.ControlPlane && f.Prefix == "" {
+		return canvas.Cat(title, canvas.Faint(" "+o.String()))
+	}
+	return title
+}
+
+// Title is a group's name. That of OpenShift's own Cluster is the name of its Infrastructure.
+func Title(c *join.Cluster, id join.GroupID) string {
+	if id == (join.GroupID{Kind: join.OfCluster}) {
+		return cmp.Or(c.Info().Name, id.String())
+	}
+	return id.String()
+}
+
+// shortNode drops the domain from a Node's name, unless the name is an address.
+func (f Formatter) shortNode(name string) string {
+	host, _, _ := strings.Cut(name, ".")
+	if f.Prefix == "" || strings.Trim(host, "0123456789") == "" {
+		return name
+	}
+	return f.Short(host)
+}
+
+func (f Formatter) api(r Row) canvas.Line {
+	pair := r.Pair()
+	switch {
+	case r.Part != nil:
+		return nil
+	case pair == nil:
+		return apiOfGroup(r)
+	case pair.Migrating() || pair.Pending():
+		return canvas.Cat(present.Side(pair.Side), canvas.Of(themes.Drift, " "+f.Arrow+" "), present.Side(pair.Side.Other()))
+	}
+	elsewhere := r.In.Tally.MachinesOnCAPI
+	if pair.Side == object.CAPI {
+		elsewhere = r.In.Tally.Machines - elsewhere
+	}
+	if r.Kind == GroupRow && !r.Open && elsewhere > 0 {
+		return canvas.Cat(present.Side(pair.Side), canvas.Faint(fmt.Sprintf(", %d ", elsewhere)), present.Side(pair.Side.Other()))
+	}
+	return present.Side(pair.Side)
+}
+
+// apiOfGroup is the side of the machines under a row that is no set's.
+func apiOfGroup(r Row) canvas.Line {
+	machines := r.In.Tally.Machines
+	onCAPI := r.In.Tally.MachinesOnCAPI
+	if r.Below != nil {
+		machines += r.Below.Machines
+		onCAPI += r.Below.MachinesOnCAPI
+	}
+	switch {
+	case machines == 0 && r.Controller() != nil:
+		return present.Side(r.Controller().Role.Side())
+	case machines == 0:
+		return nil
+	case onCAPI == 0:
+		return present.Side(object.MAPI)
+	case onCAPI == machines:
+		return present.Side(object.CAPI)
+	default:
+		return canvas.Faint("mixed")
+	}
+}
+
+func (f Formatter) sync(r Row) canvas.Line {
+	pair := r.Pair()
+	if pair == nil || r.Part != nil {
+		return nil
+	}
+	sync := pair.Synchronized()
+	mirrorExpected := r.Group.Cluster == "" && (r.In.Tally.Mirrored > 0 || f.Cluster.Info().MigrationGate)
+	switch {
+	case pair.Migrating():
+		return canvas.Of(themes.Drift, string(object.Migrating))
+	case pair.Pending() && !sync.True():
+		return canvas.Of(themes.Error, "blocked")
+	case pair.Pending():
+		return canvas.Of(themes.Drift, "pending")
+	case pair.OwnedByCPMS() && sync.Type != "":
+		return canvas.Faint("n/a")
+	case sync.False():
+		return canvas.Of(themes.Error, "failed")
+	case pair.MirrorCurrent() || sync.True() && pair.Authoritative() == nil:
+		return canvas.Of(themes.OK, f.OK)
+	case sync.Type != "":
+		return canvas.Of(themes.Drift, "syncing")
+	case pair.MAPI == nil && mirrorExpected:
+		return canvas.Faint(f.Absent)
+	default:
+		return nil
+	}
+}
+
+// Placement is one aspect of where the row's machines run. A Node's row has the Node's own word for it.
+func (r Row) Placement(c *join.Cluster, aspect convert.Aspect) string {
+	var around convert.Surroundings
+	if r.Node != nil {
+		around.Node = r.Node.Object
+	}
+	switch pair := r.Pair(); {
+	case r.Kind == NodeRow && aspect == convert.Zone:
+		return r.Node.Labels[object.NodeZoneLabel]
+	case r.Kind == NodeRow && aspect == convert.InstanceType:
+		return r.Node.Labels[object.NodeInstanceTypeLabel]
+	case r.Part != nil:
+		return ""
+	case pair != nil:
+		return c.Converter.Placement(pair.Source(pair.Shown().Role.Side()), around, aspect)
+	case r.Group.Kind == join.OfOwner && r.Controller() != nil:
+		return c.Converter.Placement(convert.Source{Object: r.In.Object, Infra: r.In.Infra}, around, aspect)
+	default:
+		return ""
+	}
+}
+
+func (f Formatter) placed(r Row, aspect convert.Aspect) canvas.Line {
+	value := r.Placement(f.Cluster, aspect)
+	concerns := func(d *drift.Finding) bool { return d.Aspect == aspect }
+	if value != "" && r.Kind != GroupRow && slices.ContainsFunc(r.Findings(), concerns) {
+		return canvas.Of(themes.Drift, value+" "+f.Warning)
+	}
+	return emphasised(r, value)
+}
+
+// version is the Kubernetes version that a Cluster API object asks for.
+func version(r Row) string {
+	switch pair := r.Pair(); {
+	case r.Part != nil:
+		return ""
+	case r.Machine != nil:
+		return pair.Shown().Machine.Version
+	case pair != nil:
+		return pair.Shown().Set.Template.Version
+	case r.Controller() != nil:
+		return r.Controller().Controller.Template.Version
+	default:
+		return ""
+	}
+}
+
+// host and node stand in for the rows that a folded machine hides.
+func (f Formatter) host(r Row) canvas.Line {
+	if r.Kind != MachineRow || r.Open || r.Machine.Host == nil {
+		return nil
+	}
+	return canvas.Faint(f.For(r.Group).Short(r.Machine.Host.Name))
+}
+
+func (f Formatter) node(r Row) canvas.Line {
+	if r.Kind != MachineRow || r.Open && r.Node != nil {
+		return nil
+	}
+	name := r.Machine.NodeName()
+	if r.Node != nil {
+		name = r.Node.Name
+	}
+	return canvas.Faint(f.For(r.Group).shortNode(name))
+}
+
 // config is the Node's pool, and the start of its config's hash.
 func (f Formatter) config(r Row) canvas.Line {
-	hash := func(name string) string {
-		name = name[strings.LastIndex(name, "-")+1:]
-		return name[:min(len(name), 6)]
+	standsForNode := r.Kind == NodeRow || r.Kind == MachineRow && !r.Open
+	if r.Node == nil || !standsForNode {
+		return nil
 	}
-	current, desired := r.Node.Annotations[object.CurrentConfig], r.Node.Annotations[object.DesiredConfig]
-	cell := hash(current)
+	current := r.Node.Annotations[object.CurrentConfig]
+	desired := r.Node.Annotations[object.DesiredConfig]
+	cell := shortHash(current)
 	if desired != current && desired != "" {
-		cell += f.Arrow + hash(desired)
+		cell += f.Arrow + shortHash(desired)
 	}
 	if len(r.Node.Pools) == 1 {
 		cell = r.Node.Pools[0].Name + " " + cell
@@ -271,37 +339,15 @@ func (f Formatter) config(r Row) canvas.Line {
 	return canvas.Faint(strings.TrimSpace(cell))
 }
 
-// findings sums up a row and all that is below it, worst first.
-func (f Formatter) findings(r Row) canvas.Line {
-	const mostRead = 64 // More would not fit, and a huge set must not slow the frame.
-	findings := r.Findings()
-	if inherited := r.Inherited(); len(findings) == 0 && len(inherited) > 0 {
-		return canvas.Faint(f.Up + " see its set")
+func shortHash(config string) string {
+	hash := config[strings.LastIndex(config, "-")+1:]
+	return hash[:min(len(hash), 6)]
+}
+
+func (f Formatter) age(r Row) canvas.Line {
+	objects := r.Objects()
+	if len(objects) == 0 {
+		return nil
 	}
-	if len(findings) > mostRead && r.Kind == GroupRow {
-		return f.Counts(r.In.Tally.BySeverity)
-	}
-	var parts []canvas.Line
-	for severity := drift.Error; ; severity-- {
-		counts := map[string]int{}
-		var summaries []string
-		for _, d := range findings {
-			if d.Severity == severity {
-				if counts[d.Summary]++; counts[d.Summary] == 1 {
-					summaries = append(summaries, d.Summary)
-				}
-			}
-		}
-		for i, s := range summaries {
-			if s == "label" || s == "annotation" || s == "taint" {
-				summaries[i] = text.Count(counts[s], s)
-			}
-		}
-		if len(summaries) > 0 && (severity > drift.Info || len(parts) == 0) {
-			parts = append(parts, f.Flagged(severity, strings.Join(summaries, ", ")))
-		}
-		if severity == drift.Info {
-			return canvas.Join(canvas.Space(2), parts...)
-		}
-	}
+	return canvas.Faint(text.Age(objects[0].Created, f.Now))
 }

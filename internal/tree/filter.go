@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +25,19 @@ type Filter struct {
 	terms    []term
 }
 
-type term func(*join.Cluster, Row) bool
+// term is one word of a filter.
+type term struct {
+	test func(*join.Cluster, Row) bool
+	// applies tells the rows that the term can be true of; nil is all. No other row passes, even if the term is inverted.
+	applies  func(Row) bool
+	inverted bool
+	// absentLabel is the key of a selector of the form !key.
+	absentLabel string
+}
+
+func (t term) passes(c *join.Cluster, r Row) bool {
+	return (t.applies == nil || t.applies(r)) && t.test(c, r) != t.inverted
+}
 
 // Active reports whether the filter can hide anything.
 func (f Filter) Active() bool { return f.Problems || len(f.terms) > 0 }
@@ -33,7 +46,31 @@ func (f Filter) matches(c *join.Cluster, r Row) bool {
 	if f.Problems && !hasFinding(r, func(f *drift.Finding) bool { return f.Severity > drift.Info }) {
 		return false
 	}
-	return !slices.ContainsFunc(f.terms, func(t term) bool { return !t(c, r) })
+	return !slices.ContainsFunc(f.terms, func(t term) bool { return !t.passes(c, r) })
+}
+
+// Hint explains a selector of the form !key that hides no row, since it was probably meant to hide a name.
+func (t *Tree) Hint() string {
+	for _, term := range t.options.Filter.terms {
+		if term.absentLabel != "" && !t.anyHasLabel(term.absentLabel) {
+			return fmt.Sprintf("!%s hides rows with the label %[1]s, and none has it. To hide by name, write not:%[1]s.", term.absentLabel)
+		}
+	}
+	return ""
+}
+
+func (t *Tree) anyHasLabel(key string) bool {
+	for g := range t.snapshot.Groups.All() {
+		found := Row{In: g}.labels().Has(key)
+		members(g, func(r Row) bool {
+			found = found || r.labels().Has(key)
+			return !found
+		})
+		if found {
+			return true
+		}
+	}
+	return false
 }
 
 // hasFinding leaves a group's machines out: they match for themselves, and bring their group along.
@@ -45,110 +82,254 @@ func hasFinding(r Row, match func(*drift.Finding) bool) bool {
 }
 
 func contains(s, part string) bool { return strings.Contains(strings.ToLower(s), part) }
+func begins(s, start string) bool  { return strings.HasPrefix(strings.ToLower(s), start) }
 
-// fields are the terms of the form name:value. Values arrive in lower case.
-var fields = map[string]func(c *join.Cluster, r Row, value string) bool{
-	"api": func(_ *join.Cluster, r Row, value string) bool {
-		t := r.Pair()
-		return t != nil && (strings.HasPrefix(t.Side.Flag(), value) || len(value) > 1 && strings.HasPrefix(strings.ToLower(string(t.Side)), value) ||
-			strings.HasPrefix("migrating", value) && len(value) > 1 && (t.Migrating() || t.Pending()))
-	},
-	"sync": func(_ *join.Cluster, r Row, value string) bool {
-		t := r.Pair()
-		return t != nil && !t.OwnedByCPMS() && strings.HasPrefix(cmp.Or(strings.ToLower(t.Synchronized().Status), "none"), value)
-	},
-	"zone": func(c *join.Cluster, r Row, value string) bool { return contains(placement(c, r, convert.Zone), value) },
-	"type": func(c *join.Cluster, r Row, value string) bool {
-		return contains(placement(c, r, convert.InstanceType), value)
-	},
-	"phase": func(_ *join.Cluster, r Row, value string) bool {
-		return r.Machine != nil && strings.HasPrefix(strings.ToLower(r.Machine.Phase()), value)
-	},
-	"pool": func(_ *join.Cluster, r Row, value string) bool {
-		return r.Node != nil && slices.ContainsFunc(r.Node.Pools, func(p *object.Object) bool { return strings.HasPrefix(p.Name, value) })
-	},
-	"rule": func(_ *join.Cluster, r Row, value string) bool {
-		return hasFinding(r, func(f *drift.Finding) bool { return strings.Contains(f.Rule, value) })
-	},
-	"severity": func(_ *join.Cluster, r Row, value string) bool {
-		return hasFinding(r, func(f *drift.Finding) bool { return strings.HasPrefix(f.Severity.String(), value) })
-	},
+func hasPair(r Row) bool    { return r.Pair() != nil }
+func hasMachine(r Row) bool { return r.Machine != nil }
+func hasNode(r Row) bool    { return r.Node != nil }
+func isMember(r Row) bool   { return r.Kind != GroupRow }
+func isConcrete(r Row) bool { return isMember(r) || hasPair(r) }
+
+// field is a term of the form name:value. The value arrives in lower case.
+type field struct {
+	applies func(Row) bool
+	test    func(c *join.Cluster, r Row, value string) bool
+	// values lists those of a field that has only so many, so that a typo does not pass for a clean result.
+	values []string
 }
 
-// known lists the values of the terms that have only so many, so that a typo does not pass for a clean result.
-var known = map[string][]string{
-	"api": {"mapi", "capi", "migrating", "machineapi", "clusterapi"}, "sync": {"true", "false", "unknown", "none"},
-	"phase":    {"pending", "provisioning", "provisioned", "running", "updating", "deleting", "deleted", "failed", "unknown"},
-	"severity": {"error", "warning", "info"}, "rule": drift.RuleNames(),
+var fields = map[string]field{
+	"api": {hasPair, onAPI, []string{"mapi", "capi", "migrating", "machineapi", "clusterapi"}},
+	"sync": {hasPair, func(_ *join.Cluster, r Row, value string) bool {
+		return !r.Pair().OwnedByCPMS() && begins(cmp.Or(r.Pair().Synchronized().Status, "none"), value)
+	}, []string{"true", "false", "unknown", "none"}},
+	"zone": {isConcrete, func(c *join.Cluster, r Row, value string) bool {
+		return contains(r.Placement(c, convert.Zone), value)
+	}, nil},
+	"type": {isConcrete, func(c *join.Cluster, r Row, value string) bool {
+		return contains(r.Placement(c, convert.InstanceType), value)
+	}, nil},
+	"phase": {hasMachine, func(_ *join.Cluster, r Row, value string) bool { return begins(r.Machine.Phase(), value) }, phases},
+	"state": {isMember, func(_ *join.Cluster, r Row, value string) bool {
+		return begins(state(r).String(), value) || r.Node != nil && begins(nodeState(r.Node).String(), value)
+	}, slices.Concat(phases, []string{"ready", "notready", "cordoned", "draining"})},
+	"pool": {hasNode, func(_ *join.Cluster, r Row, value string) bool {
+		return slices.ContainsFunc(r.Node.Pools, func(pool *object.Object) bool { return begins(pool.Name, value) })
+	}, nil},
+	"cluster": {nil, func(c *join.Cluster, r Row, value string) bool {
+		return r.Group.InCluster() && contains(Title(c, r.Group.ClusterGroup()), value)
+	}, nil},
+	"namespace": {nil, func(_ *join.Cluster, r Row, value string) bool {
+		return slices.ContainsFunc(r.Objects(), func(o *object.Object) bool { return contains(o.Namespace, value) })
+	}, nil},
+	"rule": {nil, func(_ *join.Cluster, r Row, value string) bool {
+		return hasFinding(r, func(f *drift.Finding) bool { return contains(f.Rule, value) })
+	}, drift.RuleNames()},
+	"severity": {nil, func(_ *join.Cluster, r Row, value string) bool {
+		return hasFinding(r, func(f *drift.Finding) bool { return begins(f.Severity.String(), value) })
+	}, []string{"error", "warning", "info"}},
+}
+
+var phases = []string{"pending", "provisioning", "provisioned", "running", "updating", "deleting", "deleted", "failed", "unknown"}
+
+func onAPI(_ *join.Cluster, r Row, value string) bool {
+	pair := r.Pair()
+	if begins(pair.Side.Flag(), value) {
+		return true
+	}
+	flipping := pair.Migrating() || pair.Pending()
+	// A lone m or c stands for mapi or capi.
+	return len(value) > 1 && (begins(string(pair.Side), value) || flipping && begins("migrating", value))
 }
 
 // word is one term. A selector's "key in (a, b)" is one word despite its spaces.
 var word = regexp.MustCompile(`(?:\S+\s+(?:in|notin)\s*\([^)]*\)?\S*)|\S+`)
 
-// ParseFilter reads text, name:value terms and label selectors, separated by spaces.
+// ParseFilter reads text, patterns, addresses, name:value terms and label selectors, separated by spaces.
 func ParseFilter(query string) (Filter, error) {
 	var f Filter
 	for _, w := range word.FindAllString(query, -1) {
-		name, value, isField := strings.Cut(strings.ToLower(w), ":")
-		switch field := fields[name]; {
-		case isField && name == "label", !isField && strings.ContainsAny(w, "=!("):
-			if isField {
-				w = w[len("label:"):]
-			}
-			selector, err := labels.Parse(w)
-			if err != nil {
-				return f, fmt.Errorf("%s is no label selector; write one such as team=search", w)
-			}
-			f.terms = append(f.terms, func(_ *join.Cluster, r Row) bool { return Selects(selector, r) })
-		case isField && field == nil:
-			return f, fmt.Errorf("unknown term %q; %s", name, text.Suggest(name, append(slices.Sorted(maps.Keys(fields)), "label")))
-		case isField && known[name] != nil && !slices.ContainsFunc(known[name], func(valid string) bool {
-			return strings.HasPrefix(valid, value) || name == "rule" && strings.Contains(valid, value)
-		}):
-			return f, fmt.Errorf("unknown %s %q; %s", name, value, text.Suggest(value, known[name]))
-		case isField:
-			f.terms = append(f.terms, func(c *join.Cluster, r Row) bool { return field(c, r, value) })
-		default:
-			f.terms = append(f.terms, func(_ *join.Cluster, r Row) bool {
-				return contains(r.Group.String(), name) || contains(r.Name, name) ||
-					r.Node != nil && contains(r.Node.Name, name) || r.Machine != nil && contains(r.Machine.ProviderID(), name)
-			})
+		t, err := parseTerm(w)
+		if err != nil {
+			return f, err
 		}
+		f.terms = append(f.terms, t)
 	}
 	return f, nil
 }
 
-// Selects matches the labels of all that a row stands for: a set's own and its template's, or a
-// machine's twins' and its Node's.
+func parseTerm(w string) (term, error) {
+	if rest, ok := cutNegation(w); ok {
+		t, err := parseTerm(rest)
+		t.inverted = !t.inverted
+		t.absentLabel = ""
+		return t, err
+	}
+	if network, ok := parseNetwork(w); ok {
+		return networkTerm(network), nil
+	}
+	name, value, hasColon := strings.Cut(w, ":")
+	name = strings.ToLower(name)
+	switch {
+	case hasColon && name == "label":
+		return selectorTerm(value)
+	case hasColon && name == "re":
+		return patternTerm(value)
+	case looksLikePattern(name):
+		return patternTerm(w)
+	case hasColon:
+		return fieldTerm(name, strings.ToLower(value))
+	case strings.ContainsAny(w, "=!("):
+		return selectorTerm(w)
+	default:
+		return nameTerm(func(s string) bool { return contains(s, name) }), nil
+	}
+}
+
+// cutNegation takes not: off any term, and ! off one that cannot be a label's key.
+func cutNegation(w string) (rest string, ok bool) {
+	if begins(w, "not:") {
+		return w[len("not:"):], true
+	}
+	rest, ok = strings.CutPrefix(w, "!")
+	_, isNetwork := parseNetwork(rest)
+	return rest, ok && (isNetwork || strings.Contains(rest, ":") || looksLikePattern(rest))
+}
+
+// looksLikePattern reports a character that no name and no label selector has.
+func looksLikePattern(w string) bool { return strings.ContainsAny(w, `^$*+?[|\{`) }
+
+func fieldTerm(name, value string) (term, error) {
+	f, ok := fields[name]
+	if !ok {
+		names := append(slices.Sorted(maps.Keys(fields)), "label", "not", "re")
+		return term{}, fmt.Errorf("unknown term %q; %s", name, text.Suggest(name, names))
+	}
+	couldMatch := func(valid string) bool { return begins(valid, value) || name == "rule" && contains(valid, value) }
+	if f.values != nil && !slices.ContainsFunc(f.values, couldMatch) {
+		return term{}, fmt.Errorf("unknown %s %q; %s", name, value, text.Suggest(value, f.values))
+	}
+	return term{applies: f.applies, test: func(c *join.Cluster, r Row) bool { return f.test(c, r, value) }}, nil
+}
+
+func selectorTerm(w string) (term, error) {
+	selector, err := labels.Parse(w)
+	if err != nil {
+		return term{}, fmt.Errorf("%s is no label selector; write one such as team=search", w)
+	}
+	t := term{applies: isConcrete, test: func(_ *join.Cluster, r Row) bool { return Selects(selector, r) }}
+	if key, negated := strings.CutPrefix(w, "!"); negated && !strings.Contains(key, ",") {
+		t.absentLabel = key
+	}
+	return t, nil
+}
+
+func patternTerm(expression string) (term, error) {
+	pattern, err := regexp.Compile("(?i)" + expression)
+	if err != nil {
+		return term{}, fmt.Errorf("%s is no regular expression; write one such as worker-2[ab]", expression)
+	}
+	return nameTerm(pattern.MatchString), nil
+}
+
+// nameTerm matches the names of a row and of the rows that it is nested in, its provider ID and its addresses.
+func nameTerm(match func(string) bool) term {
+	return term{test: func(c *join.Cluster, r Row) bool {
+		names := []string{r.Group.String(), r.Group.Owner.Name, r.Name}
+		if c.Several && r.Group.InCluster() {
+			names = append(names, Title(c, r.Group.ClusterGroup()))
+		}
+		if r.Node != nil {
+			names = append(names, r.Node.Name)
+		}
+		if m := r.Machine; m != nil {
+			names = append(names, m.ProviderID(), m.NodeName())
+			if m.Host != nil {
+				names = append(names, m.Host.Name)
+			}
+		}
+		for _, address := range r.Addresses() {
+			names = append(names, address.Address)
+		}
+		// The screen drops the cluster's prefix, so ^ may stand after it.
+		prefix := cmp.Or(r.Group.Cluster, c.Info().Name) + "-"
+		return slices.ContainsFunc(names, func(name string) bool {
+			short, shortened := strings.CutPrefix(name, prefix)
+			return name != "" && (match(name) || shortened && match(short))
+		})
+	}}
+}
+
+// parseNetwork reads a CIDR, or an address as the network of that address alone.
+func parseNetwork(w string) (netip.Prefix, bool) {
+	if address, err := netip.ParseAddr(w); err == nil {
+		return netip.PrefixFrom(address, address.BitLen()), true
+	}
+	network, err := netip.ParsePrefix(w)
+	return network, err == nil
+}
+
+func networkTerm(network netip.Prefix) term {
+	inside := func(a object.Address) bool {
+		address, err := netip.ParseAddr(a.Address)
+		return err == nil && network.Contains(address)
+	}
+	return term{applies: isMember, test: func(_ *join.Cluster, r Row) bool { return slices.ContainsFunc(r.Addresses(), inside) }}
+}
+
+// Addresses are those of the row's Machine and Node, which mostly agree.
+func (r Row) Addresses() []object.Address {
+	var addresses []object.Address
+	if r.Machine != nil {
+		addresses = append(addresses, r.Machine.Shown().Machine.Addresses...)
+	}
+	if r.Node != nil {
+		addresses = append(addresses, r.Node.Node.Addresses...)
+	}
+	return addresses
+}
+
+// Selects matches the labels of all that a row stands for: a set's own and its template's, or those of
+// a machine, its mirror and its Node.
 func Selects(selector labels.Selector, r Row) bool {
+	return isConcrete(r) && selector.Matches(r.labels())
+}
+
+// labels merges those that Selects matches. The authoritative object's own win.
+func (r Row) labels() labels.Set {
 	all := labels.Set{}
 	if r.Node != nil {
 		maps.Copy(all, r.Node.Labels)
 	}
-	if t := r.Pair(); t != nil {
-		for _, o := range slices.Backward(t.Both()) {
-			if o.Set != nil {
-				maps.Copy(all, o.Set.Template.NodeMetadata.Labels)
-				maps.Copy(all, o.Set.TemplateMetadata.Labels)
-			}
-			maps.Copy(all, o.Labels)
-		}
-	} else if r.Node == nil {
-		return false
+	objects := r.Objects()
+	if pair := r.Pair(); pair != nil {
+		objects = pair.Both()
 	}
-	return selector.Matches(all)
+	for _, o := range slices.Backward(objects) {
+		if o.Set != nil {
+			maps.Copy(all, o.Set.Template.NodeMetadata.Labels)
+			maps.Copy(all, o.Set.TemplateMetadata.Labels)
+		}
+		maps.Copy(all, o.Labels)
+	}
+	return all
 }
 
 // Terms describes the filter's language, for the help page and the manual.
 var Terms = []struct{ Example, Meaning string }{
-	{"worker-2a", "Part of the name of a set, machine or Node, or of a provider ID"},
-	{"api:capi", "The API in charge: mapi or capi; migrating for a flip under way or pending"},
+	{"worker-2a", "Part of a name, a provider ID or an address"},
+	{"worker-2[ab]$", "The same by regular expression; re: marks one that could be taken for text"},
+	{"10.0.41.8", "An IP address, or a network such as 10.0.32.0/19"},
+	{"state:notready", "The state of the machine or its Node, such as cordoned or draining"},
+	{"api:capi", "The authoritative API: mapi or capi; migrating for a flip under way or pending"},
 	{"sync:false", "The Synchronized condition: true, false, unknown or none"},
 	{"zone:us-east-2a", "Part of the zone"},
 	{"type:m6i", "Part of the instance type"},
 	{"phase:failed", "The machine's phase"},
 	{"pool:worker", "The Node's machine config pool"},
+	{"cluster:edge", "Part of the Cluster's name; also namespace:"},
 	{"rule:metadata-drift", "Has a finding of that rule"},
 	{"severity:error", "Has a finding of that severity"},
 	{"team=search", "A label selector; also team!=search, !team, team in (a,b), and label:team for any value"},
+	{"not:worker", "The inverse of any term; ! does the same before a name:value term, a pattern or an address"},
 }

@@ -1,87 +1,215 @@
 package tree
 
-import "github.com/machinetui/machinetui/internal/canvas"
+import (
+	"slices"
+	"strings"
 
-var titles = Cells{
-	canvas.Faint("  NAME"), canvas.Faint("API"), canvas.Faint("SYNC"), canvas.Faint("STATE"), canvas.Faint("ZONE"),
-	canvas.Faint("TYPE"), canvas.Faint("CONFIG"), canvas.Faint("AGE"), canvas.Faint("FINDINGS"),
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// Column is one of the tree's columns. Those of labels are numbered from firstLabel.
+type Column int
+
+// The columns, from left to right. Labels stand before Age.
+const (
+	Name Column = iota
+	API
+	Sync
+	State
+	Rollout
+	Version
+	Zone
+	Type
+	Autoscale
+	HealthCheck
+	Host
+	Node
+	Config
+	Age
+	Findings
+	firstLabel
+)
+
+var titles = [firstLabel]string{
+	Name: "NAME", API: "API", Sync: "SYNC", State: "STATE", Rollout: "ROLLOUT", Version: "VERSION", Zone: "ZONE", Type: "TYPE",
+	Autoscale: "AUTOSCALE", HealthCheck: "HEALTH CHECK", Host: "HOST", Node: "NODE", Config: "CONFIG", Age: "AGE", Findings: "FINDINGS",
 }
 
 const (
-	gap           = 2
-	leastFindings = 14
-	leastName     = 20
+	gap       = 2
+	leastName = 20
+	// widestCell bounds every column but the name and the findings.
+	widestCell = 26
+	// The findings get their room in three steps, between which the other columns get theirs.
+	leastFindings, shortFindings, fullFindings = 14, 24, 36
 )
 
 // Layout gives the columns their widths. They grow to fit and stay so, so that they hold still while
 // scrolling, and a column stays hidden until some row has a value in it.
-type Layout struct{ widths [columns]int }
+type Layout struct {
+	labels []string
+	widths []int
+}
+
+// NewLayout makes an empty layout, with a column for each of the labels.
+func NewLayout(labels []string) Layout {
+	return Layout{labels: labels, widths: make([]int, int(firstLabel)+len(labels))}
+}
+
+// Title is a column's heading. That of a label is the last part of its key, as in kubectl get -L.
+func (l Layout) Title(column Column) string {
+	if column < firstLabel {
+		return titles[column]
+	}
+	return strings.ToUpper(baseName(l.labels[column-firstLabel]))
+}
+
+func baseName(key string) string { return key[strings.LastIndex(key, "/")+1:] }
 
 // Include makes room for a row.
-func (l *Layout) Include(cells Cells) {
+func (l Layout) Include(cells Cells) {
 	for column, cell := range cells {
 		if w := cell.Width(); w > 0 {
-			l.widths[column] = max(l.widths[column], w, titles[column].Width())
+			l.widths[column] = max(l.widths[column], w, len(l.Title(Column(column))))
 		}
 	}
 }
+
+// Equal reports whether two layouts have the same widths.
+func (l Layout) Equal(other Layout) bool { return slices.Equal(l.widths, other.widths) }
 
 // Relax gives back the room that passing states took, such as a flip's arrow, if needed has no use for it.
-func (l *Layout) Relax(needed Layout) {
+func (l Layout) Relax(needed Layout) {
 	for _, column := range []Column{API, Sync, State} {
-		l.widths[column] = min(l.widths[column], max(needed.widths[column], titles[column].Width()))
+		l.widths[column] = min(l.widths[column], max(needed.widths[column], len(titles[column])))
 	}
 }
 
-// Within narrows the layout to a width. Columns give way in order of priority.
+// Columns lists the columns that are shown, from left to right.
+func (l Layout) Columns() []Column {
+	var columns []Column
+	for column := range Age {
+		columns = append(columns, column)
+	}
+	columns = slices.Concat(columns, l.labelColumns(), []Column{Age, Findings})
+	return slices.DeleteFunc(columns, func(column Column) bool { return l.widths[column] == 0 })
+}
+
+func (l Layout) labelColumns() []Column {
+	var columns []Column
+	for i := range l.labels {
+		columns = append(columns, firstLabel+Column(i))
+	}
+	return columns
+}
+
+// Needs is the width from which Within hides no column.
+func (l Layout) Needs() int {
+	total := l.widths[Name] + gap + min(l.widths[Findings], fullFindings)
+	for _, column := range l.Columns() {
+		if column != Name && column != Findings {
+			total += min(l.widths[column], widestCell) + gap
+		}
+	}
+	return total
+}
+
+// Within fits the layout to a width. Columns get room in order of importance, until one finds none,
+// so a wider screen never has fewer.
 func (l Layout) Within(width int) Layout {
-	w := &l.widths
-	spare := func() int {
-		left := width - min(w[Findings], leastFindings)
-		for _, column := range w[:Findings] {
-			if column > 0 {
-				left -= column + gap
+	fitted := NewLayout(l.labels)
+	fitted.widths[Name] = min(l.widths[Name], max(width*2/5, leastName))
+	spare := width - fitted.widths[Name] - gap
+	take := func(column Column) {
+		if w := min(l.widths[column], widestCell); w > 0 {
+			fitted.widths[column] = w
+			spare -= w + gap
+		}
+	}
+	widenFindings := func(to int) {
+		w := min(l.widths[Findings], to)
+		spare -= w - fitted.widths[Findings]
+		fitted.widths[Findings] = w
+	}
+	offer := func(columns ...Column) bool {
+		for _, column := range columns {
+			if w := min(l.widths[column], widestCell); w > 0 && w+gap > spare {
+				return false
 			}
+			take(column)
 		}
-		return left
+		return true
 	}
-	w[Zone], w[Type], w[State], w[Config] = min(w[Zone], 24), min(w[Type], 22), min(w[State], 14), min(w[Config], 26)
-	// The config is a luxury, which must not cost a finding its words.
-	if spare() < max(min(w[Findings], 24)-leastFindings, 0) {
-		w[Config] = 0
+
+	take(API)
+	take(Sync)
+	take(State)
+	widenFindings(leastFindings)
+	if spare < 0 {
+		name := max(fitted.widths[Name]+spare, min(fitted.widths[Name], leastName))
+		spare += fitted.widths[Name] - name
+		fitted.widths[Name] = name
 	}
-	w[Name] = min(w[Name], max(width*2/5, leastName))
-	for _, column := range []Column{Type, Age, Zone} {
-		if spare() < 0 {
-			w[column] = 0
+	if offer(Rollout) && offer(l.labelColumns()...) && offer(Zone) {
+		widenFindings(shortFindings)
+		if offer(Type, Age, Version, Host, Autoscale, HealthCheck, Config) {
+			widenFindings(fullFindings)
+			offer(Node)
 		}
 	}
-	w[Name] = max(w[Name]+min(spare(), 0), min(w[Name], leastName))
-	w[Findings] = max(min(w[Findings], leastFindings)+spare(), 0)
-	return l
+	fitted.widths[Findings] = max(fitted.widths[Findings]+spare, 0)
+	return fitted
 }
 
-// Header is the line of titles.
-func (l Layout) Header(ellipsis string) canvas.Line {
-	header := titles
-	if l.widths[Findings] < titles[Findings].Width() {
-		header[Findings] = nil
+// At is the column at a distance from the left edge.
+func (l Layout) At(x int) Column {
+	for _, column := range l.Columns() {
+		x -= l.widths[column] + gap
+		if x < 0 {
+			return column
+		}
 	}
-	return l.Line(header, ellipsis)
+	return Findings
+}
+
+// Header is the line of titles, with an arrow on that of the sorted column.
+func (l Layout) Header(glyphs *themes.Glyphs, order Order) canvas.Line {
+	var line canvas.Line
+	for _, column := range l.Columns() {
+		title := canvas.Faint(l.Title(column))
+		if order != (Order{}) && column == order.Column {
+			arrow := glyphs.Up
+			if order.Reversed {
+				arrow = glyphs.Down
+			}
+			title = canvas.Of(themes.Accent, l.Title(column)+arrow)
+		}
+		if column == Name {
+			title = canvas.Cat(canvas.Space(2), title)
+		}
+		switch {
+		case column != Findings:
+			line = append(line, title.Fit(l.widths[column]+gap, glyphs.Ellipsis)...)
+		case l.widths[Findings] >= title.Width():
+			line = append(line, title...)
+		}
+	}
+	return line
 }
 
 // Line lays a row's cells out.
 func (l Layout) Line(cells Cells, ellipsis string) canvas.Line {
-	line := make(canvas.Line, 0, 24)
-	for column, w := range l.widths {
-		cell := cells[column]
-		if Column(column) == Name {
-			cell = cell.CutMiddle(w, ellipsis)
+	line := make(canvas.Line, 0, 32)
+	for _, column := range l.Columns() {
+		w := l.widths[column]
+		cell := cells[column].Cut(w, ellipsis)
+		if column == Name {
+			cell = cells[column].CutMiddle(w, ellipsis)
 		}
-		if cell = cell.Cut(w, ellipsis); w > 0 && Column(column) != Findings {
-			line = append(append(line, cell...), canvas.Space(w+gap-cell.Width())...)
-		} else {
-			line = append(line, cell...)
+		line = append(line, cell...)
+		if column != Findings {
+			line = append(line, canvas.Space(w+gap-cell.Width())...)
 		}
 	}
 	return line

@@ -1,5 +1,3 @@
-// Package tree turns a snapshot's groups into rows and cells: the one tree that both the dashboard
-// and the tree command show.
 package tree
 
 import (
@@ -18,7 +16,9 @@ type Kind uint8
 const (
 	GroupRow Kind = iota
 	MachineRow
+	BootstrapRow
 	InfraRow
+	HostRow
 	NodeRow
 )
 
@@ -26,7 +26,7 @@ const (
 type ID struct {
 	Group join.GroupID
 	Kind  Kind
-	// Name is the machine's, or that of a Node without one.
+	// Name is the machine's, or that of a Node or an infra machine that has none.
 	Name string
 }
 
@@ -37,65 +37,58 @@ type Row struct {
 	In      *fleet.Group
 	Machine *join.Machine
 	Node    *join.Node
+	// Part is the object of a row that is neither a group's nor a machine's.
+	Part *object.Object
+	// Below is set on the row of a Cluster or an owner that has groups under it.
+	Below *Branch
+	// Depth is the number of rows that this one is nested in.
+	Depth int
 	// Foldable rows have rows below them, which are shown while Open.
 	Foldable, Open bool
 	// Matches is false for a row that is shown only as the ancestor or part of a match.
 	Matches bool
 
-	last, parentLast bool
+	// indented is set under a Cluster's row, from which no lines are drawn.
+	indented bool
+	// continues says, for each other level of nesting, whether more rows follow at that level.
+	continues []bool
 }
 
-// Rows lists a group's rows that pass the filter, and are not below a row for which open is false.
-func Rows(c *join.Cluster, g *fleet.Group, filter Filter, open func(ID) bool) []Row {
-	top := Row{ID: ID{Group: g.ID}, In: g}
-	top.Matches = filter.matches(c, top)
-	var members []Row
-	isOpen := open(top.ID)
-	add := func(r Row) (enough bool) {
-		if r.Matches = filter.matches(c, r); r.Matches {
-			members = append(members, r)
-		}
-		return !isOpen && len(members) > 0
-	}
+// members lists a group's machines, orphaned infra machines and loose Nodes.
+func members(g *fleet.Group, yield func(Row) bool) {
 	for _, m := range g.Machines {
-		if add(Row{ID: ID{g.ID, MachineRow, m.Name}, In: g, Machine: m, Node: m.Node, Foldable: m.Infra != nil || m.Node != nil}) {
-			break
+		hasParts := m.Bootstrap != nil || m.Infra != nil || m.Host != nil || m.Node != nil
+		if !yield(Row{ID: ID{g.ID, MachineRow, m.Name}, In: g, Machine: m, Node: m.Node, Foldable: hasParts}) {
+			return
+		}
+	}
+	for _, o := range g.InfraMachines {
+		if !yield(Row{ID: ID{g.ID, InfraRow, o.Name}, In: g, Part: o}) {
+			return
 		}
 	}
 	for _, n := range g.Nodes {
-		if add(Row{ID: ID{g.ID, NodeRow, n.Name}, In: g, Node: n}) {
-			break
+		if !yield(Row{ID: ID{g.ID, NodeRow, n.Name}, In: g, Node: n, Part: n.Object}) {
+			return
 		}
 	}
-	if !top.Matches && len(members) == 0 || g.ID.Kind == join.ClusterWide && len(g.Findings) == 0 {
-		return nil
-	}
-	top.Foldable, top.Open = len(members) > 0, isOpen && len(members) > 0
-	rows := []Row{top}
-	if !top.Open {
-		return rows
-	}
-	rows = slices.Grow(rows, len(members))
-	for i, r := range members {
-		r.last, r.Open = i == len(members)-1, r.Foldable && open(r.ID)
-		rows = append(rows, r)
-		below := Row{ID: ID{g.ID, InfraRow, r.Name}, In: g, Machine: r.Machine, Node: r.Node, parentLast: r.last, last: r.Node == nil}
-		if r.Open && r.Machine.Infra != nil {
-			rows = append(rows, below)
-		}
-		if below.Kind, below.last = NodeRow, true; r.Open && r.Node != nil {
-			rows = append(rows, below)
-		}
-	}
-	return rows
 }
 
-// Parent is the row above this one in the tree. A group's is itself.
-func (r Row) Parent() ID {
-	if r.Machine != nil && r.Kind != MachineRow {
-		return ID{r.Group, MachineRow, r.Name}
+// parts lists the rows below a machine's.
+func (r Row) parts() []Row {
+	var rows []Row
+	add := func(kind Kind, o *object.Object) {
+		if o != nil {
+			rows = append(rows, Row{ID: ID{r.Group, kind, r.Name}, In: r.In, Machine: r.Machine, Node: r.Node, Part: o})
+		}
 	}
-	return ID{Group: r.Group}
+	add(BootstrapRow, r.Machine.Bootstrap)
+	add(InfraRow, r.Machine.Infra)
+	add(HostRow, r.Machine.Host)
+	if r.Node != nil {
+		add(NodeRow, r.Node.Object)
+	}
+	return rows
 }
 
 // Pair is the set or machine that the row stands for or is part of, or nil.
@@ -110,44 +103,78 @@ func (r Row) Pair() *join.Pair {
 	}
 }
 
-// Objects are the objects behind the row, the one in charge first.
+// Controller is the deployment, pool or control plane that the row stands for, or nil.
+func (r Row) Controller() *object.Object {
+	if o := r.In.Object; r.Kind == GroupRow && o != nil && o.Controller != nil {
+		return o
+	}
+	return nil
+}
+
+// Objects are the objects behind the row, the authoritative one first.
 func (r Row) Objects() []*object.Object {
-	switch t := r.Pair(); {
-	case r.Kind == NodeRow:
-		return []*object.Object{r.Node.Object}
-	case r.Kind == InfraRow:
-		return []*object.Object{t.Infra}
-	case t != nil && r.Kind == GroupRow && t.Infra != nil:
-		return append(t.Both(), t.Infra)
-	case t != nil:
-		return t.Both()
+	var objects []*object.Object
+	switch pair := r.Pair(); {
+	case r.Part != nil:
+		return []*object.Object{r.Part}
+	case r.Machine != nil:
+		return pair.Both()
+	case pair != nil:
+		objects = append(pair.Both(), pair.Infra)
 	default:
-		return nil
+		objects = []*object.Object{r.In.Object, r.In.Infra}
 	}
+	return slices.DeleteFunc(objects, func(o *object.Object) bool { return o == nil })
 }
 
-// Findings are those of the row and of all that is below it.
+// Findings are those of the row and of the rows of its own group that are below it.
 func (r Row) Findings() []*drift.Finding {
-	if r.Kind == GroupRow {
+	switch {
+	case r.Kind == GroupRow:
 		return r.In.Findings
+	case r.Kind == MachineRow:
+		return r.In.FindingsOf(r.Name)
+	case r.Machine != nil:
+		return showing(r.In.FindingsOf(r.Name), r.Part)
+	default:
+		return showing(r.In.FindingsOf(""), r.Part)
 	}
-	own := r.In.FindingsOf("")
-	if r.Machine != nil {
-		own = r.In.FindingsOf(r.Name)
-	}
-	if r.Kind == MachineRow {
-		return own
-	}
-	o := r.Objects()[0]
-	return slices.DeleteFunc(slices.Clone(own), func(f *drift.Finding) bool { return !f.Shows(o) })
 }
 
-// Inherited are the set's findings that name this row's machine.
+// Inherited are the findings of a machine's group that name the machine.
 func (r Row) Inherited() []*drift.Finding {
 	if r.Kind != MachineRow {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.In.FindingsOf("")), func(f *drift.Finding) bool { return !f.Shows(r.Machine.Shown()) })
+	return showing(r.In.FindingsOf(""), r.Machine.Shown())
+}
+
+func showing(findings []*drift.Finding, o *object.Object) []*drift.Finding {
+	var shown []*drift.Finding
+	for _, f := range findings {
+		if f.Shows(o) {
+			shown = append(shown, f)
+		}
+	}
+	return shown
+}
+
+// Severities counts the findings of the row and of all that is below it.
+func (r Row) Severities() [drift.Error + 1]int {
+	var counts [drift.Error + 1]int
+	if r.Kind != GroupRow {
+		for _, f := range r.Findings() {
+			counts[f.Severity]++
+		}
+		return counts
+	}
+	if r.Below != nil {
+		counts = r.Below.BySeverity
+	}
+	for severity, n := range r.In.Tally.BySeverity {
+		counts[severity] += n
+	}
+	return counts
 }
 
 // RowOf is the row that carries a finding.
@@ -157,6 +184,8 @@ func RowOf(g *fleet.Group, f *drift.Finding) ID {
 		return ID{g.ID, MachineRow, f.Machine}
 	case g.ID.Kind == join.LooseNodes:
 		return ID{g.ID, NodeRow, f.Object.Name}
+	case g.ID.Kind == join.Ownerless && f.Object.Key().Role == object.InfraMachine:
+		return ID{g.ID, InfraRow, f.Object.Name}
 	default:
 		return ID{Group: g.ID}
 	}

@@ -1,0 +1,76 @@
+package tree
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/themes"
+)
+
+const (
+	// mostRead is the number of findings above which a row only counts them, so that a huge set does not slow a frame.
+	mostRead = 64
+	// mostPhrases is the number of different things that a cell says of each severity.
+	mostPhrases = 3
+)
+
+// findings sums up a row and all that is below it, worst first.
+func (f Formatter) findings(r Row) canvas.Line {
+	findings := r.Findings()
+	if len(findings) > mostRead {
+		return f.Counts(r.Severities())
+	}
+	if inherited := r.Inherited(); len(findings) == 0 && len(inherited) > 0 {
+		return canvas.Faint(f.Up + " " + f.phrases(inherited))
+	}
+	var parts []canvas.Line
+	for _, severity := range []drift.Severity{drift.Error, drift.Warning, drift.Info} {
+		alike := slices.DeleteFunc(slices.Clone(findings), func(d *drift.Finding) bool { return d.Severity != severity })
+		if len(alike) > 0 && (severity > drift.Info || len(parts) == 0) {
+			parts = append(parts, f.Flagged(severity, f.phrases(alike)))
+		}
+	}
+	if r.Below != nil {
+		parts = append(parts, f.Counts(r.Below.BySeverity))
+	}
+	return canvas.Join(canvas.Space(2), parts...)
+}
+
+func (f Formatter) phrases(findings []*drift.Finding) string {
+	var phrases []string
+	for _, d := range findings[:min(len(findings), mostRead)] {
+		if phrase := f.phrase(d); !slices.Contains(phrases, phrase) {
+			phrases = append(phrases, phrase)
+		}
+	}
+	if more := len(phrases) - mostPhrases; more > 0 {
+		phrases = append(phrases[:mostPhrases], fmt.Sprintf("+%d", more))
+	}
+	return strings.Join(phrases, ", ")
+}
+
+// phrase says what differs, as "team: search≠ranking" for a key that is search and should be ranking.
+func (f Formatter) phrase(d *drift.Finding) string {
+	aboutValue := d.Cause == drift.LabelDrift || d.Cause == drift.AnnotationDrift
+	if !aboutValue || d.Got == d.Want {
+		return d.Summary
+	}
+	value := func(s string) string { return canvas.Plain(cmp.Or(s, f.Absent)).Cut(16, f.Ellipsis).String() }
+	return baseName(d.Key) + ": " + value(d.Got) + f.NotEqual + value(d.Want)
+}
+
+// Gutter is one cell wide, and has the glyph of the worst problem of a row and of all below it.
+func (f Formatter) Gutter(r Row) canvas.Line {
+	switch counts := r.Severities(); {
+	case counts[drift.Error] > 0:
+		return canvas.Of(themes.Error, f.Error)
+	case counts[drift.Warning] > 0:
+		return canvas.Of(themes.Drift, f.Warning)
+	default:
+		return canvas.Space(1)
+	}
+}

@@ -1,0 +1,119 @@
+package tree
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// Order sorts each row among its siblings. The zero Order is the natural one, by name.
+type Order struct {
+	Column   Column
+	Reversed bool
+}
+
+// sortKey is a row's value in one column. A row that has none comes last in either direction.
+type sortKey struct {
+	number int64
+	text   string
+}
+
+func (o Order) compare(a, b sortKey) int {
+	var none sortKey
+	order := cmp.Or(cmp.Compare(a.number, b.number), text.Natural(a.text, b.text))
+	switch {
+	case a == b:
+		return 0
+	case a == none:
+		return 1
+	case b == none:
+		return -1
+	case o.Reversed:
+		return -order
+	default:
+		return order
+	}
+}
+
+var sortGlyphs = themes.GlyphsFor(true)
+
+// keyOf puts the youngest first by age, and the worst first by findings.
+func (t *Tree) keyOf(r Row) sortKey {
+	switch column := t.options.Order.Column; column {
+	case Name:
+		return sortKey{text: cmp.Or(r.Name, r.Group.String())}
+	case Age:
+		if objects := r.Objects(); len(objects) > 0 {
+			return sortKey{number: -objects[0].Created.Unix()}
+		}
+		return sortKey{}
+	case Findings:
+		counts := r.Severities()
+		return sortKey{number: -(int64(counts[drift.Error])<<40 + int64(counts[drift.Warning])<<20 + int64(counts[drift.Info]))}
+	default:
+		f := Formatter{Renderer: present.Renderer{Glyphs: sortGlyphs}, Cluster: t.snapshot.Cluster, Labels: t.options.Labels}
+		return sortKey{text: f.cell(r, column).String()}
+	}
+}
+
+func (t *Tree) sortRows(rows []Row) {
+	if t.options.Order == (Order{}) {
+		return
+	}
+	keys := make(map[ID]sortKey, len(rows))
+	for _, r := range rows {
+		keys[r.ID] = t.keyOf(r)
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int { return t.options.Order.compare(keys[a.ID], keys[b.ID]) })
+}
+
+// sort orders the groups. Those that belong to no Cluster stay at the end.
+func (t *Tree) sort() {
+	t.sorted = nil
+	t.positions = nil
+	if t.options.Order == (Order{}) {
+		return
+	}
+	groups := t.snapshot.Groups
+	end, _ := t.snapshot.Index(join.GroupID{Kind: join.LooseNodes})
+	sorted := t.appendSorted(make([]int, 0, groups.Len()), 0, end)
+	for i := end; i < groups.Len(); i++ {
+		sorted = append(sorted, i)
+	}
+	t.sorted = sorted
+	t.positions = make([]int, len(sorted))
+	for position, i := range sorted {
+		t.positions[i] = position
+	}
+	clear(t.branches) // They were summed in natural order, which has other last groups.
+}
+
+// appendSorted appends the indices of a range of siblings, each followed by the groups below it.
+func (t *Tree) appendSorted(sorted []int, start, end int) []int {
+	type sibling struct {
+		index, below int
+		key          sortKey
+	}
+	var siblings []sibling
+	for i := start; i < end; {
+		g := t.snapshot.Groups.At(i)
+		c := t.content(g)
+		if c.sortKey == nil || t.canHead(g.ID) {
+			c.sortKey = new(t.keyOf(Row{ID: ID{Group: g.ID}, In: g, Below: t.branch(g.ID)}))
+		}
+		below := t.sizeBelow(g.ID)
+		siblings = append(siblings, sibling{i, below, *c.sortKey})
+		i += 1 + below
+	}
+	slices.SortStableFunc(siblings, func(a, b sibling) int { return t.options.Order.compare(a.key, b.key) })
+	for _, s := range siblings {
+		sorted = append(sorted, s.index)
+		sorted = t.appendSorted(sorted, s.index+1, s.index+1+s.below)
+	}
+	return sorted
+}

@@ -1,0 +1,78 @@
+package ui
+
+import (
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/tree"
+)
+
+// mark is how a row came to be selected. The planner leaves out masters that were only swept up.
+type mark uint8
+
+const (
+	unmarked mark = iota
+	named
+	swept
+)
+
+// targetOf is the set, owner or machine that a row stands for or is part of.
+func targetOf(row tree.Row) (actions.Target, bool) {
+	if row.In == nil || row.Machine == nil && row.Kind != tree.GroupRow {
+		return actions.Target{}, false
+	}
+	return actions.TargetOf(row.In, row.Machine)
+}
+
+// selection is the marked rows in the order of the tree or, without marks, the row under the cursor.
+func (m *model) selection() actions.Selection {
+	var selection actions.Selection
+	if len(m.marks) == 0 {
+		row, _ := m.tree.row()
+		if target, ok := targetOf(row); ok {
+			selection.Named = []actions.Target{target}
+		}
+		return selection
+	}
+	add := func(g *fleet.Group, machine *join.Machine) {
+		switch target, _ := actions.TargetOf(g, machine); m.marks[target] {
+		case named:
+			selection.Named = append(selection.Named, target)
+		case swept:
+			selection.Swept = append(selection.Swept, target)
+		}
+	}
+	for g := range m.snapshot.Groups.All() {
+		add(g, nil)
+		for _, machine := range g.Machines {
+			add(g, machine)
+		}
+	}
+	return selection
+}
+
+func (m *model) markRefusal() string {
+	row, ok := m.tree.row()
+	return unless(ok && row.Pair() != nil, "Only sets and machines can be marked.")
+}
+
+func (m *model) toggleMark() {
+	row, _ := m.tree.row()
+	target, _ := targetOf(row)
+	if m.marks[target] == unmarked {
+		m.marks[target] = named
+	} else {
+		delete(m.marks, target)
+	}
+	m.tree.move(1)
+}
+
+func (m *model) markMatches() {
+	for g := range m.snapshot.Groups.All() {
+		for _, row := range m.tree.rows.Matches(g) {
+			if target, ok := targetOf(row); ok && row.Pair() != nil && m.marks[target] == unmarked {
+				m.marks[target] = swept
+			}
+		}
+	}
+}

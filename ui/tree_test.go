@@ -1,0 +1,158 @@
+package ui
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
+)
+
+func healthyScreen(t *testing.T, adjust ...func(*Options)) *screen {
+	t.Helper()
+	return newScreen(t, fixture.Recording(t, "healthy-mapi").Items, fleettest.Kinds(), adjust...).resize(160, 48)
+}
+
+// filter types a query and accepts it.
+func (s *screen) filter(query string) *screen {
+	s.press("esc /")
+	s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(query), Paste: true})
+	return s.press("enter")
+}
+
+func TestRunNeedsASource(t *testing.T) {
+	t.Parallel()
+	if err := Run(t.Context(), Options{}); err == nil || errors.Is(err, ErrUnfinished) {
+		t.Errorf("Run without a source returned %v", err)
+	}
+}
+
+func TestHeaderTellsWhatItCannotVouchFor(t *testing.T) {
+	t.Parallel()
+	healthyScreen(t).sees("no problems", "Nodes Ready")
+	healthyScreen(t, func(o *Options) { o.Source.Incomplete = true }).sees("input incomplete").lacks("no problems")
+	healthyScreen(t, func(o *Options) { o.Source.ClockSkew = 10 * time.Minute }).sees("clock is 10m behind")
+	blind := fleettest.Kinds(object.MAPISet, object.MAPIMachine, object.CAPISet, object.CAPIMachine)
+	newScreen(t, nil, blind).sees("machines not checked").lacks("no problems")
+
+	operator := func(name, condition, status string) *unstructured.Unstructured {
+		return &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator", "metadata": map[string]any{"name": name},
+			"status": map[string]any{"conditions": []any{map[string]any{"type": condition, "status": status, "message": "it is down"}}},
+		}}
+	}
+	items := append(fixture.Recording(t, "healthy-mapi").Items, operator("machine-api", "Available", "False"), operator("machine-config", "Degraded", "True"))
+	newScreen(t, items, fleettest.Kinds()).sees("machine-api operator unavailable", "machine-config operator degraded").at("cluster")
+}
+
+func TestFilterHabits(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).resize(160, 48).filter("master-1")
+	row, _ := s.tree.row()
+	address := row.Addresses()[0].Address
+	for query, want := range map[string]int{
+		address: 1, address + "/32": 1, "^master-[01]$": 2, "re:master-.": 3, "master not:master-0": 2, "master !-[01]$ !zone:2c": 0,
+		"state:running pool:master": 3, "not:state:running": 0, "!phase:running": 0,
+	} {
+		if got := len(s.press("esc").filter(query).press("*").marks); got != want {
+			t.Errorf("%s marks %d rows, want %d: %v", query, got, want, s.marks)
+		}
+	}
+	s.press("esc").filter("!worker").sees("To hide by name, write not:worker")
+	s.filter("worker-[").sees("is no regular expression")
+}
+
+func TestSortByKeyAndByClick(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).resize(160, 48).press("- S enter g").sees("NAME↓").at("worker-2b")
+	s.send(tea.MouseMsg{X: 6, Y: headerHeight, Button: tea.MouseButtonLeft})
+	s.at("worker-2b").press("g").at("control plane")
+
+	heading := strings.Split(s.text(), "\n")[headerHeight]
+	s.send(tea.MouseMsg{X: strings.Index(heading, "AGE"), Y: headerHeight, Button: tea.MouseButtonLeft})
+	s.sees("AGE↑").press("g").at("oracle-2a")
+}
+
+func TestAWiderScreenNeverLosesAColumn(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t, func(o *Options) { o.Columns = []string{"example.com/team", "team"} }).resize(300, 100).press("+")
+	before := 0
+	for width := leastWidth; width <= 300; width += 2 {
+		columns := len(s.resize(width, 30).tree.fitted.Columns())
+		if columns < before {
+			t.Fatalf("%d columns at width %d, after %d:\n%s", columns, width, before, s.text())
+		}
+		before = columns
+	}
+	s.resize(300, 100).sees("NODE", "TEAM", "ranking")
+}
+
+func TestPaneKeysAndUnboundKeys(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).press("j 3").sees("[Spec]").press("d").sees("[Conditions]", "esc back")
+	s.press("esc y").sees("[YAML]", "apiVersion").press("esc %").sees("% does nothing here. Press ?")
+}
+
+func TestKeysCanBeRebound(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t, func(o *Options) { o.Keys = map[string]string{"flip": "F", "help": "h"} })
+	if err := s.checkKeys(); err != nil {
+		t.Fatal(err)
+	}
+	s.press("j j").sees("F flip").press("F").sees("Flip machine/master-1").press("esc h").sees("Symbols")
+	for want, keys := range map[string]map[string]string{
+		`did you mean "flip"`:   {"flpi": "F"},
+		"is no key":             {"flip": "hyper+f"},
+		"already the key":       {"flip": "ctrl+c"},
+		"scale would be left w": {"flip": "s"},
+	} {
+		s.options.Keys = keys
+		if err := s.checkKeys(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v gave %v, want %q", keys, err, want)
+		}
+	}
+}
+
+func TestFooters(t *testing.T) {
+	t.Parallel()
+	demoScreen(t).sees("n first problem", "m migrate").press("j").lacks("first problem")
+	demoScreen(t, func(o *Options) { o.Source.Kind = source.Dump }).resize(160, 48).press("j j").sees("/ filter").lacks("f flip")
+}
+
+func TestSaveHasRowsBeyondTheScreen(t *testing.T) {
+	s := demoScreen(t)
+	t.Chdir(t.TempDir())
+	s.press("ctrl+s").sees("Saved").lacks("worker-2b")
+	files, _ := filepath.Glob("machinetui-*.txt")
+	if len(files) != 1 {
+		t.Fatalf("saved %v", files)
+	}
+	saved, err := os.ReadFile(files[0])
+	if err != nil || !strings.Contains(string(saved), "worker-2b") || strings.Contains(string(saved), "\x1b") {
+		t.Errorf("saved %q, %v", saved, err)
+	}
+}
+
+func TestPlanningShowsProgressAndCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).press("/ cache enter")
+	_, plan := s.Update(keyMsg("m"))
+	s.clock = s.clock.Add(2 * time.Second)
+	s.refresh().sees("Planning… 2.0s. Esc cancels.")
+	dialog := s.top().(*planDialog)
+	_, check := s.Update(plan())
+	s.sees("Server dry run of").press("esc")
+	s.send(check())
+	if s.top() != nil || dialog.plan != nil {
+		t.Errorf("a cancelled plan arrived:\n%s", s.text())
+	}
+}

@@ -1,0 +1,131 @@
+package ui
+
+import (
+	"time"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/tree"
+	"github.com/machinetui/machinetui/themes"
+)
+
+const (
+	// gutterWidth holds the severity, the cursor and the mark.
+	gutterWidth = 3
+	flashTime   = time.Second
+	// relaxTime is how long the rows in sight must hold still before their columns may narrow.
+	relaxTime = 5 * time.Second
+)
+
+// flashing are the columns whose cells flash when they change.
+var flashing = [...]tree.Column{tree.API, tree.Sync, tree.State, tree.Rollout, tree.Zone, tree.Type}
+
+// shownRow remembers a visible row's cells, and when each of the flashing ones last changed.
+type shownRow struct {
+	cells   tree.Cells
+	open    bool
+	changed [len(flashing)]time.Time
+}
+
+func (m *model) formatter(width int) tree.Formatter {
+	return tree.Formatter{
+		Renderer: m.look(width),
+		Cluster:  m.snapshot.Cluster,
+		Now:      m.source.Store.Now(),
+		Prefix:   m.snapshot.ClusterName() + "-",
+		Labels:   m.options.Columns,
+	}
+}
+
+// measureTree formats the rows that fit in a height, and makes room for them in the layout.
+func (m *model) measureTree(height int) {
+	t := m.tree
+	format := m.formatter(m.width)
+	now := m.now()
+	t.scroll(height - 1)
+	shown := make(map[tree.ID]*shownRow, len(t.visible))
+	needed := tree.NewLayout(t.labels)
+	for _, row := range t.visible {
+		current := &shownRow{cells: format.Cells(row), open: row.Open}
+		if before := t.shown[row.ID]; before != nil && before.open == row.Open && m.snapshot.Loaded {
+			current.noteChanges(before, now)
+		}
+		shown[row.ID] = current
+		t.layout.Include(current.cells)
+		needed.Include(current.cells)
+	}
+	t.shown = shown
+	if !needed.Equal(t.needed) {
+		t.needed = needed
+		t.neededSince = now
+	} else if now.Sub(t.neededSince) > relaxTime {
+		t.layout.Relax(needed)
+	}
+}
+
+func (r *shownRow) noteChanges(before *shownRow, now time.Time) {
+	r.changed = before.changed
+	for i, column := range flashing {
+		if before.cells[column].String() != r.cells[column].String() {
+			r.changed[i] = now
+		}
+	}
+}
+
+// drawTree draws the rows that measureTree chose.
+func (m *model) drawTree(width int) []canvas.Line {
+	t := m.tree
+	if len(t.visible) == 0 {
+		return append([]canvas.Line{nil}, canvas.Wrap(canvas.Space(gutterWidth), canvas.Faint(m.whyEmpty()), width)...)
+	}
+	t.fitted = t.layout.Within(width - gutterWidth - 1)
+	more := ""
+	if t.moreBelow {
+		more = m.glyphs.Down
+	} else if t.moreAbove {
+		more = m.glyphs.Up
+	}
+	titles := t.fitted.Header(m.glyphs, t.order).TrimRight().Fit(width-gutterWidth-2, m.glyphs.Ellipsis)
+	lines := []canvas.Line{canvas.Cat(canvas.Space(gutterWidth), titles, canvas.Faint(more))}
+
+	format := m.formatter(width)
+	now := m.now()
+	for i, row := range t.visible {
+		shown := t.shown[row.ID]
+		for j, column := range flashing {
+			if now.Sub(shown.changed[j]) < flashTime {
+				shown.cells[column] = shown.cells[column].Reverse()
+			}
+		}
+		line := canvas.Cat(format.Gutter(row), m.cursorAndMark(row, i == t.line), t.fitted.Line(shown.cells, m.glyphs.Ellipsis))
+		if i == t.line {
+			line = line.Fit(width, m.glyphs.Ellipsis).Selected()
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (m *model) cursorAndMark(row tree.Row, current bool) canvas.Line {
+	cursor := " "
+	if current {
+		cursor = m.glyphs.Cursor
+	}
+	mark := " "
+	if target, ok := targetOf(row); ok && row.Part == nil && m.marks[target] != unmarked {
+		mark = m.glyphs.Marked
+	}
+	return canvas.Of(themes.Accent, cursor+mark).Bold()
+}
+
+func (m *model) whyEmpty() string {
+	t := m.tree
+	switch {
+	case t.filter.Problems && t.query == "" && m.snapshot.Loaded:
+		return "No row has a warning or an error. Press ! to see them all."
+	case t.filter.Active():
+		return present.Empty(m.snapshot, true) + " Esc clears the filter."
+	default:
+		return present.Empty(m.snapshot, false)
+	}
+}

@@ -64,7 +64,7 @@ func (m *model) migrateRefusal() string {
 
 // movePlanner plans a flip or a migration.
 type movePlanner struct {
-	selection actions.Selection
+	selection targetSelection
 	to        object.Side
 	migrate   bool
 }
@@ -93,7 +93,7 @@ func scaled(row tree.Row) *object.Object {
 	if set := row.In.SetPair(); set != nil {
 		return set.Shown()
 	}
-	if _, ok := actions.TargetOf(row.In, nil); ok {
+	if _, ok := groupTarget(row.In, nil); ok {
 		return row.In.Object
 	}
 	return nil
@@ -126,7 +126,7 @@ func (p *scalePlanner) plan() func(*fleet.Snapshot) *actions.Plan {
 	chosen := *p
 	remove := slices.Sorted(maps.Keys(p.remove))
 	return func(s *fleet.Snapshot) *actions.Plan {
-		return actions.ScaleTarget(s, chosen.target, chosen.replicas, remove)
+		return scaleTarget(s, chosen.target, chosen.replicas, remove)
 	}
 }
 
@@ -146,7 +146,7 @@ func (m *model) scale() {
 	if parent, _ := group.ID.Parent(); group.Set != nil && group.Set.Owner != nil {
 		group = cmp.Or(m.snapshot.Group(parent), group)
 	}
-	target, _ := actions.TargetOf(group, nil)
+	target, _ := groupTarget(group, nil)
 	ready, wanted, _ := tree.Row{In: group}.Replicas()
 	m.open(newPrompt(prompt{
 		title:       "Scale " + target.String(),
@@ -277,14 +277,14 @@ func (m *model) repair() tea.Cmd {
 func withFindings(groups []*fleet.Group) []actions.Target {
 	var targets []actions.Target
 	for _, g := range groups {
-		if target, ok := actions.TargetOf(g, nil); ok && g.SetPair() != nil {
+		if target, ok := groupTarget(g, nil); ok && g.SetPair() != nil {
 			if len(g.Findings) > 0 {
 				targets = append(targets, target)
 			}
 			continue
 		}
 		for _, machine := range g.Machines {
-			if target, ok := actions.TargetOf(g, machine); ok && len(g.FindingsOf(machine.Name)) > 0 {
+			if target, ok := groupTarget(g, machine); ok && len(g.FindingsOf(machine.Name)) > 0 {
 				targets = append(targets, target)
 			}
 		}

@@ -21,12 +21,12 @@ func targetOf(row tree.Row) (actions.Target, bool) {
 	if row.In == nil || row.Machine == nil && row.Kind != tree.GroupRow {
 		return actions.Target{}, false
 	}
-	return actions.TargetOf(row.In, row.Machine)
+	return groupTarget(row.In, row.Machine)
 }
 
 // selection is the marked rows in the order of the tree or, without marks, the row under the cursor.
-func (m *model) selection() actions.Selection {
-	var selection actions.Selection
+func (m *model) selection() targetSelection {
+	var selection targetSelection
 	if len(m.marks) == 0 {
 		row, _ := m.tree.row()
 		if target, ok := targetOf(row); ok {
@@ -35,7 +35,7 @@ func (m *model) selection() actions.Selection {
 		return selection
 	}
 	add := func(g *fleet.Group, machine *join.Machine) {
-		switch target, _ := actions.TargetOf(g, machine); m.marks[target] {
+		switch target, _ := groupTarget(g, machine); m.marks[target] {
 		case named:
 			selection.Named = append(selection.Named, target)
 		case swept:

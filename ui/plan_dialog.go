@@ -226,7 +226,7 @@ func (d *planDialog) turn(m *model) tea.Cmd {
 }
 
 func (d *planDialog) copyCommands(m *model) tea.Cmd {
-	return m.copy("the oc commands", strings.Join(m.look(0).WithFlags(d.plan.Commands()...), "\n"))
+	return m.copy("the oc commands", strings.Join(m.look(0).WithFlags(planCommands(d.plan)...), "\n"))
 }
 
 // move takes single steps through the choices, and scrolls beyond them.
@@ -358,8 +358,6 @@ func (d *planDialog) nextStep(m *model) (themes.Role, string) {
 		return themes.Drift, "Press a to accept " + text.Count(len(d.plan.Risks), "risk") + ", then y."
 	case len(d.plan.Steps) == 0:
 		return themes.Accent, "Press y to follow the flips that are under way."
-	case len(d.plan.Unchecked) > 0:
-		return themes.Accent, send + " The server dry run could not check " + text.Count(len(d.plan.Unchecked), "write") + "."
 	default:
 		return themes.Accent, send + " The server dry run passed."
 	}

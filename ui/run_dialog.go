@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -23,6 +24,7 @@ type runDialog struct {
 	plan    *actions.Plan
 	planner planner
 	status  actions.Status
+	once    sync.Once
 }
 
 func (m *model) startRun(d *planDialog) tea.Cmd {
@@ -34,7 +36,7 @@ func (m *model) startRun(d *planDialog) tea.Cmd {
 	clear(m.marks)
 	ctx := m.source.Ctx
 	execute := func() tea.Msg {
-		run.Execute(ctx)
+		r.execute(ctx)
 		return nil
 	}
 	return tea.Batch(execute, r.listen())
@@ -114,12 +116,12 @@ func (m *model) abortRuns() (cutShort bool) {
 	}
 	for _, r := range m.runs {
 		if !r.unfinished() {
-			r.run.Abort()
+			r.abort()
 			continue
 		}
 		m.print(canvas.Faint("Waiting for any write in flight to be answered."))
-		status := r.run.Abort()
-		m.print(m.look(math.MaxInt32).Report(r.plan.Title, status)...)
+		status := r.abort()
+		m.print(m.look(math.MaxInt32).Outcome(status)...)
 		cutShort = cutShort || status.Err != nil
 	}
 	return cutShort

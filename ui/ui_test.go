@@ -80,7 +80,7 @@ func TestMastersMarkedInBulkDoNotMove(t *testing.T) {
 	t.Parallel()
 	s := demoScreen(t).resize(160, 200).press("/ zone:us-east-2b enter * m")
 	plan := s.top().(*planDialog).plan
-	written := strings.Join(plan.Commands(), "\n")
+	written := strings.Join(planCommands(plan), "\n")
 	if strings.Contains(written, "master-1") || !strings.Contains(written, "cache-2b") {
 		t.Errorf("the plan writes:\n%s", written)
 	}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -76,7 +77,8 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 
 func demoScreen(tb testing.TB, adjust ...func(*Options)) *screen {
 	tb.Helper()
-	return newScreen(tb, demo(), fleettest.Kinds(), adjust...)
+	kinds := slices.DeleteFunc(fleettest.Kinds(), func(h object.Health) bool { return h.Kind.Role == object.ClusterAutoscaler })
+	return newScreen(tb, demo(), kinds, adjust...)
 }
 
 func (s *screen) resize(width, height int) *screen {

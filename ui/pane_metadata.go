@@ -12,6 +12,9 @@ import (
 
 var levelTitles = [...]string{drift.AtTemplate: "template", drift.AtMachine: "Machine", drift.AtMirror: "mirror", drift.AtNode: "Node"}
 
+// shortVerdicts stand in for the verdicts in a narrow pane.
+var shortVerdicts = map[drift.Verdict]string{drift.NeverHeal: "never", drift.WillHeal: "heals", drift.ByDesign: "design", drift.UnknownOrigin: "unknown"}
+
 // keyKinds are the causes that concern one key, with its kind.
 var keyKinds = map[drift.Cause]string{
 	drift.LabelDrift: "label", drift.AnnotationDrift: "annotation", drift.StaleMirrorAnnotation: "annotation", drift.TaintDrift: "taint",
@@ -121,7 +124,7 @@ func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[str
 	}
 	verdict := string(row.Verdict)
 	if d.Width < 100 {
-		verdict = map[drift.Verdict]string{drift.NeverHeal: "never", drift.WillHeal: "heals", drift.ByDesign: "design"}[row.Verdict]
+		verdict = shortVerdicts[row.Verdict]
 	}
 	if wrong {
 		return append(cells, canvas.Of(themes.Drift, verdict))

@@ -151,6 +151,9 @@ func (f Formatter) groupName(r Row) canvas.Line {
 	case join.OfOwner:
 		return canvas.Cat(canvas.Faint(id.Owner.Kind+" "), canvas.Plain(f.Short(id.Owner.Name)).Bold())
 	case join.OfCluster:
+		if !f.Cluster.Several && f.Prefix != "" {
+			return canvas.Of(themes.Accent, "Cluster").Bold() // The header has its name.
+		}
 		kind := "Cluster "
 		if id.Cluster != "" && id.Namespace != "" && id.Namespace != id.Cluster {
 			kind += id.Namespace + "/"

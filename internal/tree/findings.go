@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,11 +55,17 @@ func (f Formatter) phrases(findings []*drift.Finding) string {
 // phrase says what differs, as "team: search≠ranking" for a key that is search and should be ranking.
 func (f Formatter) phrase(d *drift.Finding) string {
 	aboutValue := d.Cause == drift.LabelDrift || d.Cause == drift.AnnotationDrift
-	if !aboutValue || d.Got == d.Want {
+	value := func(s string) string { return canvas.Plain(s).Cut(16, f.Ellipsis).String() }
+	switch key := baseName(d.Key); {
+	case !aboutValue || d.Got == d.Want:
 		return d.Summary
+	case d.Got == "":
+		return key + ": missing"
+	case d.Want == "":
+		return key + ": left over"
+	default:
+		return key + ": " + value(d.Got) + f.NotEqual + value(d.Want)
 	}
-	value := func(s string) string { return canvas.Plain(cmp.Or(s, f.Absent)).Cut(16, f.Ellipsis).String() }
-	return baseName(d.Key) + ": " + value(d.Got) + f.NotEqual + value(d.Want)
 }
 
 // Gutter is one cell wide, and has the glyph of the worst problem of a row and of all below it.

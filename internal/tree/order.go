@@ -72,7 +72,7 @@ func (t *Tree) sortRows(rows []Row) {
 	slices.SortStableFunc(rows, func(a, b Row) int { return t.options.Order.compare(keys[a.ID], keys[b.ID]) })
 }
 
-// sort orders the groups. Those that belong to no Cluster stay at the end.
+// sort orders the groups. The only Cluster stays at the start, and those that belong to none at the end.
 func (t *Tree) sort() {
 	t.sorted = nil
 	t.positions = nil
@@ -81,7 +81,11 @@ func (t *Tree) sort() {
 	}
 	groups := t.snapshot.Groups
 	end, _ := t.snapshot.Index(join.GroupID{Kind: join.LooseNodes})
-	sorted := t.appendSorted(make([]int, 0, groups.Len()), 0, end)
+	sorted := make([]int, 0, groups.Len())
+	if end > 0 && groups.At(0).ID.Kind == join.OfCluster && !t.snapshot.Cluster.Several {
+		sorted = append(sorted, 0)
+	}
+	sorted = t.appendSorted(sorted, len(sorted), end)
 	for i := end; i < groups.Len(); i++ {
 		sorted = append(sorted, i)
 	}

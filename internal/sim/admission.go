@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,8 +15,8 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// twinRole pairs the kinds that exist on both sides.
-var twinRole = map[object.Role]object.Role{
+// counterpartRole pairs the kinds that exist on both sides.
+var counterpartRole = map[object.Role]object.Role{
 	object.MAPISet: object.CAPISet, object.CAPISet: object.MAPISet,
 	object.MAPIMachine: object.CAPIMachine, object.CAPIMachine: object.MAPIMachine,
 }
@@ -25,7 +26,7 @@ func requested(d doc) object.Side { return object.Side(field[string](d, "spec", 
 // admit refuses what OpenShift's schemas, webhooks and admission policies refuse. Like them, it
 // does not guard a mirror's scale subresource.
 func (s *Server) admit(w *write, old, d doc) error {
-	role, paired := twinRole[w.Role]
+	role, paired := counterpartRole[w.Role]
 	if !paired || w.trusted || w.subresource == "status" {
 		return nil
 	}
@@ -38,12 +39,20 @@ func (s *Server) admit(w *write, old, d doc) error {
 	}
 	refusal := checkSchema(after)
 	if refusal == nil && w.subresource == "" {
-		var twin *object.Object
-		r := resources[role]
-		if found := s.tables[r.groupResource()].rows[rowKey{r.home, w.name}]; found != nil {
-			twin, _ = object.Decode(found.json) // A twin that cannot be read is no twin.
+		refusal = checkSet(after, old, d)
+	}
+	// 4.19 has no admission policies, and those for sets arrive in 4.22.
+	policiesFrom := "4.20"
+	if w.Role.IsSet() {
+		policiesFrom = "4.22"
+	}
+	guarded := w.subresource == "" && old != nil && w.namespace == resources[w.Role].home
+	if refusal == nil && guarded && !s.releaseBefore(policiesFrom) {
+		var other *object.Object
+		if found := s.tableOf(role).rows[rowKey{resources[role].home, w.name}]; found != nil {
+			other, _ = object.Decode(found.json) // A copy that cannot be read counts as absent.
 		}
-		refusal = checkChange(w, after, twin, old, d)
+		refusal = checkPolicies(w, after, other, old, d)
 	}
 	if refusal != nil {
 		return apierrors.NewInvalid(schema.GroupKind{Group: w.Group, Kind: w.Name}, w.name, validation.ErrorList{refusal})
@@ -63,7 +72,7 @@ func checkSchema(o *object.Object) *validation.Error {
 	return nil
 }
 
-func checkChange(w *write, o, twin *object.Object, old, d doc) *validation.Error {
+func checkSet(o *object.Object, old, d doc) *validation.Error {
 	if o.Role == object.MAPISet && old != nil && !reflect.DeepEqual(at(old, "spec", "selector"), at(d, "spec", "selector")) {
 		return validation.Forbidden(specPath.Child("selector"), "selector is immutable")
 	}
@@ -72,21 +81,29 @@ func checkChange(w *write, o, twin *object.Object, old, d doc) *validation.Error
 			return validation.Forbidden(specPath.Child("template", "metadata", "labels"), err.Error())
 		}
 	}
-	if old == nil {
-		return nil
+	return nil
+}
+
+func checkPolicies(w *write, o, other *object.Object, old, d doc) *validation.Error {
+	capiMirror := other != nil && other.Migration.Actual == object.MAPI
+	mapiMirror := other != nil && o.Migration.Actual == object.CAPI
+	for key := range diff(field[doc](old, "metadata", "labels"), field[doc](d, "metadata", "labels")) {
+		if capiMirror && strings.HasPrefix(key, "kubernetes.io") {
+			return validation.Forbidden(validation.NewPath("metadata", "labels").Key(key), "Machine API is authoritative, so this label is locked")
+		}
 	}
 	edits := diff(field[doc](old, "spec"), field[doc](d, "spec"))
 	_, flip := edits["authoritativeAPI"]
 	delete(edits, "authoritativeAPI")
 	switch {
-	case len(edits) > 0 && twin != nil && twin.Migration.Actual == object.MAPI:
-		return validation.Forbidden(specPath, "Machine API is in charge, so the spec of this mirror is locked")
-	case len(edits) > 0 && twin != nil && o.Migration.Actual == object.CAPI:
-		return validation.Forbidden(specPath, "Cluster API is in charge, so only authoritativeAPI may change in this mirror")
+	case len(edits) > 0 && capiMirror:
+		return validation.Forbidden(specPath, "Machine API is authoritative, so the spec of this mirror is locked")
+	case len(edits) > 0 && mapiMirror:
+		return validation.Forbidden(specPath, "Cluster API is authoritative, so only authoritativeAPI may change in this mirror")
 	case !flip || o.Role != object.MAPIMachine:
 		return nil
 	}
-	if err := checkMachineFlip(o, twin); err != nil {
+	if err := checkMachineFlip(o, other); err != nil {
 		return validation.Forbidden(specPath.Child("authoritativeAPI"), err.Error())
 	}
 	if !o.Condition(object.Synchronized).True() {
@@ -95,13 +112,13 @@ func checkChange(w *write, o, twin *object.Object, old, d doc) *validation.Error
 	return nil
 }
 
-func checkMachineFlip(machine, twin *object.Object) error {
+func checkMachineFlip(machine, other *object.Object) error {
 	switch {
 	case machine.Machine.Phase == "Provisioning":
 		return errors.New("a Machine cannot flip while it is Provisioning")
-	case machine.Deleting() || twin.Deleting():
+	case machine.Deleting() || other.Deleting():
 		return errors.New("a Machine cannot flip while it is being deleted")
-	case twin != nil && !twin.Machine.Provisioned:
+	case other != nil && !other.Machine.Provisioned:
 		return errors.New("a Machine cannot flip until its Cluster API copy has provisioned infrastructure")
 	}
 	return nil

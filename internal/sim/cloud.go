@@ -20,7 +20,7 @@ func hash(seeds ...any) []byte {
 func digest(length int, seeds ...any) string { return hex.EncodeToString(hash(seeds...))[:length] }
 
 func newProviderID(machine *item, zone string) string {
-	return "aws:///" + zone + "/" + instanceID(machine.Name)
+	return "aws:///" + zone + "/" + instanceID(machine.scope()+machine.Name)
 }
 
 func instanceID(machine string) string { return "i-0" + digest(16, "instance", machine) }
@@ -37,31 +37,50 @@ func (c *controllers) newAddresses(machine *item, zone string) []any {
 		ip := fmt.Sprintf("10.%d.%d.%d", attempt/8, subnet*32+int(random[0]%32), 4+random[1]%250)
 		if c.linked[link{object.MAPIMachine, ip}] == nil && c.linked[link{object.InfraMachine, ip}] == nil {
 			name := hostOf(ip) + "." + cmp.Or(regionOf(zone), "ec2") + ".compute.internal"
-			return []any{doc{"type": "InternalIP", "address": ip}, doc{"type": "InternalDNS", "address": name}, doc{"type": "Hostname", "address": name}}
+			if machine.Machine.InfraRef.Kind == azureMachines.Name {
+				name = machine.Name
+			}
+			return []any{
+				doc{"type": "InternalIP", "address": ip},
+				doc{"type": "InternalDNS", "address": name},
+				doc{"type": "Hostname", "address": name},
+			}
 		}
 	}
 }
 
 func addressOf(it *item, addressType string) string {
-	for _, entry := range field[[]any](it.doc, "status", "addresses") {
-		if entry, _ := entry.(doc); entry["type"] == addressType {
+	for _, entry := range docsAt(it.doc, "status", "addresses") {
+		if entry["type"] == addressType {
 			return field[string](entry, "address")
 		}
 	}
 	return ""
 }
 
-// boot registers a Machine's Node. The user data chooses its pool, and the pool serves the config
-// that it is moving to only once one of its Nodes has reached that.
-func (c *controllers) boot(machine *item, zone, instanceType, userData string) {
-	name := addressOf(machine, "InternalDNS")
-	if name == "" || c.nodeOf(machine) != nil || !c.lasted("booting") {
-		return
+// booted reports whether a Machine's instance has come as far as to register its Node.
+func (c *controllers) booted(machine *item) bool {
+	if c.launchOf(machine) == LaunchNoNode {
+		c.retryLater()
+		return false
 	}
+	return addressOf(machine, "InternalDNS") != "" && c.nodeOf(machine) == nil && c.lasted("booting")
+}
+
+// registerNode is a new kubelet. The user data chooses its pool, and the pool serves the config
+// that it is moving to only once one of its Nodes has reached that.
+func (c *controllers) registerNode(machine *item, zone, instanceType, userData string) {
+	name := addressOf(machine, "InternalDNS")
 	role, _, _ := strings.Cut(cmp.Or(userData, "worker"), "-user-data")
-	labels := doc{"kubernetes.io/arch": "amd64", "kubernetes.io/os": "linux", "kubernetes.io/hostname": name, "node.openshift.io/os_id": "rhel", object.NodeRolePrefix + role: ""}
+	labels := doc{"kubernetes.io/arch": "amd64", "kubernetes.io/os": "linux", "kubernetes.io/hostname": name}
+	if machine.scope() == "" {
+		labels["node.openshift.io/os_id"] = "rhel"
+		labels[object.NodeRolePrefix+role] = ""
+	} else if machine.inControlPlane() {
+		role = "control-plane"
+	}
 	spec := doc{"providerID": machine.Machine.ProviderID}
-	if role == "master" {
+	if role == "master" || role == "control-plane" {
 		labels[object.NodeRolePrefix+"control-plane"] = ""
 		spec["taints"] = []any{doc{"key": object.NodeRolePrefix + role, "effect": "NoSchedule"}}
 	}
@@ -78,7 +97,7 @@ func (c *controllers) boot(machine *item, zone, instanceType, userData string) {
 				"type": "Ready", "status": "True", "reason": "KubeletReady", "message": "kubelet is posting ready status",
 				"lastHeartbeatTime": now, "lastTransitionTime": now,
 			}},
-			"nodeInfo": doc{"architecture": "amd64", "operatingSystem": "linux", "kubeletVersion": kubernetesVersion, "osImage": "Red Hat Enterprise Linux CoreOS 9.8"},
+			"nodeInfo": nodeInfo(machine),
 		},
 	})
 	c.patch(cloudManager, node, nest(doc{
@@ -91,6 +110,25 @@ func (c *controllers) boot(machine *item, zone, instanceType, userData string) {
 		}
 		c.setConfig(node, config, config, "Done")
 	}
+}
+
+func nodeInfo(machine *item) doc {
+	info := doc{"architecture": "amd64", "operatingSystem": "linux"}
+	if machine.scope() == "" {
+		return merge(info, doc{"kubeletVersion": kubernetesVersion, "osImage": "Red Hat Enterprise Linux CoreOS 9.8"})
+	}
+	// A Machine's schema requires every field of its copy.
+	version := cmp.Or(machine.Machine.Version, kubernetesVersion)
+	return merge(info, doc{
+		"kubeletVersion":          version,
+		"kubeProxyVersion":        "",
+		"osImage":                 "Ubuntu 24.04.3 LTS",
+		"kernelVersion":           "6.8.0-1040",
+		"containerRuntimeVersion": "containerd://2.1.4",
+		"machineID":               digest(32, "machine", machine.Name),
+		"systemUUID":              digest(32, "system", machine.Name),
+		"bootID":                  digest(32, "boot", machine.Name),
+	})
 }
 
 func (c *controllers) setConfig(node *item, current, desired, state string) {

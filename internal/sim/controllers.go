@@ -21,7 +21,6 @@ const (
 	capiManager        = "manager"
 	capiSetManager     = "capi-machineset"
 	capiInfraManager   = "capi-machineset-metadata"
-	providerManager    = "cluster-api-provider-aws-controller"
 	kubeletManager     = "kubelet"
 	cloudManager       = "aws-cloud-controller-manager"
 	configManager      = "machine-config-daemon"
@@ -32,7 +31,6 @@ const (
 	mapiMachineFinalizer = "machine.machine.openshift.io"
 	capiMachineFinalizer = "machine.cluster.x-k8s.io"
 	capiSetFinalizer     = "cluster.x-k8s.io/machineset"
-	providerFinalizer    = "awsmachine.infrastructure.cluster.x-k8s.io"
 )
 
 const retryDelay = 200 * time.Millisecond
@@ -40,7 +38,8 @@ const retryDelay = 200 * time.Millisecond
 // controllers runs every stand-in on one job at a time. Each looks at the cache alone and writes
 // only what differs; whatever changes, by its own hand or another's, queues the job again.
 type controllers struct {
-	cache
+	// view has the scope of the job.
+	view
 	api     api
 	options Options
 	now     func() time.Time
@@ -53,96 +52,98 @@ type controllers struct {
 	err error
 
 	stages map[job]stage
+	// drainStarts holds when each drain by Machine API began, which no object records.
+	drainStarts map[job]time.Time
+	events      map[object.Ref]recordedEvent
 	// failures holds the last message of each object that fails to sync.
 	failures map[itemKey]string
-	// salt and born make the names of new Machines differ.
+	// salt and born make the names of new objects differ.
 	salt string
 	born map[string]int
 }
 
 type stage struct {
-	name string
-	ends time.Time
+	name  string
+	began time.Time
 }
 
 func newControllers(api api, options Options, now func() time.Time) *controllers {
 	c := &controllers{
-		api: api, options: options, now: now, queue: queue{queued: map[job]bool{}},
-		stages: map[job]stage{}, failures: map[itemKey]string{}, born: map[string]int{},
+		api:         api,
+		options:     options,
+		now:         now,
+		queue:       queue{queued: map[job]bool{}},
+		stages:      map[job]stage{},
+		drainStarts: map[job]time.Time{},
+		events:      map[object.Ref]recordedEvent{},
+		failures:    map[itemKey]string{},
+		born:        map[string]int{},
 	}
-	c.cache = cache{items: map[itemKey]*item{}, linked: map[link]map[string]bool{}, buried: map[string]bool{}, changed: c.wake}
+	c.cache = newCache(c.wake)
 	return c
-}
-
-// wake queues the jobs that depend on an object.
-func (c *controllers) wake(it *item) {
-	add := func(to string, roles ...object.Role) {
-		for _, role := range roles {
-			for _, found := range c.find(role, to) {
-				c.queue.add(job{role.IsSet(), found.Name})
-			}
-		}
-	}
-	switch it.Role {
-	case object.MAPISet, object.CAPISet:
-		c.queue.add(job{true, it.Name})
-		// A Machine without a twin may be waiting for this set.
-		for _, machine := range c.machinesOf(it.Name) {
-			if c.twin(machine) == nil {
-				c.queue.add(job{name: machine.Name})
-			}
-		}
-	case object.MAPIMachine, object.CAPIMachine:
-		c.queue.add(job{name: it.Name})
-		c.queue.add(job{true, it.Owner("MachineSet")})
-	case object.InfraMachine:
-		add(it.Name, object.CAPIMachine)
-	case object.InfraTemplate:
-		add(it.Name, object.CAPISet)
-	case object.Node:
-		if id := it.Node.ProviderID; id != "" {
-			for _, machine := range append(c.find(object.MAPIMachine, id), c.find(object.CAPIMachine, id)...) {
-				c.wake(machine)
-			}
-		}
-	case object.Infrastructure, object.InfraCluster, object.CAPICluster, object.ClusterVersion:
-		c.converter = nil
-		add("", object.MAPISet, object.CAPISet, object.MAPIMachine, object.CAPIMachine)
-	}
 }
 
 // work does the next job, if one is ready.
 func (c *controllers) work() bool {
-	var ok bool
-	if c.job, ok = c.queue.next(c.now()); !ok {
+	next, ok := c.queue.next(c.now())
+	if !ok {
 		return false
 	}
-	switch c.err = nil; {
-	case !c.job.set:
-		c.reconcileMachine(c.twins())
-	case slices.ContainsFunc(c.machinesOf(c.job.name), func(m *item) bool { return c.queue.queued[job{name: m.Name}] }):
-		c.queue.add(c.job) // A set goes after its Machines, so as to count them as they will be.
-	default:
-		c.reconcileSet(c.twins())
-	}
+	c.job = next
+	c.scope = next.scope
+	c.err = nil
+	c.reconcile()
 	if c.err != nil {
 		c.queue.addAt(c.job, c.now().Add(retryDelay))
 	}
 	if refused(c.err) {
-		mapi, capi := c.twins()
-		if it := cmp.Or(mapi, capi); it != nil {
+		if it := cmp.Or(c.copies()); it != nil {
 			c.event(it, "Warning", "ReconcileError", controllerAgent, c.err.Error())
 		}
 	}
 	return true
 }
 
-// twins are the job's two objects. Either may be nil.
-func (c *controllers) twins() (mapi, capi *item) {
-	if c.job.set {
-		return c.get(object.MAPISet, c.job.name), c.get(object.CAPISet, c.job.name)
+// copies are the job's objects, either of which may be nil. A kind that has no mirror is the second.
+func (c *controllers) copies() (mapi, capi *item) {
+	return c.get(counterpartRole[c.job.role], c.job.name), c.get(c.job.role, c.job.name)
+}
+
+func (c *controllers) reconcile() {
+	mapi, it := c.copies()
+	if mapi == nil && it == nil {
+		delete(c.stages, c.job)
+		return
 	}
-	return c.get(object.MAPIMachine, c.job.name), c.get(object.CAPIMachine, c.job.name)
+	switch c.job.role {
+	case object.CAPIMachine:
+		c.reconcileMachine(mapi, it)
+	case object.CAPISet:
+		queued := func(m *item) bool { return c.queue.queued[c.jobFor(m.Role, m.Name)] }
+		if slices.ContainsFunc(c.machinesOf(c.job.name), queued) {
+			c.queue.add(c.job) // A set goes after its Machines, so as to count them as they will be.
+			return
+		}
+		c.reconcileSet(mapi, it)
+	case object.Deployment:
+		if !it.Deleting() && c.observe(it) {
+			c.runDeployment(it)
+		}
+	default:
+		if !c.ignored(it) {
+			plainControllers[it.Role](c, it)
+		}
+	}
+}
+
+// plainControllers are those of the kinds that have neither a mirror nor a Paused condition.
+var plainControllers = map[object.Role]func(*controllers, *item){
+	object.MAPIHealthCheck: (*controllers).runHealthCheck,
+	object.CAPIHealthCheck: (*controllers).runHealthCheck,
+	podRole:                (*controllers).runPod,
+	replicaSetRole:         (*controllers).runReplicaSet,
+	daemonSetRole:          (*controllers).runDaemonSet,
+	budgetRole:             (*controllers).runBudget,
 }
 
 func (c *controllers) reconcileSet(mapi, capi *item) {
@@ -170,7 +171,8 @@ func (c *controllers) reconcileMachine(mapi, capi *item) {
 	if c.observe(mapi) {
 		c.runMAPIMachine(mapi)
 	}
-	if infra := c.infraOf(capi); c.observe(infra) && !infra.deleting() {
+	infra := c.infraOf(capi)
+	if c.observe(infra) && !infra.deleting() {
 		c.runInfraMachine(infra, capi)
 	}
 	capiRuns := c.observe(capi)
@@ -192,19 +194,28 @@ func (c *controllers) observe(it *item) bool {
 		return false
 	}
 	if it.Role.Side() == object.CAPI {
-		paused := condition{Type: object.Paused, Status: "False", Reason: "NotPaused"}
-		if it.paused() {
-			paused = condition{object.Paused, "True", "Paused", it.Kind + " has the " + object.CAPIPaused + " annotation"}
-		}
+		paused := c.capiPaused(it)
 		c.setStatus(capiManager, it, nil, paused)
-	} else if side := it.Migration.Actual; side != "" {
-		paused := condition{object.Paused, "False", "AuthoritativeAPIMachineAPI", "status.authoritativeAPI is " + string(side)}
-		if it.paused() {
-			paused.Status, paused.Reason = "True", "AuthoritativeAPINotMachineAPI"
-		}
+		return paused.Status == "False"
+	}
+	if side := it.Migration.Actual; side != "" {
+		paused := conditionIf(it.paused(), object.Paused, "AuthoritativeAPINotMachineAPI", "AuthoritativeAPIMachineAPI")
+		paused.Message = "status.authoritativeAPI is " + string(side)
 		c.setStatus(mapiMachineManager, it, nil, paused)
 	}
 	return !it.paused()
+}
+
+func (c *controllers) capiPaused(it *item) condition {
+	cluster := c.clusterOf(it)
+	switch {
+	case it.paused():
+		return condition{object.Paused, "True", "Paused", it.Kind + " has the " + object.CAPIPaused + " annotation"}
+	case cluster != nil && field[bool](cluster.doc, "spec", "paused"):
+		return condition{object.Paused, "True", "Paused", "Cluster spec.paused is set to true"}
+	default:
+		return condition{Type: object.Paused, Status: "False", Reason: "NotPaused"}
+	}
 }
 
 func (c *controllers) ignored(it *item) bool {
@@ -215,12 +226,19 @@ func (c *controllers) ignored(it *item) bool {
 	return true
 }
 
+// retryLater brings back a job that waits for something that may change unseen.
+func (c *controllers) retryLater() {
+	c.queue.addAt(c.job, c.now().Add(max(c.options.Step, retryDelay)))
+}
+
 // lasted reports whether the job has been at a stage for one Step. If not, it comes back then.
-func (c *controllers) lasted(name string) bool {
+func (c *controllers) lasted(name string) bool { return c.lastedFor(name, c.options.Step) }
+
+func (c *controllers) lastedFor(name string, duration time.Duration) bool {
 	if c.stages[c.job].name != name {
-		c.stages[c.job] = stage{name, c.now().Add(c.options.Step)}
+		c.stages[c.job] = stage{name, c.now()}
 	}
-	if ends := c.stages[c.job].ends; c.now().Before(ends) {
+	if ends := c.stages[c.job].began.Add(duration); c.now().Before(ends) {
 		c.queue.addAt(c.job, ends)
 		return false
 	}
@@ -241,22 +259,4 @@ func (it *item) paused() bool {
 		return it.HasAnnotation(object.CAPIPaused)
 	}
 	return cmp.Or(it.Migration.Actual, it.Migration.Requested, object.MAPI) != object.MAPI
-}
-
-// machinesOf lists the Machines that a set owns, on both sides.
-func (c *controllers) machinesOf(set string) []*item {
-	return append(c.find(object.MAPIMachine, set), c.find(object.CAPIMachine, set)...)
-}
-
-func (c *controllers) twin(it *item) *item { return c.get(twinRole[it.Role], it.Name) }
-
-// infraOf is the infra machine of a CAPI Machine or the template of a CAPI set. Either may be nil.
-func (c *controllers) infraOf(capi *item) *item {
-	switch {
-	case capi == nil:
-		return nil
-	case capi.Set != nil:
-		return c.get(object.InfraTemplate, capi.Set.Template.InfraRef.Name)
-	}
-	return c.get(object.InfraMachine, capi.Machine.InfraRef.Name)
 }

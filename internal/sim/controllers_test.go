@@ -1,74 +1,94 @@
 package sim
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
-// scenarios each work on their own part of the demo, so that one cluster serves them all.
-var scenarios = []struct {
-	name string
-	run  func(cluster)
-}{
-	{"a MAPI set scales, on the side that its template names", scaleMAPISet},
-	{"a CAPI set scales, and a scale of its mirror is undone", scaleCAPISet},
-	{"a flip moves one object and rewrites its mirror", flipThereAndBack},
-	{"a master keeps its load balancers only with the label", flipMasters},
-	{"a pending flip fires once its cause is gone", firePendingFlip},
-	{"a removed template key lingers on migrated Machines", editCAPITemplate},
-	{"MAPI metadata reaches the mirrors and is never removed", editMAPIMachine},
-	{"a provider edit swaps the mirror's infra objects", editProviderSpec},
-	{"a new template mends a dedicated-host set", mendDedicatedHost},
-	{"deleting a mirror set deletes everything", deleteMirrorSet},
+func TestMain(m *testing.M) { os.Exit(lab.Main(m)) }
+
+// scenarios each work on their own part of the demo, so that one cluster serves them all at once.
+var scenarios = map[string][]func(cluster){
+	"a MAPI set scales, on the side that its template names":      {scaleMAPISet},
+	"a CAPI set scales, and a scale of its mirror is undone":      {scaleCAPISet},
+	"a flip moves one object and rewrites its mirror":             {flipThereAndBack},
+	"a master's label keeps its load balancers, and CAPI drains":  {flipMasters, blockDrainOnCAPI},
+	"a pending flip fires once its cause is gone":                 {firePendingFlip},
+	"a removed template key lingers on migrated Machines":         {editCAPITemplate},
+	"MAPI metadata reaches the mirrors, and a drain finishes":     {editMAPIMachine, drainSearch},
+	"a provider edit swaps the mirror's infra objects":            {editProviderSpec},
+	"a new template fixes a dedicated-host set":                   {fixDedicatedHost},
+	"a budget blocks a drain, and a mirror set takes all with it": {blockDrainOfCache, deleteMirrorSet},
 }
 
-func runScenarios(t *testing.T, c cluster) {
-	for _, scenario := range scenarios {
-		t.Run(scenario.name, func(t *testing.T) { scenario.run(cluster{t, c.remote}) })
+func runScenarios(c cluster) {
+	var running sync.WaitGroup
+	for name, steps := range scenarios {
+		// They mostly wait, so they run together whatever the limit on parallel tests.
+		running.Go(func() {
+			c.Run(name, func(t *testing.T) {
+				for _, step := range steps {
+					step(cluster{T: t, remote: c.remote})
+				}
+			})
+		})
 	}
-	for _, event := range c.all(object.Event, "") {
+	running.Wait()
+	c.checkNoRefusals()
+}
+
+func (c cluster) checkNoRefusals() {
+	for _, event := range c.in(metav1.NamespaceAll).all(object.Event, "") {
 		if event.Event.Reason == "ReconcileError" {
-			t.Errorf("the server refused a controller: %+v", *event.Event)
+			c.Errorf("the server refused a controller: %+v", *event.Event)
 		}
 	}
 }
 
 func TestScenariosInProcess(t *testing.T) {
+	t.Parallel()
 	for _, step := range []time.Duration{0, 5 * time.Millisecond} {
-		t.Run(step.String(), func(t *testing.T) { runScenarios(t, start(t, Demo(time.Now()), Options{Step: step})) })
+		t.Run(step.String(), func(t *testing.T) {
+			t.Parallel()
+			runScenarios(start(t, demo(), Options{Step: step}))
+			finishRollout(start(t, hub(), Options{Step: step}))
+		})
 	}
 }
 
-func TestScenariosOnRealServer(t *testing.T) {
-	l := lab.New(t, lab.Options{})
-	run := func(t *testing.T) {
-		c := connect(t, l.Config)
-		c.must(l.Reset(t.Context()))
-		c.must(l.Load(t.Context(), Demo(time.Now())))
-		control(t, l.ControllerConfig(), Options{})
-		runScenarios(t, c)
-	}
+// load gives the test the package's real server, with the objects on it.
+func load(t *testing.T, objects []*unstructured.Unstructured) (*lab.Lab, cluster) {
+	l := lab.Shared(t)
+	c := connect(t, l.Config)
+	c.must(l.InstallKindsOf(t.Context(), objects))
+	c.must(l.Load(t.Context(), objects))
+	return l, c
+}
+
+func TestOnRealServer(t *testing.T) {
+	t.Parallel()
 	t.Run("at rest on a recording", func(t *testing.T) {
 		const probe = "demo-7xk2p-worker-us-east-2c"
-		c := connect(t, l.Config)
-		c.must(l.Load(t.Context(), fixture.Recording(t, "healthy-mixed").Items))
+		l, c := load(t, fixture.Recording(t, "healthy-mixed").Items)
 		versions := func() map[object.Key]string {
 			found := map[object.Key]string{}
-			for _, role := range watchedRoles {
-				for _, it := range c.all(role, "") {
-					if it.Name != probe {
-						found[it.Key()] = it.ResourceVersion
-					}
+			for _, u := range fixture.Recording(t, "healthy-mixed").Items {
+				if it := c.get(fixture.RoleOf(u), u.GetName()); it.Name != probe {
+					found[it.Key()] = it.ResourceVersion
 				}
 			}
 			return found
@@ -78,12 +98,29 @@ func TestScenariosOnRealServer(t *testing.T) {
 		c.flip(object.MAPISet, probe, object.CAPI) // Jobs run in turn, so every other has had its own by now.
 		equal(t, "resource versions", versions(), before)
 	})
-	t.Run("plain", run)
-	t.Run("with admission policies", func(t *testing.T) {
-		if err := l.InstallPolicies(t.Context(), fixture.Reference(t)); err != nil {
-			t.Fatal(err)
+	t.Run("evictions are answered alike in process", func(t *testing.T) {
+		cases, objects := evictionCases()
+		_, live := load(t, objects)
+		simulated := connect(t, NewServer(objects).Config())
+		for i, test := range cases {
+			namespace := fmt.Sprint("eviction-", i)
+			equal(t, fmt.Sprintf("%+v", test), simulated.in(namespace).evictionAnswer(), live.in(namespace).evictionAnswer())
 		}
-		run(t)
+	})
+	t.Run("hub", func(t *testing.T) {
+		l, c := load(t, hub())
+		control(t, l.ControllerConfig(), Options{})
+		finishRollout(c)
+		c.checkNoRefusals()
+	})
+	// This comes last, since the policies stay. They only ever refuse, so what passes with them passes without.
+	t.Run("demo", func(t *testing.T) {
+		l, c := load(t, demo())
+		t.Run("installing the admission policies", func(t *testing.T) {
+			connect(t, l.Config).must(l.InstallPolicies(t.Context(), fixture.Reference(t)))
+		})
+		control(t, l.ControllerConfig(), Options{})
+		runScenarios(c)
 	})
 }
 
@@ -93,7 +130,8 @@ func scaleMAPISet(c cluster) {
 	added := without(c.awaitSize("ingress-2a", 3), old)[0]
 	c.awaitSide(object.MAPIMachine, added, object.MAPI)
 	node := c.node(added)
-	equal(c.T, "the new Node's label and config", []string{node.Labels["ingress"], node.Annotations[object.CurrentConfig]}, []string{"public", renderedConfig("worker", 2)})
+	equal(c.T, "the new Node's label", node.Labels["ingress"], "public")
+	equal(c.T, "the new Node's config", node.Annotations[object.CurrentConfig], renderedConfig("worker", 2))
 
 	c.must(c.try(object.MAPISet, "ingress-2a", doc{"spec": doc{"replicas": 4, "template": nest(object.CAPI, "spec", "authoritativeAPI")}}))
 	onCAPI := without(c.awaitSize("ingress-2a", 4), append(old, added))[0]
@@ -210,7 +248,8 @@ func editMAPIMachine(c cluster) {
 }
 
 func editProviderSpec(c cluster) {
-	machine, template := c.awaitSize("spot-2c", 2)[0], c.get(object.CAPISet, "spot-2c").Set.Template.InfraRef.Name
+	machine := c.awaitSize("spot-2c", 2)[0]
+	template := c.get(object.CAPISet, "spot-2c").Set.Template.InfraRef.Name
 	uid := c.get(object.InfraMachine, machine).UID
 	c.set(object.MAPISet, "spot-2c", "m7a.large", "spec", "template", "spec", "providerSpec", "value", "instanceType")
 	c.set(object.MAPIMachine, machine, "m7a.large", "spec", "providerSpec", "value", "instanceType")
@@ -223,13 +262,12 @@ func editProviderSpec(c cluster) {
 	equal(c.T, "the Node's type", c.node(machine).Labels[object.NodeInstanceTypeLabel], "m6a.xlarge")
 }
 
-func mendDedicatedHost(c cluster) {
+func fixDedicatedHost(c cluster) {
 	point := func(name string, patch doc) {
 		old := c.get(object.InfraTemplate, "oracle-2a")
-		_, err := c.create(object.InfraTemplate, "admin", merge(old.doc, doc{
+		c.add(object.InfraTemplate, merge(old.doc, doc{
 			"metadata": exactly{"name": name, "namespace": old.Namespace}, "spec": nest(patch, "template", "spec"),
 		}))
-		c.must(err)
 		c.set(object.CAPISet, "oracle-2a", name, "spec", "template", "spec", "infrastructureRef", "name")
 	}
 	point("no-tenancy", doc{"hostAffinity": "default", "tenancy": nil})
@@ -241,7 +279,7 @@ func mendDedicatedHost(c cluster) {
 }
 
 func deleteMirrorSet(c cluster) {
-	c.must(c.resource(object.CAPISet).Delete(c.ctx, "cache-2b", metav1.DeleteOptions{}))
+	c.delete(object.CAPISet, "cache-2b")
 	c.await("the set and its Machines to go", func() bool {
 		return c.get(object.MAPISet, "cache-2b") == nil && c.get(object.CAPISet, "cache-2b") == nil &&
 			len(c.all(object.MAPIMachine, "cache-2b"))+len(c.all(object.CAPIMachine, "cache-2b")) == 0
@@ -253,14 +291,15 @@ func without(names, known []string) []string {
 }
 
 func TestFlipHeldInMigrating(t *testing.T) {
+	t.Parallel()
 	const set, probe = clusterName + "-pool-000", clusterName + "-pool-001"
 	for name, test := range map[string]struct {
 		meanwhile doc
 		want      object.Side
 	}{
 		"finishes when released": {doc{}, object.CAPI},
-		"wedges on a revert":     {doc{"authoritativeAPI": object.MAPI}, object.Migrating},
-		"wedges on a scale":      {doc{"replicas": 2}, object.Migrating},
+		"sticks on a revert":     {doc{"authoritativeAPI": object.MAPI}, object.Migrating},
+		"sticks on a scale":      {doc{"replicas": 2}, object.Migrating},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var released atomic.Bool
@@ -277,13 +316,15 @@ func TestFlipHeldInMigrating(t *testing.T) {
 }
 
 func TestScaleDownFollowsThePolicy(t *testing.T) {
+	t.Parallel()
 	for _, side := range []object.Side{object.MAPI, object.CAPI} {
 		for _, policy := range []string{"Oldest", "Newest"} {
-			c := start(t, Demo(time.Now()), Options{})
+			c := start(t, demo(), Options{})
 			machines := c.all(object.MAPIMachine, "search-2b")
 			slices.SortFunc(machines, func(a, b *item) int { return a.Created.Compare(b.Created) })
 			survivor := map[string]*item{"Newest": machines[0], "Oldest": machines[1]}[policy]
-			if c.flip(object.MAPISet, "search-2b", side); side == object.MAPI {
+			c.flip(object.MAPISet, "search-2b", side)
+			if side == object.MAPI {
 				c.set(object.MAPISet, "search-2b", doc{"replicas": 1, "deletePolicy": policy}, "spec")
 			} else {
 				c.set(object.CAPISet, "search-2b", doc{"replicas": 1, "deletion": doc{"order": policy}}, "spec")
@@ -294,11 +335,14 @@ func TestScaleDownFollowsThePolicy(t *testing.T) {
 }
 
 func TestRejectedConversionFailsTheSync(t *testing.T) {
-	recording := fixture.Recording(t, "host-affinity").Patch(object.InfraTemplate, "host-any-ok", `{"spec":{"template":{"spec":{"hostID":"h-0123456789abcdef0"}}}}`)
+	t.Parallel()
+	const pinned = `{"spec":{"template":{"spec":{"hostID":"h-0123456789abcdef0"}}}}`
+	recording := fixture.Recording(t, "host-affinity").Patch(object.InfraTemplate, "host-any-ok", pinned)
 	start(t, recording.Items, Options{}).awaitFailure(object.MAPISet, "demo-7xk2p-host-any-ok", "FailedToUpdateMAPIMachineSet")
 }
 
 func TestNewNodeBootsOldConfigUntilOneIsUpdated(t *testing.T) {
+	t.Parallel()
 	const set = "demo-7xk2p-worker-us-east-2b"
 	recording := fixture.Recording(t, "config-rollout").Patch(object.ConfigPool, "worker", `{"status":{"updatedMachineCount":0}}`)
 	c := start(t, recording.Items, Options{})

@@ -11,7 +11,8 @@ import (
 
 // Demo is an AWS cluster part-way through its migration. Only its times depend on now.
 //
-//	worker-2a, ingress-2a, cache-2b   healthy, on Machine API
+//	worker-2a, ingress-2a             healthy, on Machine API
+//	cache-2b                          the same, but a budget would block the drain of its first Machine
 //	spare-2c                          healthy and empty
 //	worker-2b                         healthy, on Cluster API
 //	worker-2c                         healthy, on Cluster API but for one Machine
@@ -20,15 +21,18 @@ import (
 //	batch-2a                          one AWSMachine keeps a label that the template has lost
 //	oracle-2a                         asks for a dedicated host and names none, so it fails to sync
 //	ci-2c                             its selector misses its template, and two Machines have no owner
-//	spot-2c                           autoscaled; its newest Node joined a rollout with the old config
+//	spot-2c                           autoscaled and health-checked; its newest Node joined a rollout with the old config
 //	infra-2c                          tainted, so its requested flip cannot start
 //	master-0                          lost its load balancers in a flip and back
 func Demo(now time.Time) []*unstructured.Unstructured {
-	h := newHistory(now, "")
+	h := newHistory(now)
+	h.install("")
 	h.growDemo()
 	h.migrateDemo()
 	h.breakDemo()
 	h.rollOutConfig()
+	h.addOperators()
+	h.addWorkloads()
 	return h.objects()
 }
 
@@ -45,8 +49,8 @@ func (h *history) addSet(d doc) {
 // addCAPISet creates in Cluster API what a MAPI set converts to, with a patch to its infra machines' spec.
 func (h *history) addCAPISet(d, infraPatch doc) {
 	name := field[string](d, "metadata", "name")
-	source, _ := object.DecodeAs(encode(d), resources[object.MAPISet].Kind, resources[object.MAPISet].apiVersion()) // Just encoded.
-	docs, _ := h.convert(&item{source, d}, nil)
+	source, _ := newItem(merge(d, resources[object.MAPISet].typeMeta())) // The script's sets can be read and converted.
+	docs, _ := h.convert(source, nil)
 	meta := doc{"metadata": doc{"name": name, "ownerReferences": ownedBy(h.only(object.CAPICluster))}}
 	h.create("kubectl-create", object.InfraTemplate, merge(merge(docs[1], meta), nest(infraPatch, "spec", "template", "spec")))
 	h.create("kubectl-create", object.CAPISet, merge(merge(docs[0], meta), nest(name, "spec", "template", "spec", "infrastructureRef", "name")))
@@ -117,7 +121,7 @@ func (h *history) breakDemo() {
 	h.edit(object.MAPISet, "ci-2c", nest("prod-east", "spec", "selector", "matchLabels", object.MAPIClusterLabel))
 	for range 2 {
 		ci := h.get(object.MAPISet, "ci-2c")
-		h.create(mapiSetManager, object.MAPIMachine, merge(field[doc](ci.doc, "spec", "template"), nest(h.newName(ci), "metadata", "name")))
+		h.create(mapiSetManager, object.MAPIMachine, merge(field[doc](ci.doc, "spec", "template"), nest(h.newName(ci, object.MAPIMachine), "metadata", "name")))
 	}
 
 	h.ago(5 * time.Hour)
@@ -138,7 +142,9 @@ func (h *history) breakDemo() {
 // the autoscaler added at the start still has the config it booted with.
 func (h *history) rollOutConfig() {
 	workers := slices.DeleteFunc(h.find(object.Node, ""), func(node *item) bool { return !node.HasLabel(object.NodeRolePrefix + "worker") })
-	pool, old, target := h.get(object.ConfigPool, "worker"), renderedConfig("worker", 1), renderedConfig("worker", 2)
+	pool := h.get(object.ConfigPool, "worker")
+	old := renderedConfig("worker", 1)
+	target := renderedConfig("worker", 2)
 	h.ago(55 * time.Minute)
 	h.patch(poolManager, pool, nest(target, "spec", "configuration", "name"))
 	h.setStatus(poolManager, pool, nil, conditionIf(false, "Updated", "", ""), condition{"Updating", "True", "", "Nodes are updating to " + target})

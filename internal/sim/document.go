@@ -3,9 +3,13 @@ package sim
 import (
 	"maps"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -37,7 +41,8 @@ func nest(value any, path ...string) doc {
 	return doc{path[0]: value}
 }
 
-// merge applies a JSON merge patch, in which string maps may stand for docs.
+// merge builds a doc from a base and a patch, by the rules of a JSON merge patch. String maps may
+// stand for docs. Unlike a library's it shares what it leaves alone, and never goes through text.
 func merge(base, patch doc) doc {
 	out := make(doc, len(base)+len(patch))
 	maps.Copy(out, base)
@@ -52,7 +57,8 @@ func merge(base, patch doc) doc {
 				out[name] = merge(field[doc](base, name), docOf(value))
 			}
 		case exactly:
-			if out[name] = merge(nil, value); len(value) == 0 {
+			out[name] = merge(nil, value)
+			if len(value) == 0 {
 				delete(out, name)
 			}
 		default:
@@ -113,3 +119,61 @@ func decode(data []byte) doc {
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// parseStamp gives the zero time for anything but a stamp.
+func parseStamp(text string) time.Time {
+	t, _ := time.Parse(time.RFC3339, text)
+	return t
+}
+
+// parseInt gives zero for anything but a number.
+func parseInt(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
+
+// listOrNil is the value that sets a list in a patch, or removes it if it is empty.
+func listOrNil[T any](values []T) any {
+	if len(values) == 0 {
+		return nil
+	}
+	return listOf(values...)
+}
+
+func docsAt(d doc, path ...string) []doc {
+	var docs []doc
+	for _, entry := range field[[]any](d, path...) {
+		if entry, isMap := entry.(doc); isMap {
+			docs = append(docs, entry)
+		}
+	}
+	return docs
+}
+
+func stringsAt(d doc, path ...string) map[string]string {
+	entries := map[string]string{}
+	for key, value := range field[doc](d, path...) {
+		entries[key], _ = value.(string)
+	}
+	return entries
+}
+
+func labelsOf(d doc) labels.Set { return stringsAt(d, "metadata", "labels") }
+
+// parseSelector reads a label selector. One that is nil or empty matches all.
+func parseSelector(d doc) (labels.Selector, error) {
+	var selector metav1.LabelSelector
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(d, &selector); err != nil {
+		return nil, err
+	}
+	return metav1.LabelSelectorAsSelector(&selector)
+}
+
+// selectorAt is like parseSelector, but an invalid selector matches nothing.
+func selectorAt(d doc, path ...string) labels.Selector {
+	selector, err := parseSelector(field[doc](d, path...))
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}

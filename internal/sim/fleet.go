@@ -14,11 +14,12 @@ import (
 )
 
 // Fleet is a healthy cluster of any size: three masters and sets of perSet Machines each, named
-// <cluster>-pool-000 onwards, all mirrored and with Machine API in charge.
+// <cluster>-pool-000 onwards, all mirrored and with Machine API authoritative.
 //
 // Its objects share the lists that are alike, so replace a list rather than edit it in place.
 func Fleet(now time.Time, sets, perSet int) []*unstructured.Unstructured {
-	h := newHistory(now, clusterName+"-")
+	h := newHistory(now)
+	h.install(clusterName + "-")
 	h.countNodes("master", 3, 3, 0)
 	h.countNodes("worker", sets*perSet, sets*perSet, 0)
 	objects := h.objects()
@@ -28,8 +29,10 @@ func Fleet(now time.Time, sets, perSet int) []*unstructured.Unstructured {
 	for zone, letter := range []string{"a", "b", "c"} {
 		model := "model-" + letter
 		h.addSet(mapiSet(model, region+letter, "m6i.xlarge", 1))
-		mapi, capi, machine := h.get(object.MAPISet, model), h.get(object.CAPISet, model), h.find(object.MAPIMachine, model)[0]
-		machineStencil := newStencil(machine, h.twin(machine), h.infraOf(h.twin(machine)), h.nodeOf(machine))
+		mapi := h.get(object.MAPISet, model)
+		capi := h.get(object.CAPISet, model)
+		machine := h.find(object.MAPIMachine, model)[0]
+		machineStencil := newStencil(machine, h.counterpart(machine), h.infraOf(h.counterpart(machine)), h.nodeOf(machine))
 		setStencil := newStencil(resized(mapi, perSet), resized(capi, perSet), h.infraOf(capi))
 		ip := addressOf(machine, "InternalIP")
 		for s := zone; s < sets; s += 3 {
@@ -38,7 +41,8 @@ func Fleet(now time.Time, sets, perSet int) []*unstructured.Unstructured {
 			objects = setStencil.print(objects, inSet)
 			for m := range perSet {
 				n := s*perSet + m
-				name, address := fmt.Sprintf("%s-m%04d", set, m), fmt.Sprintf("10.%d.%d.%d", 100+n/62500, n/250%250, 4+n%250)
+				name := fmt.Sprintf("%s-m%04d", set, m)
+				address := fmt.Sprintf("10.%d.%d.%d", 100+n/62500, n/250%250, 4+n%250)
 				renames := []string{machine.Name, name, instanceID(machine.Name), instanceID(name), ip, address, hostOf(ip), hostOf(address)}
 				objects = machineStencil.print(objects, slices.Concat(renames, machineStencil.freshUIDs(name), inSet))
 			}
@@ -104,7 +108,8 @@ func shapeOf(value any, sample *strings.Replacer) (made shape, varies bool) {
 		parts := make([]shape, len(names))
 		for i, name := range names {
 			part, partVaries := shapeOf(value[name], sample)
-			parts[i], varies = part, varies || partVaries
+			parts[i] = part
+			varies = varies || partVaries
 		}
 		return func(r *strings.Replacer) any {
 			d := make(doc, len(names))
@@ -117,7 +122,8 @@ func shapeOf(value any, sample *strings.Replacer) (made shape, varies bool) {
 		parts := make([]shape, len(value))
 		for i, entry := range value {
 			part, partVaries := shapeOf(entry, sample)
-			parts[i], varies = part, varies || partVaries
+			parts[i] = part
+			varies = varies || partVaries
 		}
 		if varies {
 			return func(r *strings.Replacer) any {

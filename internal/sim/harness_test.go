@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -21,12 +23,53 @@ import (
 type cluster struct {
 	*testing.T
 	remote
+	// namespace is nil for each kind's own.
+	namespace *string
+}
+
+// The made clusters are shared by the tests, which leave them as they are.
+var (
+	demo = sync.OnceValue(func() []*unstructured.Unstructured { return Demo(time.Now()) })
+	hub  = sync.OnceValue(func() []*unstructured.Unstructured { return Hub(time.Now()) })
+)
+
+func (c cluster) in(namespace string) cluster {
+	c.namespace = &namespace
+	return c
+}
+
+func (c cluster) resource(role object.Role) dynamic.ResourceInterface {
+	if c.namespace == nil {
+		c = c.in(resources[role].home)
+	}
+	return c.client.Resource(resources[role].gvr()).Namespace(*c.namespace)
+}
+
+func (c cluster) add(role object.Role, d doc) {
+	c.Helper()
+	_, err := c.resource(role).Create(c.ctx, &unstructured.Unstructured{Object: merge(d, resources[role].typeMeta())}, metav1.CreateOptions{})
+	c.must(err)
+}
+
+func (c cluster) delete(role object.Role, name string) {
+	c.Helper()
+	c.must(c.resource(role).Delete(c.ctx, name, metav1.DeleteOptions{}))
+}
+
+func (c cluster) awaitGone(role object.Role, name string) {
+	c.Helper()
+	c.await(name+" to go", func() bool { return c.get(role, name) == nil })
 }
 
 func connect(t *testing.T, config *rest.Config) cluster {
 	config = rest.CopyConfig(config)
 	config.WarningHandler = rest.NoWarnings{}
-	return cluster{t, remote{t.Context(), dynamic.NewForConfigOrDie(config)}}
+	c := cluster{T: t}
+	httpClient, err := rest.HTTPClientFor(config)
+	c.must(err)
+	c.remote, err = newRemote(t.Context(), config, httpClient)
+	c.must(err)
+	return c
 }
 
 // start serves the objects in process, with controllers.
@@ -57,9 +100,9 @@ func (c cluster) must(err error) {
 }
 
 func (c cluster) item(d doc) *item {
-	o, err := object.Decode(encode(d))
+	it, err := newItem(d)
 	c.must(err)
-	return &item{o, d}
+	return it
 }
 
 // get returns nil for an object that does not exist.
@@ -108,10 +151,13 @@ func (c cluster) request(role object.Role, name string, to object.Side) {
 
 func (c cluster) await(what string, holds func() bool) {
 	c.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(2 * time.Minute)
+	pauses := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 7}
+	for !holds() {
+		time.Sleep(pauses.Step())
 		if time.Now().After(deadline) {
 			var events []string
-			for _, it := range c.all(object.Event, "") {
+			for _, it := range c.in(metav1.NamespaceAll).all(object.Event, "") {
 				events = append(events, fmt.Sprintln(it.Event.Regarding, it.Event.Message))
 			}
 			c.Fatalf("still waiting for %s. Events: %v", what, events)
@@ -123,16 +169,16 @@ func (c cluster) await(what string, holds func() bool) {
 func (c cluster) awaitSide(role object.Role, name string, side object.Side) {
 	c.Helper()
 	c.await(name+" to be on "+string(side), func() bool {
-		mapi, capi := c.get(role, name), c.get(twinRole[role], name)
+		mapi := c.get(role, name)
+		capi := c.get(counterpartRole[role], name)
 		if mapi == nil || capi == nil {
 			return false
 		}
-		inCharge, mirror := mapi, capi
-		if side == object.CAPI {
-			inCharge, mirror = capi, mapi
-		}
-		return mapi.Migration == object.Migration{Requested: side, Actual: side, SynchronizedGeneration: inCharge.Generation} &&
-			mapi.Condition(object.Synchronized).True() && mirror.Condition(object.Paused).True() && inCharge.Condition(object.Paused).False()
+		copies := map[object.Side]*item{object.MAPI: mapi, object.CAPI: capi}
+		authoritative := copies[side]
+		mirror := copies[side.Other()]
+		return mapi.Migration == object.Migration{Requested: side, Actual: side, SynchronizedGeneration: authoritative.Generation} &&
+			mapi.Condition(object.Synchronized).True() && mirror.Condition(object.Paused).True() && authoritative.Condition(object.Paused).False()
 	})
 }
 
@@ -156,7 +202,8 @@ func (c cluster) awaitSize(set string, replicas int) (names []string) {
 				return false
 			}
 		}
-		mapi, capi := c.all(object.MAPIMachine, set), c.all(object.CAPIMachine, set)
+		mapi := c.all(object.MAPIMachine, set)
+		capi := c.all(object.CAPIMachine, set)
 		names = nil
 		for _, it := range mapi {
 			names = append(names, it.Name)

@@ -29,12 +29,11 @@ type history struct {
 	clock, present time.Time
 }
 
-// newHistory starts with a cluster that was installed 41 days ago. Its masters' names get the prefix.
-func newHistory(present time.Time, prefix string) *history {
+// newHistory starts with an empty server, 41 days ago.
+func newHistory(present time.Time) *history {
 	h := &history{server: NewServer(nil), present: present, clock: present.Add(-41 * day)}
 	h.server.now = func() time.Time { return h.clock }
 	h.controllers = newControllers(direct{h.server}, Options{Step: 40 * time.Second}, h.server.now)
-	h.install(prefix)
 	return h
 }
 
@@ -44,20 +43,34 @@ func (h *history) ago(d time.Duration) {
 	h.clock = h.present.Add(-d)
 }
 
-// settle runs the controllers until they rest. They and the script are fixed, so an error is a bug.
+// settle runs the controllers until they rest or the present is reached. They and the script are
+// fixed, so an error is a bug.
 func (h *history) settle() {
+	defer h.enter(h.scope)
 	for h.err == nil {
 		if h.work() {
 			continue
 		}
 		due, waiting := h.queue.nextAlarm()
-		if !waiting {
+		if !waiting || due.After(h.present) {
 			return
 		}
 		h.clock = due
 	}
 	panic(fmt.Errorf("playing the cluster's history: %w", h.err))
 }
+
+// enter makes the script read and write in a scope.
+func (h *history) enter(scope string) { h.scope = scope }
+
+// add creates an object and gives it a status.
+func (h *history) add(role object.Role, d, status doc, conditions ...condition) *item {
+	it := h.create(installer, role, d)
+	h.setStatus(installer, it, status, conditions...)
+	return it
+}
+
+func named(name string, spec doc) doc { return doc{"metadata": doc{"name": name}, "spec": spec} }
 
 func (h *history) edit(role object.Role, name string, patch doc) {
 	h.patch(administrator, h.get(role, name), patch)
@@ -86,9 +99,9 @@ func (h *history) objects() []*unstructured.Unstructured {
 // direct is the API of a server that nobody else uses, without HTTP in between.
 type direct struct{ server *Server }
 
-func (d direct) write(key itemKey, manager string) *write {
-	r := resources[key.role]
-	return &write{table: d.server.tables[r.groupResource()], rowKey: rowKey{r.home, key.name}, manager: manager, trusted: true}
+func (d direct) write(ref object.Ref, manager, subresource string) *write {
+	table := d.server.table(resourceOf(ref))
+	return &write{table: table, rowKey: rowKey{ref.Namespace, ref.Name}, manager: manager, subresource: subresource, trusted: true}
 }
 
 func written(r *row, err error) (doc, error) {
@@ -98,19 +111,33 @@ func written(r *row, err error) (doc, error) {
 	return r.doc(), nil
 }
 
-func (d direct) create(role object.Role, manager string, content doc) (doc, error) {
-	return written(d.server.create(d.write(itemKey{role: role}, manager), content))
+func (d direct) create(manager string, content doc) (doc, error) {
+	return written(d.server.create(d.write(refOf(content), manager, ""), content))
 }
 
-func (d direct) patch(key itemKey, manager string, patchType types.PatchType, patch doc, subresource string) (doc, error) {
-	w := d.write(key, manager)
-	w.subresource = subresource
-	return written(d.server.patch(w, patchType, patch))
+func (d direct) patch(ref object.Ref, manager string, patchType types.PatchType, patch doc, subresource string) (doc, error) {
+	w := d.write(ref, manager, subresource)
+	if patchType == types.ApplyYAMLPatchType {
+		w.applied = patch
+	}
+	return written(d.server.update(w, func(current *row) (doc, error) { return merge(current.doc(), patch), nil }))
 }
 
-func (d direct) remove(key itemKey) (doc, error) {
-	w := d.write(key, "")
-	if _, err := d.server.remove(w); err != nil {
+func (d direct) remove(ref object.Ref, gracePeriodSeconds *int64) (doc, error) {
+	options := doc{}
+	if gracePeriodSeconds != nil {
+		options["gracePeriodSeconds"] = *gracePeriodSeconds
+	}
+	w := d.write(ref, "", "")
+	if _, err := d.server.remove(w, options); err != nil {
+		return nil, err
+	}
+	return written(w.get(w.rowKey))
+}
+
+func (d direct) post(ref object.Ref, subresource string, body doc) (doc, error) {
+	w := d.write(ref, workloadManager, subresource)
+	if err := d.server.post(w, body); err != nil {
 		return nil, err
 	}
 	return written(w.get(w.rowKey))

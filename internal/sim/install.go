@@ -14,11 +14,11 @@ const (
 	poolManager = "machine-config-operator"
 )
 
-// install writes what the installer and the operators leave: the config, the pools and three masters.
+// install writes what the installer and the operators leave: the config, the pools and three masters,
+// whose names get the prefix.
 func (h *history) install(prefix string) {
 	add := func(role object.Role, name string, spec, status doc, conditions ...condition) {
-		it := h.create(installer, role, doc{"metadata": doc{"name": name}, "spec": spec})
-		h.setStatus(installer, it, status, conditions...)
+		h.add(role, named(name, spec), status, conditions...)
 	}
 	add(object.Infrastructure, "cluster", doc{"platformSpec": doc{"type": "AWS", "aws": doc{}}}, doc{
 		"infrastructureName": clusterName, "platform": "AWS", "platformStatus": doc{"type": "AWS", "aws": doc{"region": region}},
@@ -55,7 +55,7 @@ func (h *history) install(prefix string) {
 		h.create(installer, object.MAPIMachine, merge(mapiMachine("master", region+zone, "m6i.2xlarge"), doc{
 			"metadata": doc{"name": prefix + "master-" + strconv.Itoa(i)},
 			"spec": doc{
-				"lifecycleHooks": doc{"preDrain": listOf(doc{"name": "EtcdQuorumOperator", "owner": "clusteroperator/etcd"})},
+				"lifecycleHooks": doc{"preDrain": listOf(doc{"name": etcdHook, "owner": "clusteroperator/etcd"})},
 				"providerSpec": nest(listOf(
 					doc{"name": clusterName + "-int", "type": "network"}, doc{"name": clusterName + "-ext", "type": "network"},
 				), "value", "loadBalancers"),

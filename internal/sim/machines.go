@@ -2,10 +2,7 @@ package sim
 
 import (
 	"cmp"
-	"maps"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/machinetui/machinetui/internal/object"
 )
@@ -13,141 +10,172 @@ import (
 // runMAPIMachine is Machine API's Machine controller with its AWS provider.
 func (c *controllers) runMAPIMachine(m *item) {
 	c.hold(mapiMachineManager, m, mapiMachineFinalizer)
-	provider := field[doc](m.doc, "spec", "providerSpec", "value")
-	zone, instanceType := field[string](provider, "placement", "availabilityZone"), field[string](provider, "instanceType")
+	providerSpec := field[doc](m.doc, "spec", "providerSpec", "value")
+	zone := field[string](providerSpec, "placement", "availabilityZone")
+	instanceType := field[string](providerSpec, "instanceType")
 	switch m.Machine.Phase {
 	case "":
-		c.setStatus(mapiMachineManager, m, doc{"phase": "Provisioning"}, hookCondition(m, "Drainable", "preDrain"), hookCondition(m, "Terminable", "preTerminate"))
+		c.setStatus(mapiMachineManager, m, doc{"phase": "Provisioning"},
+			hookCondition(m, "Drainable", object.PreDrain), hookCondition(m, "Terminable", object.PreTerminate))
 	case "Provisioning":
-		if !c.lasted("launching") {
-			return
+		running, failed := c.launch(m, instanceType, zone)
+		if failed != nil {
+			c.reportMAPILaunchFailure(m, failed)
 		}
-		providerID := cmp.Or(m.Machine.ProviderID, newProviderID(m, zone))
-		c.patch(mapiMachineManager, m, doc{"spec": doc{"providerID": providerID}, "metadata": doc{
-			"labels":      doc{object.MAPIInstanceTypeLabel: instanceType, object.MAPIRegionLabel: regionOf(zone), object.MAPIZoneLabel: zone},
-			"annotations": doc{object.MAPIInstanceState: "running"},
-		}})
-		c.setStatus(mapiMachineManager, m, doc{
-			"phase": "Provisioned", "addresses": c.newAddresses(m, zone),
-			"providerStatus": doc{"instanceId": path.Base(providerID), "instanceState": "running"},
-		}, condition{Type: "InstanceExists", Status: "True"})
+		if running {
+			c.reportMAPIInstance(m, instanceType, zone)
+		}
 	case "Provisioned":
 		if m.Machine.NodeName != "" {
 			c.setStatus(mapiMachineManager, m, doc{"phase": "Running"})
-		} else {
-			c.boot(m, zone, instanceType, field[string](provider, "userDataSecret", "name"))
+		} else if c.booted(m) {
+			c.registerNode(m, zone, instanceType, field[string](providerSpec, "userDataSecret", "name"))
 		}
 	}
 }
 
-func hookCondition(m *item, conditionType, stage string) condition {
-	for _, hook := range m.Machine.Hooks {
-		if hook.Stage == stage {
-			return condition{conditionType, "False", "HookPresent", "Blocked by " + hook.Name + " of " + hook.Owner}
-		}
-	}
-	return condition{Type: conditionType, Status: "True"}
+func (c *controllers) reportMAPIInstance(m *item, instanceType, zone string) {
+	providerID := cmp.Or(m.Machine.ProviderID, newProviderID(m, zone))
+	c.patch(mapiMachineManager, m, doc{"spec": doc{"providerID": providerID}, "metadata": doc{
+		"labels":      doc{object.MAPIInstanceTypeLabel: instanceType, object.MAPIRegionLabel: regionOf(zone), object.MAPIZoneLabel: zone},
+		"annotations": doc{object.MAPIInstanceState: "running"},
+	}})
+	c.setStatus(mapiMachineManager, m, doc{
+		"phase":          "Provisioned",
+		"addresses":      c.newAddresses(m, zone),
+		"providerStatus": doc{"instanceId": path.Base(providerID), "instanceState": "running", "conditions": nil},
+	}, condition{Type: "InstanceExists", Status: "True"})
 }
 
-// runInfraMachine is Cluster API's AWS provider.
+// runInfraMachine is a Cluster API infrastructure provider.
 func (c *controllers) runInfraMachine(infra, machine *item) {
+	provider := providerOf(infra)
 	if infra.Infra.ProviderID == "" {
-		if machine.Machine.Phase != "Provisioning" || !c.lasted("launching") {
+		if machine.Machine.Phase != "Provisioning" {
 			return
 		}
-		providerID := newProviderID(machine, machine.Machine.FailureDomain)
-		c.patch(providerManager, infra, doc{"spec": doc{"providerID": providerID, "instanceID": path.Base(providerID)}})
+		running, failed := c.launch(machine, field[string](infra.doc, "spec", provider.sizeField), machine.Machine.FailureDomain)
+		if failed != nil {
+			c.reportInfraLaunchFailure(infra, failed)
+		}
+		if !running {
+			return
+		}
+		c.patch(provider.manager, infra, doc{"spec": provider.launched(machine)})
 	}
-	tags := string(encode(field[doc](infra.doc, "spec", "additionalTags")))
-	c.patch(providerManager, infra, merge(holding(infra, providerFinalizer),
-		nest(tags, "metadata", "annotations", "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags")))
+	patch := holding(infra, provider.finalizer)
+	if provider == &aws {
+		tags := string(encode(field[doc](infra.doc, "spec", "additionalTags")))
+		patch = merge(patch, nest(tags, "metadata", "annotations", "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags"))
+	}
+	c.patch(provider.manager, infra, patch)
 	if at(infra.doc, "status", "addresses") == nil {
-		c.reportInstance(providerManager, infra, c.newAddresses(machine, machine.Machine.FailureDomain), "running")
+		c.reportInstance(provider.manager, infra, c.newAddresses(machine, machine.Machine.FailureDomain), provider.runningState)
 	}
 }
 
 func (c *controllers) reportInstance(manager string, infra *item, addresses any, state string) {
-	c.setStatus(manager, infra, doc{"ready": true, "instanceState": state, "addresses": addresses},
+	if infra == nil {
+		return
+	}
+	c.setStatus(manager, infra, doc{"ready": true, providerOf(infra).stateField: state, "addresses": addresses},
 		condition{Type: "Ready", Status: "True"}, condition{Type: "InstanceReady", Status: "True"})
+}
+
+// machineState is what a CAPI Machine's status tells.
+type machineState struct {
+	phase, node string
+	addresses   any
+	ready       bool
 }
 
 // runCAPIMachine is Cluster API's Machine controller.
 func (c *controllers) runCAPIMachine(m *item) {
 	c.hold(capiManager, m, capiMachineFinalizer)
-	infra, node := c.infraOf(m), c.nodeOf(m)
+	infra := c.infraOf(m)
+	node := c.nodeOf(m)
 	switch {
 	case m.Machine.Phase == "Failed":
 	case infra == nil:
-		c.reportCAPIMachine(capiManager, m, cmp.Or(m.Machine.Phase, "Pending"), m.Machine.NodeName, at(m.doc, "status", "addresses"), c.ready(m))
+		phase := cmp.Or(m.Machine.Phase, "Pending")
+		c.reportCAPIMachine(capiManager, m, machineState{phase, m.Machine.NodeName, at(m.doc, "status", "addresses"), c.ready(m)})
 	case !infra.Infra.Ready && !m.Machine.Provisioned:
-		c.reportCAPIMachine(capiManager, m, "Provisioning", "", nil, false)
+		c.reportCAPIMachine(capiManager, m, machineState{phase: "Provisioning"})
 	case node == nil && m.Machine.NodeName == "":
-		c.patch(capiManager, m, nest(infra.Infra.ProviderID, "spec", "providerID"))
-		c.reportCAPIMachine(capiManager, m, "Provisioned", "", at(infra.doc, "status", "addresses"), false)
-		c.boot(m, m.Machine.FailureDomain, field[string](infra.doc, "spec", "instanceType"), m.Machine.UserData)
+		c.awaitNode(m, infra)
+	case c.nodesElsewhere(m):
+		// Its status is all that is known of the Node, and so stands as it is.
 	default:
-		name, ready := m.Machine.NodeName, node != nil && node.Condition("Ready").True()
+		state := machineState{phase: "Running", node: m.Machine.NodeName, addresses: at(infra.doc, "status", "addresses")}
 		if node != nil {
-			name = node.Name
+			state.node = node.Name
+			state.ready = node.Condition("Ready").True()
 		}
-		c.reportCAPIMachine(capiManager, m, "Running", name, at(infra.doc, "status", "addresses"), ready)
+		c.reportCAPIMachine(capiManager, m, state)
+		if !state.ready || m.Condition("NodeHealthy").Type != "" {
+			c.setStatus(capiManager, m, nil, nodeHealthy(state.ready))
+		}
 	}
+}
+
+func nodeHealthy(healthy bool) condition {
+	return conditionIf(healthy, "NodeHealthy", "NodeHealthy", "NodeNotHealthy")
+}
+
+func (c *controllers) awaitNode(m, infra *item) {
+	addresses := at(infra.doc, "status", "addresses")
+	c.patch(capiManager, m, nest(infra.Infra.ProviderID, "spec", "providerID"))
+	c.reportCAPIMachine(capiManager, m, machineState{phase: "Provisioned", addresses: addresses})
+	if !c.booted(m) {
+		return
+	}
+	if !c.nodesElsewhere(m) {
+		c.registerNode(m, m.Machine.FailureDomain, field[string](infra.doc, "spec", providerOf(infra).sizeField), m.Machine.UserData)
+		return
+	}
+	c.reportCAPIMachine(capiManager, m, machineState{"Running", addressOf(m, "InternalDNS"), addresses, true})
+	c.setStatus(capiManager, m, doc{"nodeInfo": nodeInfo(m)}, nodeHealthy(true))
 }
 
 func provisioned(phase string) bool { return phase == "Provisioned" || phase == "Running" }
 
-func (c *controllers) reportCAPIMachine(manager string, m *item, phase, node string, addresses any, ready bool) {
-	if phase == "" {
+func (c *controllers) reportCAPIMachine(manager string, m *item, state machineState) {
+	if state.phase == "" {
 		return
 	}
-	status := doc{"phase": phase, "addresses": addresses, "observedGeneration": m.Generation}
-	if provisioned(phase) {
+	status := doc{"phase": state.phase, "addresses": state.addresses, "observedGeneration": m.Generation}
+	if provisioned(state.phase) {
 		status["initialization"] = doc{"infrastructureProvisioned": true}
 	}
-	if node != "" {
-		status["nodeRef"] = doc{"name": node}
+	if state.node != "" {
+		status["nodeRef"] = doc{"name": state.node}
 	}
 	c.setStatus(manager, m, status,
-		conditionIf(ready, "Available", "Available", "NotAvailable"),
-		conditionIf(ready, "Ready", "Ready", "NotReady"),
-		conditionIf(provisioned(phase), "InfrastructureReady", "Ready", "NotReady"),
-		conditionIf(ready, "NodeReady", "NodeReady", "NodeNotReady"))
+		conditionIf(state.ready, "Available", "Available", "NotAvailable"),
+		conditionIf(state.ready, "Ready", "Ready", "NotReady"),
+		conditionIf(provisioned(state.phase), "InfrastructureReady", "Ready", "NotReady"),
+		conditionIf(state.ready, "NodeReady", "NodeReady", "NodeNotReady"))
 }
 
-// retireMachine carries out the deletion of either twin, which takes the other with it.
-func (c *controllers) retireMachine(mapi, capi *item) {
-	c.remove(mapi)
-	c.remove(capi)
-	inCharge := cmp.Or(capi, mapi)
-	if mapi != nil && !mapi.paused() {
-		inCharge = mapi
+// bootstrapOf is the bootstrap config of a CAPI Machine. Either may be nil.
+func (c *controllers) bootstrapOf(capi *item) *item {
+	if capi == nil {
+		return nil
 	}
-	if c.get(inCharge.Role, inCharge.Name) != nil {
-		if c.ignored(inCharge) {
-			return
-		}
-		c.setStatus(syncManager, inCharge, doc{"phase": "Deleting"})
-	}
-	if hooked(inCharge) {
+	return c.get(object.Bootstrap, capi.Machine.BootstrapRef.Name)
+}
+
+// ensureBootstrap makes the KubeadmConfig that a Machine refers to, with its data ready at once.
+func (c *controllers) ensureBootstrap(machine *item) {
+	ref := machine.Machine.BootstrapRef
+	if ref.Kind != resources[object.Bootstrap].Name {
 		return
 	}
-	// Cluster API does not drain in a cluster in which it knows no control plane Machine.
-	node := c.nodeOf(inCharge)
-	if inCharge == mapi || slices.ContainsFunc(c.find(object.CAPIMachine, ""), func(m *item) bool { return m.HasLabel(object.CAPIControlPlaneLabel) }) {
-		if !inCharge.HasAnnotation(object.MAPISkipDrain) && !inCharge.HasAnnotation(object.CAPISkipDrain) {
-			c.patch(mapiMachineManager, node, nest(true, "spec", "unschedulable"))
-		}
+	config := c.bootstrapOf(machine)
+	if config == nil {
+		meta := doc{"name": ref.Name, "ownerReferences": ownedBy(machine), "labels": doc{object.CAPIClusterLabel: machine.ClusterName()}}
+		config = c.create(capiInfraManager, object.Bootstrap, doc{"metadata": meta, "spec": doc{"format": "cloud-config"}})
 	}
-	if c.lasted("terminating") {
-		// Where Cluster API leaves the Node, the cloud controller removes it with its instance.
-		for _, it := range []*item{node, c.infraOf(capi), capi, mapi} {
-			c.destroy(it)
-		}
-	}
-}
-
-func hooked(m *item) bool {
-	return len(m.Machine.Hooks) > 0 || m.Role == object.CAPIMachine && slices.ContainsFunc(slices.Collect(maps.Keys(m.Annotations)), func(key string) bool {
-		return strings.HasPrefix(key, object.PreDrainHookPrefix) || strings.HasPrefix(key, object.PreTerminateHookPrefix)
-	})
+	c.setStatus(capiManager, config, doc{"dataSecretName": ref.Name, "initialization": doc{"dataSecretCreated": true}},
+		condition{Type: "Ready", Status: "True", Reason: "Ready"})
 }

@@ -12,7 +12,8 @@ func (c *controllers) adopt(mapi *item) {
 // migrate takes a requested flip one stage further.
 //
 // Like the real controller it takes the old side to be the one not requested, and checks at every
-// stage that this side is mirrored. Sync is off while Migrating, so a revert or a spec edit wedges the flip.
+// stage that this side is mirrored. Sync is off while Migrating, so a revert or a spec edit
+// leaves the flip stuck.
 func (c *controllers) migrate(mapi, capi *item) {
 	if mapi == nil || capi == nil || mapi.Migration.Requested == mapi.Migration.Actual {
 		return

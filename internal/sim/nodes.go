@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +19,22 @@ func (c *controllers) nodeOf(machine *item) *item {
 	return nil
 }
 
+// SelfManagedAnnotation marks a Cluster outside OpenShift's namespace whose Nodes are this server's own.
+const SelfManagedAnnotation = "demo.machinetui.dev/self-managed"
+
+// nodesElsewhere reports whether a Machine's Node joins another cluster than the one that holds the Machine.
+func (c *controllers) nodesElsewhere(machine *item) bool {
+	cluster := c.beside(machine).clusterOf(machine)
+	return machine.scope() != "" && cluster != nil && !cluster.HasAnnotation(SelfManagedAnnotation)
+}
+
+// available reports whether a Machine is ready and will stay.
+func (c *controllers) available(machine *item) bool { return !machine.Deleting() && c.ready(machine) }
+
 func (c *controllers) ready(machine *item) bool {
+	if c.nodesElsewhere(machine) {
+		return machine.Condition("NodeReady").True()
+	}
 	node := c.nodeOf(machine)
 	return node != nil && machine.Machine.NodeName != "" && node.Condition("Ready").True()
 }
@@ -36,12 +52,14 @@ func (c *controllers) linkNode(mapi, capi *item) {
 	for _, name := range []string{"labels", "annotations"} {
 		for key, value := range field[doc](mapi.doc, "spec", "metadata", name) {
 			// A mirror that lags must not undo what Cluster API writes, or the two would never rest.
-			if capi == nil || capi.paused() || at(capi.doc, "metadata", name, key) == nil || at(capi.doc, "metadata", name, key) == value {
+			contested := capi != nil && !capi.paused() && cmp.Or(at(capi.doc, "metadata", name, key), value) != value
+			if !contested {
 				meta = merge(meta, nest(value, name, key))
 			}
 		}
 	}
-	patch, taints := doc{"metadata": meta}, slices.Clone(field[[]any](node.doc, "spec", "taints"))
+	patch := doc{"metadata": meta}
+	taints := slices.Clone(field[[]any](node.doc, "spec", "taints"))
 	for i, want := range mapi.Machine.Taints {
 		if !slices.ContainsFunc(node.Node.Taints, func(have object.Taint) bool { return have.Key == want.Key && have.Effect == want.Effect }) {
 			taints = append(taints, field[[]any](mapi.doc, "spec", "taints")[i])
@@ -59,22 +77,46 @@ func (c *controllers) labelNode(capi *item) {
 	if node == nil {
 		return
 	}
-	labels, annotations := unrecord(node, object.LabelsFromMachine), unrecord(node, object.AnnotationsFromMachine)
-	maps.Copy(labels, docOf(capi.Labels))
-	maps.Copy(annotations, docOf(capi.Annotations))
+	synced := syncedMetadata(capi)
+	labels := unrecord(node, object.LabelsFromMachine)
+	annotations := unrecord(node, object.AnnotationsFromMachine)
+	maps.Copy(labels, docOf(synced.Labels))
+	maps.Copy(annotations, docOf(synced.Annotations))
 	annotations[object.CAPIMachineOfNode] = capi.Name
-	annotations[object.CAPIClusterLabel], annotations["cluster.x-k8s.io/cluster-namespace"] = capi.Machine.ClusterName, capi.Namespace
+	annotations[object.CAPIClusterLabel] = capi.Machine.ClusterName
+	annotations["cluster.x-k8s.io/cluster-namespace"] = capi.Namespace
 	if set := capi.Owner("MachineSet"); set != "" {
-		annotations["cluster.x-k8s.io/owner-kind"], annotations["cluster.x-k8s.io/owner-name"] = "MachineSet", set
+		annotations["cluster.x-k8s.io/owner-kind"] = "MachineSet"
+		annotations["cluster.x-k8s.io/owner-name"] = set
 	}
 	patch := doc{"metadata": doc{"labels": labels, "annotations": annotations}}
 	if len(diff(node.doc, merge(node.doc, patch))) == 0 {
 		return
 	}
-	annotations[object.LabelsFromMachine] = strings.Join(slices.Sorted(maps.Keys(capi.Labels)), ",")
-	annotations[object.AnnotationsFromMachine] = strings.Join(slices.Sorted(maps.Keys(capi.Annotations)), ",")
+	annotations[object.LabelsFromMachine] = strings.Join(slices.Sorted(maps.Keys(synced.Labels)), ",")
+	annotations[object.AnnotationsFromMachine] = strings.Join(slices.Sorted(maps.Keys(synced.Annotations)), ",")
 	annotations[object.TaintsFromMachine] = ""
 	c.patch(capiManager, node, patch)
+}
+
+// syncedMetadata is the part of a Machine's metadata that reaches its Node: on OpenShift all of it,
+// and elsewhere the keys of Cluster API's own domains.
+func syncedMetadata(capi *item) object.Metadata {
+	if capi.scope() == "" {
+		return capi.Metadata
+	}
+	within := func(entries map[string]string, domains ...string) map[string]string {
+		entries = maps.Clone(entries)
+		maps.DeleteFunc(entries, func(key, _ string) bool {
+			domain, _, _ := strings.Cut(key, "/")
+			return !slices.ContainsFunc(domains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+		})
+		return entries
+	}
+	return object.Metadata{
+		Labels:      within(capi.Labels, "node-role.kubernetes.io", "node-restriction.kubernetes.io", "node.cluster.x-k8s.io"),
+		Annotations: within(capi.Annotations, "node.cluster.x-k8s.io"),
+	}
 }
 
 // unrecord is the patch that removes every key in one of a Node's records.

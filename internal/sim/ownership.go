@@ -26,8 +26,7 @@ func managedFields(w *write, old, d doc, now time.Time) []any {
 	}
 	var entries []any
 	var owned doc
-	for _, entry := range field[[]any](old, "metadata", "managedFields") {
-		entry, _ := entry.(doc)
+	for _, entry := range docsAt(old, "metadata", "managedFields") {
 		fields := field[doc](entry, "fieldsV1")
 		for _, path := range changed {
 			if at(fields, owning(path)...) != nil {
@@ -41,7 +40,8 @@ func managedFields(w *write, old, d doc, now time.Time) []any {
 		}
 	}
 	if w.applied != nil {
-		owned, changed = nil, changedPaths(nil, w.applied)
+		owned = nil
+		changed = changedPaths(nil, w.applied)
 	}
 	for _, path := range changed {
 		if at(d, path...) != nil {
@@ -55,7 +55,8 @@ func managedFields(w *write, old, d doc, now time.Time) []any {
 			owned = doc{"f:status": doc{}}
 		}
 	}
-	own["fieldsV1"], own["time"] = owned, stamp(now)
+	own["fieldsV1"] = owned
+	own["time"] = stamp(now)
 	return append(entries, own)
 }
 

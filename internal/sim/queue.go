@@ -3,12 +3,15 @@ package sim
 import (
 	"slices"
 	"time"
+
+	"github.com/machinetui/machinetui/internal/object"
 )
 
-// job is a set or a Machine to reconcile, with its twin and all that belongs to it.
+// job is an object to reconcile. That of a set or Machine has the Cluster API role, and covers
+// both copies and all that belongs to them.
 type job struct {
-	set  bool
-	name string
+	role        object.Role
+	scope, name string
 }
 
 type alarm struct {
@@ -26,7 +29,8 @@ type queue struct {
 
 func (q *queue) add(j job) {
 	if j.name != "" && !q.queued[j] {
-		q.ready, q.queued[j] = append(q.ready, j), true
+		q.ready = append(q.ready, j)
+		q.queued[j] = true
 	}
 }
 
@@ -49,13 +53,15 @@ func (q *queue) nextAlarm() (time.Time, bool) {
 }
 
 func (q *queue) next(now time.Time) (j job, ok bool) {
-	for ; len(q.alarms) > 0 && !q.alarms[0].due.After(now); q.alarms = q.alarms[1:] {
+	for len(q.alarms) > 0 && !q.alarms[0].due.After(now) {
 		q.add(q.alarms[0].job)
+		q.alarms = q.alarms[1:]
 	}
 	if len(q.ready) == 0 {
 		return j, false
 	}
-	j, q.ready = q.ready[0], q.ready[1:]
+	j = q.ready[0]
+	q.ready = q.ready[1:]
 	delete(q.queued, j)
 	return j, true
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"reflect"
 	"regexp"
 	"strings"
@@ -20,10 +21,7 @@ func writesOn(t *testing.T, objects []*unstructured.Unstructured, options Option
 	c := newControllers(direct{server}, options, func() time.Time { return time.Time{} })
 	before := map[itemKey]doc{}
 	for _, u := range objects {
-		if role := fixture.RoleOf(u); role != object.Event {
-			before[itemKey{role, u.GetName()}] = u.Object
-			c.put(role, u.Object)
-		}
+		before[c.put(u.Object).key()] = u.Object
 	}
 	for jobs := 0; c.work(); jobs++ {
 		if c.err != nil || jobs > 10*len(objects) {
@@ -32,7 +30,7 @@ func writesOn(t *testing.T, objects []*unstructured.Unstructured, options Option
 	}
 	for _, table := range server.tables {
 		for _, change := range table.history {
-			patch := diff(before[itemKey{table.Role, change.name}], merge(change.doc(), nest(nil, "metadata", "managedFields")))
+			patch := diff(before[itemKey{table.Role, change.namespace, change.name}], merge(change.doc(), nest(nil, "metadata", "managedFields")))
 			writes = append(writes, table.String()+" "+change.name+" "+string(encode(patch)))
 		}
 	}
@@ -56,7 +54,7 @@ func TestControllersLeaveRecordingsAsRecorded(t *testing.T) {
 func TestMadeClustersAreAtRest(t *testing.T) {
 	now := time.Now()
 	for name, objects := range map[string][]*unstructured.Unstructured{
-		"demo": Demo(now), "fleet": Fleet(now, 4, 3), "empty sets": Fleet(now, 2, 0), "no sets": Fleet(now, 0, 0),
+		"demo": demo(), "fleet": Fleet(now, 4, 3), "empty sets": Fleet(now, 2, 0), "no sets": Fleet(now, 0, 0),
 	} {
 		for _, write := range writesOn(t, objects, Options{}) {
 			t.Errorf("%s: %s", name, write)
@@ -64,12 +62,16 @@ func TestMadeClustersAreAtRest(t *testing.T) {
 	}
 }
 
-func TestDemoDiffersOnlyInItsTimes(t *testing.T) {
+func TestDemoAndHubDifferOnlyInTheirTimes(t *testing.T) {
+	t.Parallel()
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	times := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
-	first, later := encode(Demo(now)), encode(Demo(now.Add(100*time.Hour)))
-	if !reflect.DeepEqual(times.ReplaceAll(first, nil), times.ReplaceAll(later, nil)) {
+	first := encode(Demo(now))
+	if !bytes.Equal(times.ReplaceAll(first, nil), times.ReplaceAll(encode(demo()), nil)) {
 		t.Error("two demos differ in more than their times")
+	}
+	if !bytes.Equal(times.ReplaceAll(encode(Hub(now)), nil), times.ReplaceAll(encode(hub()), nil)) {
+		t.Error("two hubs differ in more than their times")
 	}
 	for _, text := range times.FindAll(first, -1) {
 		if string(text) > stamp(now.Add(-5*time.Minute)) {
@@ -79,9 +81,11 @@ func TestDemoDiffersOnlyInItsTimes(t *testing.T) {
 }
 
 func TestDemoHoldsItsFaults(t *testing.T) {
-	failing, machines, oldConfig := map[string]string{}, map[string]bool{}, 0
+	failing := map[string]string{}
+	machines := map[string]bool{}
+	oldConfig := 0
 	var staleKey []string
-	for _, o := range decodeAll(t, Demo(time.Now())) {
+	for _, o := range decodeAll(t, demo()) {
 		if sync := o.Condition(object.Synchronized); sync.Type != "" && !sync.True() {
 			failing[regexp.MustCompile(`-[a-z0-9]{5}$`).ReplaceAllString(o.Name, "-*")] = sync.Reason
 		}
@@ -106,11 +110,16 @@ func TestDemoHoldsItsFaults(t *testing.T) {
 }
 
 func TestFleetObjectsAreDistinct(t *testing.T) {
-	names, uids, instances, counts := map[object.Key]bool{}, map[string]bool{}, map[string]bool{}, map[object.Role]int{}
+	names := map[object.Key]bool{}
+	uids := map[string]bool{}
+	instances := map[string]bool{}
+	counts := map[object.Role]int{}
 	objects := decodeAll(t, Fleet(time.Now(), 5, 60))
 	for _, o := range objects {
-		names[o.Key()], uids[o.UID] = true, true
-		if counts[o.Role]++; o.Node != nil {
+		names[o.Key()] = true
+		uids[o.UID] = true
+		counts[o.Role]++
+		if o.Node != nil {
 			instances[o.Node.ProviderID] = true
 		}
 	}
@@ -128,11 +137,11 @@ func TestFleetObjectsAreDistinct(t *testing.T) {
 func decodeAll(t *testing.T, objects []*unstructured.Unstructured) (decoded []*object.Object) {
 	t.Helper()
 	for _, u := range objects {
-		o, err := object.Decode(encode(u.Object))
+		o, err := newItem(u.Object)
 		if err != nil || o.Malformed != "" {
 			t.Fatalf("decoding %s: %v %+v", u.GetName(), err, o)
 		}
-		decoded = append(decoded, o)
+		decoded = append(decoded, o.Object)
 	}
 	return decoded
 }

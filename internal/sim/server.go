@@ -66,17 +66,15 @@ func NewServer(objects []*unstructured.Unstructured) *Server {
 	for _, r := range resources {
 		s.table(r)
 	}
-	for _, r := range []resource{podResource, daemonSetResource, replicaSetResource, budgetResource, leaseResource, drainRuleResource} {
-		s.table(r)
-	}
 	for _, u := range objects {
 		s.revision = max(s.revision, revisionOf(u.GetResourceVersion()))
 	}
 	for _, u := range objects {
-		gvk := u.GroupVersionKind()
-		t := s.table(resource{Kind: object.KindOf(gvk.Group, gvk.Kind), home: u.GetNamespace()})
-		t.version = gvk.Version
-		d, key := u.Object, rowKey{u.GetNamespace(), u.GetName()}
+		d := u.Object
+		key := rowKey{u.GetNamespace(), u.GetName()}
+		r := resourceOf(refOf(d))
+		t := s.table(r)
+		t.version = r.version
 		if revisionOf(u.GetResourceVersion()) == 0 {
 			d = merge(d, nest(strconv.FormatInt(s.revision, 10), "metadata", "resourceVersion"))
 		}
@@ -106,14 +104,13 @@ func (s *Server) table(r resource) *table {
 	return s.tables[r.groupResource()]
 }
 
+func (s *Server) tableOf(role object.Role) *table { return s.tables[resources[role].groupResource()] }
+
 func (s *Server) newUID(t *table, key rowKey) string {
 	return uuid.NewSHA1(uuid.Nil, encode([]any{t.String(), key.namespace, key.name, s.revision})).String()
 }
 
-func revisionOf(resourceVersion string) int64 {
-	revision, _ := strconv.ParseInt(resourceVersion, 10, 64)
-	return revision
-}
+func revisionOf(resourceVersion string) int64 { return parseInt(resourceVersion) }
 
 func (t *table) get(key rowKey) (*row, error) {
 	if r := t.rows[key]; r != nil {
@@ -161,17 +158,27 @@ func (s *Server) create(w *write, d doc) (*row, error) {
 	if w.Role != object.Node {
 		delete(d, "status")
 	}
+	if w.Role == podRole {
+		d["status"] = doc{"phase": "Pending"}
+	}
 	return s.store(w, nil, d)
 }
 
+var serverOwnedMetadata = []string{
+	"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields",
+}
+
 // update stores what edit makes of the object, as far as the subresource may change it.
-func (s *Server) update(w *write, edit func(doc) doc) (*row, error) {
+func (s *Server) update(w *write, edit func(*row) (doc, error)) (*row, error) {
 	current, err := w.get(w.rowKey)
 	if err != nil {
 		return nil, err
 	}
 	old := current.doc()
-	d := edit(old)
+	d, err := edit(current)
+	if err != nil {
+		return nil, err
+	}
 	for _, precondition := range []string{"resourceVersion", "uid"} {
 		if want := field[string](d, "metadata", precondition); want != "" && want != at(old, "metadata", precondition) {
 			return nil, apierrors.NewConflict(w.groupResource(), w.name,
@@ -185,7 +192,7 @@ func (s *Server) update(w *write, edit func(doc) doc) (*row, error) {
 		d = merge(old, nest(at(d, "spec", "replicas"), "spec", "replicas"))
 	default:
 		kept := doc{}
-		for _, name := range []string{"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"} {
+		for _, name := range serverOwnedMetadata {
 			kept[name] = at(old, "metadata", name)
 		}
 		d = merge(d, doc{"apiVersion": old["apiVersion"], "kind": old["kind"], "metadata": kept, "status": nil})
@@ -212,7 +219,7 @@ func (s *Server) store(w *write, old, d doc) (*row, error) {
 	event := watch.Modified
 	if old == nil {
 		event = watch.Added
-	} else if at(d, "metadata", "deletionTimestamp") != nil && at(d, "metadata", "finalizers") == nil {
+	} else if expired(d) {
 		event = watch.Deleted
 	}
 	return s.commit(w, event, merge(d, doc{"metadata": meta})), nil
@@ -231,21 +238,48 @@ func withDefaults(role object.Role, old, d doc) doc {
 	return d
 }
 
-// remove deletes an object, or marks it for deletion while it has finalizers.
-func (s *Server) remove(w *write) (*row, error) {
+// expired reports whether nothing holds back the deletion of an object any longer.
+func expired(d doc) bool {
+	meta := field[doc](d, "metadata")
+	return meta["deletionTimestamp"] != nil && len(field[[]any](meta, "finalizers")) == 0 && field[int64](meta, "deletionGracePeriodSeconds") == 0
+}
+
+// remove deletes an object, or marks it for deletion while it has finalizers or a grace period.
+// Options are DeleteOptions, or nil.
+func (s *Server) remove(w *write, options doc) (*row, error) {
 	current, err := w.get(w.rowKey)
 	if err != nil {
 		return nil, err
 	}
 	d := current.doc()
+	grace := gracePeriod(w.Role, d, options)
+	meta := doc{"deletionTimestamp": stamp(s.now().Add(time.Duration(grace) * time.Second))}
+	if w.Role == podRole {
+		meta["deletionGracePeriodSeconds"] = grace
+	}
+	deleting := at(d, "metadata", "deletionTimestamp") != nil
 	switch {
-	case len(field[[]any](d, "metadata", "finalizers")) == 0:
+	case expired(merge(d, doc{"metadata": meta})):
 		return s.commit(w, watch.Deleted, d), nil
-	case at(d, "metadata", "deletionTimestamp") != nil:
+	case !deleting:
+		meta["generation"] = field[int64](d, "metadata", "generation") + 1
+	case grace >= field[int64](d, "metadata", "deletionGracePeriodSeconds"):
 		return current, nil
 	}
-	meta := doc{"deletionTimestamp": stamp(s.now()), "generation": field[int64](d, "metadata", "generation") + 1}
 	return s.commit(w, watch.Modified, merge(d, doc{"metadata": meta})), nil
+}
+
+// gracePeriod is zero for all but a pod that a kubelet has yet to stop.
+func gracePeriod(role object.Role, d, options doc) int64 {
+	if role != podRole || at(d, "spec", "nodeName") == nil || podFinished(d) {
+		return 0
+	}
+	for _, choice := range []any{options["gracePeriodSeconds"], at(d, "spec", "terminationGracePeriodSeconds")} {
+		if seconds, given := choice.(int64); given {
+			return seconds
+		}
+	}
+	return 30
 }
 
 func (s *Server) commit(w *write, event watch.EventType, d doc) *row {
@@ -255,7 +289,8 @@ func (s *Server) commit(w *write, event watch.EventType, d doc) *row {
 	s.revision++
 	d = merge(d, nest(strconv.FormatInt(s.revision, 10), "metadata", "resourceVersion"))
 	r := &row{w.rowKey, encode(d), d}
-	if w.rows[w.rowKey] = r; event == watch.Deleted {
+	w.rows[w.rowKey] = r
+	if event == watch.Deleted {
 		delete(w.rows, w.rowKey)
 	}
 	w.record(change{s.revision, event, &row{rowKey: r.rowKey, json: r.json}})

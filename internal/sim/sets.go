@@ -1,12 +1,10 @@
 package sim
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,23 +18,31 @@ func (c *controllers) runMAPISet(set *item) {
 	if checkSelector(set.Set) != nil {
 		return
 	}
-	selector := selectorOf(set)
-	machines := slices.DeleteFunc(c.find(object.MAPIMachine, set.Name), func(m *item) bool {
-		return m.Deleting() || !selector.Matches(labels.Set(m.Labels))
-	})
+	machines := where(c.selectedMachines(set), func(m *item) bool { return !m.Deleting() })
 	machines = c.scale(set, machines, func(template doc) *item {
 		return c.create(mapiSetManager, object.MAPIMachine, merge(template, doc{"metadata": doc{
 			"generateName": set.Name + "-", "finalizers": listOf(mapiMachineFinalizer),
 		}}))
 	})
-	status, template := c.count(set, machines), labels.SelectorFromSet(set.Set.TemplateMetadata.Labels)
-	status["labelSelector"] = selector.String()
+	template := labels.SelectorFromSet(set.Set.TemplateMetadata.Labels)
+	status := c.count(set, machines)
+	status["labelSelector"] = selectorOf(set).String()
 	status["fullyLabeledReplicas"] = countIf(machines, func(m *item) bool { return template.Matches(labels.Set(m.Labels)) })
 	c.setStatus(mapiSetManager, set, status)
 }
 
-// runCAPISet is Cluster API's MachineSet controller. It keeps its Machines' metadata up to date,
-// paused ones included.
+// selectedMachines lists the Machines that a set counts: those of its own API that it owns and selects.
+func (c *controllers) selectedMachines(set *item) []*item {
+	role := object.CAPIMachine
+	if set.Role == object.MAPISet {
+		role = object.MAPIMachine
+	}
+	selector := selectorOf(set)
+	return where(c.find(role, set.Name), func(m *item) bool { return selector.Matches(labels.Set(m.Labels)) })
+}
+
+// runCAPISet is Cluster API's MachineSet controller. It counts Machines that are being deleted, and
+// keeps the metadata of the others up to date, paused ones included.
 func (c *controllers) runCAPISet(set *item) {
 	c.hold(capiManager, set, capiSetFinalizer)
 	cluster := map[string]string{object.CAPIClusterLabel: field[string](set.doc, "spec", "clusterName")}
@@ -45,20 +51,22 @@ func (c *controllers) runCAPISet(set *item) {
 	maps.Copy(inherited.Labels, set.Set.TemplateMetadata.Labels)
 
 	template := c.infraOf(set)
-	machines := c.scale(set, c.find(object.CAPIMachine, set.Name), func(machine doc) *item {
-		if template == nil {
+	machines := c.scale(set, c.selectedMachines(set), func(machine doc) *item {
+		if template == nil || set.HasAnnotation(disableCreate) || checkSelector(set.Set) != nil {
 			return nil
 		}
-		return c.create(capiSetManager, object.CAPIMachine, merge(machine, doc{
-			"metadata": doc{"labels": inherited.Labels, "finalizers": listOf(capiMachineFinalizer)},
-			"spec":     doc{"infrastructureRef": doc{"kind": resources[object.InfraMachine].Name, "name": at(machine, "metadata", "name")}},
-		}))
+		return c.createCAPIMachine(merge(machine, nest(inherited.Labels, "metadata", "labels")), template)
 	})
 	for _, machine := range machines {
+		// A timeout is often set to end a drain that has begun.
+		if set.Owner("MachineDeployment") != "" {
+			c.patch(capiSetManager, machine, doc{"spec": inPlacePart(field[doc](set.doc, "spec", "template", "spec"))})
+		}
 		if machine.Deleting() {
 			continue
 		}
 		c.propagate(capiSetManager, machine, inherited)
+		c.ensureBootstrap(machine)
 		if infra := c.infraOf(machine); infra != nil {
 			c.propagate(capiInfraManager, infra, inherited)
 		} else if template != nil && machine.Machine.ProviderID == "" && !machine.paused() {
@@ -66,17 +74,35 @@ func (c *controllers) runCAPISet(set *item) {
 		}
 	}
 
-	status, desired := c.count(set, machines), int(set.Set.Desired())
+	desired := int(set.Set.Desired())
+	status := c.count(set, machines)
 	status["selector"] = selectorOf(set).String()
+	if set.Owner("MachineDeployment") != "" {
+		status["upToDateReplicas"] = explicit(countIf(machines, func(m *item) bool { return m.Condition("UpToDate").True() }))
+	}
 	c.setStatus(capiManager, set, status,
 		conditionIf(len(machines) < desired, "ScalingUp", "ScalingUp", "NotScalingUp"),
 		conditionIf(len(machines) > desired, "ScalingDown", "ScalingDown", "NotScalingDown"),
 		conditionIf(status["readyReplicas"] == status["replicas"], "MachinesReady", "Ready", "NotReady"))
 }
 
+// createCAPIMachine turns a Machine's references to templates into references to objects of its own name.
+func (c *controllers) createCAPIMachine(machine doc, infraTemplate *item) *item {
+	instance := func(templateKind string) doc {
+		return doc{"kind": strings.TrimSuffix(templateKind, "Template"), "name": at(machine, "metadata", "name")}
+	}
+	spec := doc{"infrastructureRef": instance(infraTemplate.Kind)}
+	if kind := field[string](machine, "spec", "bootstrap", "configRef", "kind"); kind != "" {
+		spec["bootstrap"] = doc{"configRef": instance(kind)}
+	}
+	return c.create(capiSetManager, object.CAPIMachine, merge(machine, doc{"metadata": doc{"finalizers": listOf(capiMachineFinalizer)}, "spec": spec}))
+}
+
 func (c *controllers) cloneTemplate(template, machine *item, inherited object.Metadata) {
 	origin := doc{clonedFrom + "name": template.Name, clonedFrom + "groupkind": template.Kind + "." + object.InfraGroup}
 	c.create(capiInfraManager, object.InfraMachine, doc{
+		"apiVersion": template.APIVersion,
+		"kind":       machine.Machine.InfraRef.Kind,
 		"metadata": doc{
 			"name": machine.Machine.InfraRef.Name, "ownerReferences": ownedBy(machine),
 			"labels": inherited.Labels, "annotations": merge(docOf(inherited.Annotations), origin),
@@ -93,7 +119,10 @@ func (c *controllers) propagate(manager string, it *item, want object.Metadata) 
 		name       string
 		of         object.Map
 		have, want map[string]string
-	}{{"labels", object.Labels, it.Labels, want.Labels}, {"annotations", object.Annotations, it.Annotations, want.Annotations}} {
+	}{
+		{"labels", object.Labels, it.Labels, want.Labels},
+		{"annotations", object.Annotations, it.Annotations, want.Annotations},
+	} {
 		for key, value := range in.want {
 			have, present := in.have[key]
 			owned, _ := ownership(it, manager, in.of, key)
@@ -104,7 +133,8 @@ func (c *controllers) propagate(manager string, it *item, want object.Metadata) 
 			if _, wanted := in.want[key]; wanted || !owned || strings.HasPrefix(key, clonedFrom) {
 				continue
 			}
-			if outdated = outdated || shared; !shared {
+			outdated = outdated || shared
+			if !shared {
 				c.patch(manager, it, nest(nil, "metadata", in.name, key))
 			}
 		}
@@ -119,7 +149,8 @@ func (c *controllers) propagate(manager string, it *item, want object.Metadata) 
 func ownership(it *item, manager string, in object.Map, key string) (owned, shared bool) {
 	for _, m := range it.Managers {
 		if m.Owns(in, key) {
-			owned, shared = owned || m.Name == manager, shared || m.Name != manager
+			owned = owned || m.Name == manager
+			shared = shared || m.Name != manager
 		}
 	}
 	return owned, shared
@@ -130,14 +161,15 @@ func ownership(it *item, manager string, in object.Map, key string) (owned, shar
 func (c *controllers) scale(set *item, machines []*item, create func(doc) *item) []*item {
 	desired := max(0, int(set.Set.Desired()))
 	for len(machines) < desired {
-		machine := create(merge(field[doc](set.doc, "spec", "template"), doc{"metadata": doc{"name": c.newName(set), "ownerReferences": ownedBy(set)}}))
+		meta := doc{"name": c.newName(set, object.CAPIMachine), "ownerReferences": ownedBy(set)}
+		machine := create(merge(field[doc](set.doc, "spec", "template"), doc{"metadata": meta}))
 		if machine == nil {
 			return machines
 		}
 		machines = append(machines, machine)
 	}
 	if len(machines) > desired {
-		slices.SortStableFunc(machines, c.deletionOrder(set))
+		c.sortForDeletion(set, machines)
 		for _, machine := range machines[:len(machines)-desired] {
 			c.remove(machine)
 		}
@@ -145,72 +177,26 @@ func (c *controllers) scale(set *item, machines []*item, create func(doc) *item)
 	return machines
 }
 
-// newName ends in five of the characters that Kubernetes generates names from.
-func (c *controllers) newName(set *item) string {
+// newName is an unused name for an owner's child. It ends in five of the characters that Kubernetes
+// generates names from.
+func (c *controllers) newName(owner *item, role object.Role) string {
 	const alphabet = "bcdfghjklmnpqrstvwxz2456789"
 	for {
-		c.born[set.Name]++
-		name := []byte(set.Name + "-")
-		for _, b := range hash(c.salt, set.Name, c.born[set.Name])[:5] {
+		c.born[owner.Name]++
+		name := []byte(owner.Name + "-")
+		for _, b := range hash(c.salt, owner.Name, c.born[owner.Name])[:5] {
 			name = append(name, alphabet[int(b)%len(alphabet)])
 		}
-		if c.get(object.MAPIMachine, string(name)) == nil && c.get(object.CAPIMachine, string(name)) == nil {
+		if c.get(role, string(name)) == nil && c.get(counterpartRole[role], string(name)) == nil {
 			return string(name)
 		}
 	}
 }
 
-// deletionOrder puts first the Machines that the set's API deletes first.
-func (c *controllers) deletionOrder(set *item) func(a, b *item) int {
-	policy := cmp.Or(set.Set.DeletePolicy, "Random")
-	rank := func(m *item) int {
-		ranks := []bool{m.Deleting(), m.HasAnnotation(object.CAPIDeleteMachine), !c.ready(m), true}
-		if set.Role == object.MAPISet {
-			marked := m.Annotations[object.MAPIDeleteMachine] != "" || m.Annotations[object.MAPIOldDeleteMachine] != ""
-			ranks = []bool{marked || m.Machine.Failure != "", policy == "Random" && m.Machine.NodeName == "", true}
-		}
-		return slices.Index(ranks, true)
-	}
-	direction := map[string]int{"Oldest": 1, "Newest": -1}[policy]
-	return func(a, b *item) int { return cmp.Or(rank(a)-rank(b), direction*a.Created.Compare(b.Created)) }
-}
-
-// count is the part of a set's status that both APIs share.
-func (c *controllers) count(set *item, machines []*item) doc {
+// count is the part of the status that all owners of Machines share.
+func (c *controllers) count(owner *item, machines []*item) doc {
 	ready := countIf(machines, c.ready)
-	return doc{"replicas": int64(len(machines)), "readyReplicas": ready, "availableReplicas": ready, "observedGeneration": set.Generation}
+	return doc{"replicas": int64(len(machines)), "readyReplicas": ready, "availableReplicas": ready, "observedGeneration": owner.Generation}
 }
 
-func countIf(items []*item, counts func(*item) bool) (n int64) {
-	for _, it := range items {
-		if counts(it) {
-			n++
-		}
-	}
-	return n
-}
-
-func selectorOf(set *item) labels.Selector {
-	selector, err := metav1.LabelSelectorAsSelector(&set.Set.Selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return selector
-}
-
-// retireSet deletes a set's Machines, as the garbage collector would, and then the set. It takes
-// the twin along, unless the set is the MAPI mirror of a running one.
-func (c *controllers) retireSet(mapi, capi *item) {
-	if capi != nil && !capi.Deleting() && !capi.paused() {
-		capi = nil
-	}
-	for _, machine := range c.machinesOf(c.job.name) {
-		if capi != nil || machine.Role == object.MAPIMachine {
-			c.remove(machine)
-		}
-	}
-	c.remove(mapi)
-	c.remove(capi)
-	c.destroy(mapi)
-	c.destroy(capi)
-}
+func selectorOf(set *item) labels.Selector { return selectorAt(set.doc, "spec", "selector") }

@@ -10,7 +10,9 @@ import (
 	"net/http"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,8 +33,10 @@ type change struct {
 }
 
 func (t *table) record(c change) {
-	if t.history = append(t.history, c); len(t.history) == 2*historyLength {
-		t.forgotten, t.history = t.history[historyLength-1].revision, slices.Clone(t.history[historyLength:])
+	t.history = append(t.history, c)
+	if len(t.history) == 2*historyLength {
+		t.forgotten = t.history[historyLength-1].revision
+		t.history = slices.Clone(t.history[historyLength:])
 	}
 	close(t.changed)
 	t.changed = make(chan struct{})
@@ -79,6 +83,10 @@ func (s *Server) listOrWatch(req *http.Request, t *table, namespace string) (io.
 	}
 	w := &stream{server: s, table: t, filter: f, after: revisionOf(query.Get("resourceVersion"))}
 	w.ctx, w.stop = context.WithCancel(req.Context())
+	if seconds := parseInt(query.Get("timeoutSeconds")); seconds > 0 {
+		w.timeout = time.After(time.Duration(seconds) * time.Second)
+	}
+	w.bookmarks = query.Get("allowWatchBookmarks") == "true"
 	if w.after == 0 {
 		var rows []*row
 		rows, w.after = s.snapshot(t, f)
@@ -97,7 +105,8 @@ func (s *Server) snapshot(t *table, f filter) ([]*row, int64) {
 
 func (s *Server) list(t *table, f filter) io.ReadCloser {
 	rows, revision := s.snapshot(t, f)
-	parts := net.Buffers{fmt.Appendf(nil, `{"apiVersion":%q,"kind":"%sList","metadata":{"resourceVersion":"%d"},"items":[`, t.apiVersion(), t.Name, revision)}
+	const opening = `{"apiVersion":%q,"kind":"%sList","metadata":{"resourceVersion":"%d"},"items":[`
+	parts := net.Buffers{fmt.Appendf(nil, opening, t.apiVersion(), t.Name, revision)}
 	for i, r := range rows {
 		if i > 0 {
 			parts = append(parts, []byte(","))
@@ -115,20 +124,26 @@ type stream struct {
 	filter filter
 	ctx    context.Context
 	stop   context.CancelFunc
+	// timeout is nil for a watch that never ends by itself.
+	timeout   <-chan time.Time
+	bookmarks bool
 
-	after   int64
-	expired bool
-	unread  bytes.Buffer
+	after  int64
+	ended  bool
+	unread bytes.Buffer
 }
 
 func (w *stream) Read(p []byte) (int, error) {
 	for w.unread.Len() == 0 {
-		if w.expired {
+		if w.ended {
 			return 0, io.EOF
 		}
-		if changed := w.catchUp(); w.unread.Len() == 0 {
+		changed := w.catchUp()
+		if w.unread.Len() == 0 {
 			select {
 			case <-changed:
+			case <-w.timeout:
+				w.end()
 			case <-w.ctx.Done():
 				return 0, io.EOF
 			}
@@ -142,20 +157,32 @@ func (w *stream) Close() error {
 	return nil
 }
 
+// end closes a watch that has timed out, with a bookmark to go on from.
+func (w *stream) end() {
+	w.catchUp()
+	if w.bookmarks && !w.ended {
+		w.send(watch.Bookmark, encode(merge(w.table.typeMeta(), nest(strconv.FormatInt(w.after, 10), "metadata", "resourceVersion"))))
+	}
+	w.ended = true
+}
+
 // catchUp sends the changes that are new, and returns a channel that closes at the next.
 func (w *stream) catchUp() <-chan struct{} {
 	w.server.mu.Lock()
 	defer w.server.mu.Unlock()
-	if w.expired = w.after < w.table.forgotten; w.expired {
+	w.ended = w.after < w.table.forgotten
+	if w.ended {
 		w.send(watch.Error, encode(statusOf(apierrors.NewResourceExpired("too old resource version"))))
 		return nil
 	}
 	history := w.table.history
-	for _, c := range history[sort.Search(len(history), func(i int) bool { return history[i].revision > w.after }):] {
-		if w.after = c.revision; w.filter.matches(c.row) {
+	unseen := sort.Search(len(history), func(i int) bool { return history[i].revision > w.after })
+	for _, c := range history[unseen:] {
+		if w.filter.matches(c.row) {
 			w.send(c.event, c.json)
 		}
 	}
+	w.after = max(w.after, w.server.revision)
 	return w.table.changed
 }
 

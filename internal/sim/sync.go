@@ -13,9 +13,9 @@ import (
 // failure is why an object is not synchronized.
 type failure struct{ reason, message string }
 
-// sync converts the side in charge into its mirror, and reports how that went on the MAPI object.
+// sync converts the authoritative side into its mirror, and reports how that went on the MAPI object.
 func (c *controllers) sync(mapi, capi *item) {
-	if c.only(object.CAPICluster) == nil || c.err != nil {
+	if c.scope != "" || c.only(object.CAPICluster) == nil || c.err != nil {
 		return
 	}
 	if mapi == nil {
@@ -30,9 +30,11 @@ func (c *controllers) sync(mapi, capi *item) {
 	}
 	c.hold(syncManager, mapi, syncFinalizer)
 
-	// An object created in Machine API with Cluster API in charge is converted that way once.
-	handOver := side == object.CAPI && (capi == nil || capi.Machine != nil && capi.Machine.ProviderID == "" && c.infraOf(capi) == nil)
-	source, status := mapi, doc{}
+	// An object created in Machine API with Cluster API authoritative is converted that way once.
+	unconverted := capi == nil || capi.Machine != nil && capi.Machine.ProviderID == "" && c.infraOf(capi) == nil
+	handOver := side == object.CAPI && unconverted
+	source := mapi
+	var status doc
 	var failed *failure
 	switch {
 	case mapi.Set != nil && (side == object.MAPI || handOver):
@@ -69,7 +71,8 @@ func (c *controllers) reportFailure(mapi *item, failed *failure) {
 
 // convert returns the objects that a set or Machine converts to. The mirror is nil until it exists.
 func (c *controllers) convert(it, mirror *item) ([]doc, *failure) {
-	from, to := it.Role.Side(), it.Role.Side().Other()
+	from := it.Role.Side()
+	to := from.Other()
 	source := convert.Source{Object: it.Object}
 	if from == object.CAPI {
 		infra := c.infraOf(it)
@@ -80,7 +83,8 @@ func (c *controllers) convert(it, mirror *item) ([]doc, *failure) {
 	}
 	result := c.currentConverter().Convert(source)
 	if len(result.Errors) > 0 {
-		return nil, &failure{conversionReason(it), "failed to convert " + from.Short() + " " + it.Kind + " to " + to.Short() + ": " + describe(result.Errors)}
+		summary := "failed to convert " + from.Short() + " " + it.Kind + " to " + to.Short()
+		return nil, &failure{conversionReason(it), summary + ": " + describe(result.Errors)}
 	}
 	var rejected []convert.Issue
 	for _, warning := range result.Warnings {
@@ -135,7 +139,8 @@ func conversionReason(source *item) string {
 
 // rejection is the failure of a conversion whose result the mirror's API refuses.
 func rejection(source, mirror *item, message string) *failure {
-	verb, to := "Update", source.Role.Side().Other().Short()
+	to := source.Role.Side().Other().Short()
+	verb := "Update"
 	if mirror == nil {
 		verb = "Create"
 	}
@@ -169,7 +174,8 @@ func lean(d doc) doc {
 	for name, value := range d {
 		switch typed := value.(type) {
 		case doc:
-			if typed = lean(typed); len(typed) > 0 || name == "spotMarketOptions" || name == "dynamicHostAllocation" {
+			typed = lean(typed)
+			if len(typed) > 0 || name == "spotMarketOptions" || name == "dynamicHostAllocation" {
 				out[name] = typed
 			}
 		case []any:
@@ -219,7 +225,7 @@ func (c *controllers) upsert(role object.Role, mirror, owner *item, want doc, fi
 }
 
 // keeping adds to want the keys that only the mirror has in the map at path. This is why a key
-// removed from the side in charge lingers. The mirror may be nil.
+// removed from the authoritative side lingers. The mirror may be nil.
 func keeping(want doc, mirror *item, path ...string) doc {
 	if mirror == nil || len(field[doc](mirror.doc, path...)) == 0 {
 		return want
@@ -227,7 +233,7 @@ func keeping(want doc, mirror *item, path ...string) doc {
 	return merge(want, nest(merge(field[doc](mirror.doc, path...), field[doc](want, path...)), path...))
 }
 
-// pausedUnder adds the paused annotation while Machine API is in charge.
+// pausedUnder adds the paused annotation while Machine API is authoritative.
 func pausedUnder(mapi *item, want doc) doc {
 	if mapi.paused() {
 		return want

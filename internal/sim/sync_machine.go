@@ -7,9 +7,11 @@ import (
 )
 
 func (c *controllers) machineToCAPI(mapi, capi *item) *failure {
-	owner, extra := c.only(object.CAPICluster), doc{}
+	owner := c.only(object.CAPICluster)
+	var extra doc
 	if set := mapi.Owner("MachineSet"); set != "" {
-		if owner = c.get(object.CAPISet, set); owner == nil {
+		owner = c.get(object.CAPISet, set)
+		if owner == nil {
 			return &failure{conversionReason(mapi), "failed to convert the owner reference: Cluster API MachineSet " + set + " not found"}
 		}
 		extra = nest(set, "metadata", "labels", object.CAPISetLabel)
@@ -38,7 +40,10 @@ func (c *controllers) machineToCAPI(mapi, capi *item) *failure {
 		if provisioned(mapi.Machine.Phase) {
 			c.reportInstance(syncManager, infra, addresses, cmp.Or(mapi.Annotations[object.MAPIInstanceState], "running"))
 		}
-		c.reportCAPIMachine(syncManager, mirror, mapi.Machine.Phase, mapi.Machine.NodeName, addresses, mapi.Machine.Phase == "Running")
+		c.reportCAPIMachine(syncManager, mirror, machineState{mapi.Machine.Phase, mapi.Machine.NodeName, addresses, mapi.Machine.Phase == "Running"})
+		if mapi.Machine.Failure != "" {
+			c.setStatus(syncManager, mirror, nest(mapi.Machine.Failure, "deprecated", "v1beta1", "failureMessage"))
+		}
 	}
 	return c.writeFailure(mapi, capi)
 }
@@ -80,7 +85,8 @@ func (c *controllers) mirrorNewMachine(capi *item) {
 	if set == nil || set.Deleting() {
 		return
 	}
-	if docs, failed := c.convert(capi, nil); failed == nil {
+	docs, failed := c.convert(capi, nil)
+	if failed == nil {
 		c.upsert(object.MAPIMachine, nil, set, merge(docs[0], nest(string(object.CAPI), "spec", "authoritativeAPI")), mapiMachineFinalizer)
 	}
 }

@@ -24,9 +24,11 @@ func (c *controllers) setToCAPI(mapi, capi *item) *failure {
 		return c.writeFailure(mapi, capi)
 	}
 	want := merge(pausedUnder(mapi, docs[0]), nest(template.Name, "spec", "template", "spec", "infrastructureRef", "name"))
-	if mirror := c.upsert(object.CAPISet, capi, cluster, want, capiSetFinalizer); mirror != nil {
+	mirror := c.upsert(object.CAPISet, capi, cluster, want, capiSetFinalizer)
+	if mirror != nil {
 		status := counters(mapi, "replicas", "readyReplicas", "availableReplicas")
-		status["observedGeneration"], status["selector"] = mirror.Generation, selectorOf(mirror).String()
+		status["observedGeneration"] = mirror.Generation
+		status["selector"] = selectorOf(mirror).String()
 		c.setStatus(syncManager, mirror, status)
 	}
 	for _, outdated := range c.find(object.InfraTemplate, mapi.Name) {
@@ -52,7 +54,8 @@ func (c *controllers) setToMAPI(mapi, capi *item) (doc, *failure) {
 		"template":         nest(at(mapi.doc, "spec", "template", "spec", "authoritativeAPI"), "spec", "authoritativeAPI"),
 	}}))
 	status := counters(capi, "replicas", "readyReplicas", "availableReplicas")
-	status["fullyLabeledReplicas"], status["labelSelector"] = status["replicas"], at(capi.doc, "status", "selector")
+	status["fullyLabeledReplicas"] = status["replicas"]
+	status["labelSelector"] = at(capi.doc, "status", "selector")
 	return status, c.writeFailure(capi, mapi)
 }
 

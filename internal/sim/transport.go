@@ -10,12 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/machinetui/machinetui/internal/object"
 )
 
 const (
@@ -48,9 +51,11 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method == http.MethodPost {
 		resp.StatusCode = http.StatusCreated
 	}
-	if resp.Body, err = t.route(req, body, resp.Header); err != nil {
+	resp.Body, err = t.route(req, body, resp.Header)
+	if err != nil {
 		status := statusOf(err)
-		resp.StatusCode, resp.Body = int(status.Code), reply(encode(status))
+		resp.StatusCode = int(status.Code)
+		resp.Body = reply(encode(status))
 	}
 	resp.Status = fmt.Sprintf("%d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	return resp, nil
@@ -62,7 +67,8 @@ func statusOf(err error) metav1.Status {
 	failure := apierrors.NewBadRequest(err.Error())
 	errors.As(err, &failure)
 	status := failure.Status()
-	status.APIVersion, status.Kind = "v1", "Status"
+	status.APIVersion = "v1"
+	status.Kind = "Status"
 	return status
 }
 
@@ -79,31 +85,48 @@ func (t transport) route(req *http.Request, body []byte, header http.Header) (io
 	case req.URL.Path == "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews":
 		return allow(body), nil
 	case path[0] == "api" && len(path) >= 2:
-		gv, path = schema.GroupVersion{Version: path[1]}, path[2:]
+		gv = schema.GroupVersion{Version: path[1]}
+		path = path[2:]
 	case path[0] == "apis" && len(path) == 2:
 		return t.discover(req, schema.GroupVersion{Group: path[1]})
 	case path[0] == "apis" && len(path) >= 3:
-		gv, path = schema.GroupVersion{Group: path[1], Version: path[2]}, path[3:]
+		gv = schema.GroupVersion{Group: path[1], Version: path[2]}
+		path = path[3:]
 	default:
 		return nil, refuse(http.StatusNotFound, req)
 	}
 	if len(path) == 0 {
 		return t.discover(req, gv)
 	}
+	return t.serveResource(req, gv, path, body, header)
+}
 
+// serveResource takes the part of the path that follows the version.
+func (t transport) serveResource(req *http.Request, gv schema.GroupVersion, path []string, body []byte, header http.Header) (io.ReadCloser, error) {
 	query := req.URL.Query()
 	agent, _, _ := strings.Cut(req.UserAgent(), "/")
 	w := &write{manager: cmp.Or(query.Get("fieldManager"), agent), dryRun: query.Has("dryRun"), trusted: agent == controllerAgent}
 	if path[0] == "namespaces" && len(path) > 2 {
-		w.namespace, path = path[1], path[2:]
+		w.namespace = path[1]
+		path = path[2:]
 	}
 	path = append(path, "", "")
-	w.table, w.name, w.subresource = t.tables[gv.WithResource(path[0]).GroupResource()], path[1], path[2]
-	if w.table == nil || w.version != gv.Version || !w.serves(w.subresource) {
+	w.table = t.tables[gv.WithResource(path[0]).GroupResource()]
+	w.name = path[1]
+	w.subresource = path[2]
+	if w.table == nil || w.version != gv.Version || !w.serves(req.Method, w.subresource) {
 		return nil, refuse(http.StatusNotFound, req)
 	}
 	if req.Method == http.MethodGet && w.name == "" {
 		return t.listOrWatch(req, w.table, w.namespace)
+	}
+	if w.subresource == "log" {
+		text, err := t.log(w, query)
+		if err != nil {
+			return nil, err
+		}
+		header.Set("Content-Type", "text/plain")
+		return reply(text), nil
 	}
 	r, err := t.serveObject(req, w, body)
 	if err != nil {
@@ -118,8 +141,21 @@ func (t transport) route(req *http.Request, body []byte, header http.Header) (io
 	return reply(r.json), nil
 }
 
-func (t *table) serves(subresource string) bool {
-	return subresource == "" || subresource == "status" || (subresource == "scale" && t.Role.IsSet())
+func (t *table) serves(method, subresource string) bool {
+	switch subresource {
+	case "":
+		return true
+	case "status":
+		return method != http.MethodPost
+	case "scale":
+		return method != http.MethodPost && (t.Role.IsSet() || t.Role == object.Deployment)
+	case "eviction", "binding":
+		return method == http.MethodPost && t.Role == podRole
+	case "log":
+		return method == http.MethodGet && t.Role == podRole
+	default:
+		return false
+	}
 }
 
 func (t transport) serveObject(req *http.Request, w *write, body []byte) (*row, error) {
@@ -135,25 +171,47 @@ func (t transport) serveObject(req *http.Request, w *write, body []byte) (*row, 
 	case http.MethodGet:
 		return w.get(w.rowKey)
 	case http.MethodPost:
-		return t.create(w, d)
+		if w.subresource == "" {
+			return t.create(w, d)
+		}
+		return &row{json: encode(doc{"apiVersion": "v1", "kind": "Status", "status": metav1.StatusSuccess})}, t.post(w, d)
 	case http.MethodPut:
-		return t.update(w, func(doc) doc { return d })
+		return t.update(w, func(*row) (doc, error) { return d, nil })
 	case http.MethodDelete:
 		w.dryRun = w.dryRun || d["dryRun"] != nil
-		return t.remove(w)
+		return t.remove(w, d)
 	case http.MethodPatch:
-		return t.patch(w, types.PatchType(req.Header.Get("Content-Type")), d)
+		return t.patch(w, types.PatchType(req.Header.Get("Content-Type")), body)
 	}
 	return nil, refuse(http.StatusMethodNotAllowed, req)
 }
 
-func (s *Server) patch(w *write, patchType types.PatchType, patch doc) (*row, error) {
-	if patchType == types.ApplyYAMLPatchType {
-		w.applied = patch
-	} else if patchType != types.MergePatchType {
+func (s *Server) patch(w *write, patchType types.PatchType, patch []byte) (*row, error) {
+	apply := jsonpatch.MergePatch
+	switch patchType {
+	case types.MergePatchType:
+	case types.ApplyYAMLPatchType:
+		w.applied = decode(patch)
+	case types.JSONPatchType:
+		apply = applyJSONPatch
+	default:
 		return nil, apierrors.NewGenericServerResponse(http.StatusUnsupportedMediaType, http.MethodPatch, w.groupResource(), w.name, "", 0, false)
 	}
-	return s.update(w, func(old doc) doc { return merge(old, patch) })
+	return s.update(w, func(current *row) (doc, error) {
+		patched, err := apply(current.json, patch)
+		if err != nil {
+			return nil, apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", err.Error(), 0, false)
+		}
+		return decode(patched), nil
+	})
+}
+
+func applyJSONPatch(original, patch []byte) ([]byte, error) {
+	operations, err := jsonpatch.DecodePatch(patch)
+	if err != nil {
+		return nil, err
+	}
+	return operations.Apply(original)
 }
 
 func scaleOf(set doc) doc {

@@ -1,8 +1,8 @@
 package sim
 
 import (
+	"maps"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -10,28 +10,32 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// api is where the controllers write. Each method returns the object as it then is.
+// api is where the controllers write. Each method returns the object as it then is, or NotFound
+// if the write removed it.
 type api interface {
-	create(role object.Role, manager string, d doc) (doc, error)
-	patch(key itemKey, manager string, patchType types.PatchType, patch doc, subresource string) (doc, error)
-	remove(key itemKey) (doc, error)
+	create(manager string, d doc) (doc, error)
+	patch(ref object.Ref, manager string, patchType types.PatchType, patch doc, subresource string) (doc, error)
+	// remove takes a pod's grace period, or nil for its own.
+	remove(ref object.Ref, gracePeriodSeconds *int64) (doc, error)
+	// post creates a pod's eviction or binding.
+	post(ref object.Ref, subresource string, body doc) (doc, error)
 }
 
-// create returns the new object, or nil if the job has failed.
+// create makes an object in the job's scope, of the role's usual kind unless d names one. It
+// returns nil if the job has failed.
 func (c *controllers) create(manager string, role object.Role, d doc) *item {
 	if c.err != nil {
 		return nil
 	}
-	r := resources[role]
-	d = merge(d, doc{"apiVersion": r.apiVersion(), "kind": r.Name})
-	if r.home != "" {
-		d = merge(d, nest(r.home, "metadata", "namespace"))
+	d = merge(resources[role].typeMeta(), d)
+	if namespace := c.namespaceOf(role); namespace != "" {
+		d = merge(d, nest(namespace, "metadata", "namespace"))
 	}
-	if d, c.err = c.api.create(role, manager, d); c.err != nil {
+	d, c.err = c.api.create(manager, d)
+	if c.err != nil {
 		return nil
 	}
-	c.put(role, d)
-	return c.get(role, field[string](d, "metadata", "name"))
+	return c.put(d)
 }
 
 // patch sends the part of a merge patch that changes something. The item may be nil.
@@ -45,44 +49,58 @@ func (c *controllers) send(manager string, it *item, patchType types.PatchType, 
 	if c.err != nil || len(patch) == 0 {
 		return
 	}
-	meta := merge(field[doc](patch, "metadata"), doc{"resourceVersion": it.ResourceVersion})
+	meta := doc{"resourceVersion": it.ResourceVersion}
+	maps.Copy(meta, field[doc](patch, "metadata"))
 	patch["metadata"] = meta
 	var d doc
-	if d, c.err = c.api.patch(it.key(), manager, patchType, patch, subresource); c.err != nil {
+	d, c.err = c.api.patch(it.Ref, manager, patchType, patch, subresource)
+	if c.err != nil {
 		return
 	}
-	if finalizers, changed := meta["finalizers"]; changed && finalizers == nil && it.Deleting() {
-		c.bury(it)
+	finalizers, changed := meta["finalizers"]
+	if changed && finalizers == nil && it.Deleting() {
+		c.markRemoved(it)
 	} else {
-		c.put(it.Role, d)
+		c.put(d)
 	}
 }
 
 // remove asks for an object's deletion. The item may be nil.
 func (c *controllers) remove(it *item) {
-	if c.err != nil || it == nil || it.Deleting() {
-		return
-	}
-	if d, err := c.api.remove(it.key()); apierrors.IsNotFound(err) {
-		c.bury(it)
-	} else if c.err = err; err == nil {
-		c.put(it.Role, d)
+	if it != nil && !it.Deleting() {
+		c.removeWithin(it, nil)
 	}
 }
 
-// destroy removes an object and the finalizers that the stand-ins answer for. The item may be nil.
-func (c *controllers) destroy(it *item) {
-	if c.remove(it); !it.deleting() {
+// removeNow deletes a pod without a grace period.
+func (c *controllers) removeNow(pod *item) { c.removeWithin(pod, new(int64(0))) }
+
+func (c *controllers) removeWithin(it *item, gracePeriodSeconds *int64) {
+	if c.err != nil {
 		return
 	}
-	others := slices.DeleteFunc(slices.Clone(it.Finalizers), func(name string) bool {
-		return slices.Contains([]string{syncFinalizer, mapiMachineFinalizer, capiMachineFinalizer, capiSetFinalizer, providerFinalizer}, name)
-	})
-	var finalizers any
-	if len(others) > 0 {
-		finalizers = listOf(others...)
+	d, err := c.api.remove(it.Ref, gracePeriodSeconds)
+	switch {
+	case apierrors.IsNotFound(err):
+		c.markRemoved(it)
+	case err != nil:
+		c.err = err
+	default:
+		c.put(d)
 	}
-	c.patch(syncManager, it, nest(finalizers, "metadata", "finalizers"))
+}
+
+// ownFinalizers are those that the stand-ins answer for.
+var ownFinalizers = []string{syncFinalizer, mapiMachineFinalizer, capiMachineFinalizer, capiSetFinalizer, aws.finalizer, azure.finalizer}
+
+// destroy removes an object and its ownFinalizers. The item may be nil.
+func (c *controllers) destroy(it *item) {
+	c.remove(it)
+	if !it.deleting() {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(it.Finalizers), func(name string) bool { return slices.Contains(ownFinalizers, name) })
+	c.patch(syncManager, it, nest(listOrNil(others), "metadata", "finalizers"))
 }
 
 // hold adds a finalizer. The item may be nil.
@@ -95,81 +113,6 @@ func holding(it *item, finalizer string) doc {
 		return nil
 	}
 	return nest(append(listOf(it.Finalizers...), finalizer), "metadata", "finalizers")
-}
-
-type condition struct{ Type, Status, Reason, Message string }
-
-// conditionIf is True with one reason or False with the other.
-func conditionIf(holds bool, conditionType, reason, otherwise string) condition {
-	if holds {
-		return condition{Type: conditionType, Status: "True", Reason: reason}
-	}
-	return condition{Type: conditionType, Status: "False", Reason: otherwise}
-}
-
-// setStatus merges fields and conditions into the status. A zero is not written over nothing. Only
-// a failure to sync is rewritten for its reason or message alone. The item may be nil.
-func (c *controllers) setStatus(manager string, it *item, fields doc, conditions ...condition) {
-	if it == nil {
-		return
-	}
-	old := field[doc](it.doc, "status")
-	status := merge(old, fields)
-	for name, value := range fields {
-		if value == int64(0) && old[name] == nil {
-			delete(status, name)
-		}
-	}
-	for _, want := range conditions {
-		have := it.Condition(want.Type)
-		failure := want.Type == object.Synchronized && want.Status == "False"
-		if have.Status == want.Status && (!failure || have.Reason == want.Reason && have.Message == want.Message) {
-			continue
-		}
-		list := slices.Clone(field[[]any](status, "conditions"))
-		i := slices.IndexFunc(list, func(entry any) bool { return entry.(doc)["type"] == want.Type })
-		if i < 0 {
-			i, list = len(list), append(list, nil)
-		}
-		since := c.now()
-		if have.Status == want.Status {
-			since = have.Since
-		}
-		list[i] = want.on(it, since)
-		status["conditions"] = list
-	}
-	if patch := diff(old, status); len(patch) > 0 {
-		c.send(manager, it, types.MergePatchType, doc{"status": patch}, "status")
-	}
-}
-
-// on spells the condition as the object's API does.
-func (c condition) on(it *item, since time.Time) doc {
-	d := doc{"type": c.Type, "status": c.Status, "lastTransitionTime": stamp(since)}
-	if it.Role == object.CAPISet || it.Role == object.CAPIMachine {
-		return merge(d, doc{"reason": c.Reason, "message": c.Message, "observedGeneration": it.Generation})
-	}
-	for name, text := range map[string]string{"reason": c.Reason, "message": c.Message} {
-		if text != "" {
-			d[name] = text
-		}
-	}
-	if c.Type == object.Synchronized && c.Status == "False" {
-		d["severity"] = "Error"
-	}
-	return d
-}
-
-// event records an Event about an object, once for each message.
-func (c *controllers) event(it *item, eventType, reason, source, message string) {
-	now := stamp(c.now())
-	regarding := doc{"apiVersion": it.APIVersion, "kind": it.Kind, "namespace": it.Namespace, "name": it.Name, "uid": it.UID}
-	// An Event is a courtesy, and is refused when it is there already.
-	_, _ = c.api.create(object.Event, source, doc{
-		"apiVersion": "v1", "kind": "Event", "metadata": doc{"name": it.Name + "." + digest(16, message), "namespace": it.Namespace},
-		"involvedObject": regarding, "type": eventType, "reason": reason, "message": message,
-		"source": doc{"component": source}, "count": int64(1), "firstTimestamp": now, "lastTimestamp": now,
-	})
 }
 
 func ownedBy(owner *item) []any {

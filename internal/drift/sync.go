@@ -60,8 +60,7 @@ func (r *report) setSync(g *join.Group) {
 	s := &g.Set.Pair
 	switch {
 	case s.MAPI == nil:
-		hasMAPI := func(m *join.Machine) bool { return m.MAPI != nil }
-		if s.Side == object.MAPI && r.Listed(object.MAPISet, "") && slices.ContainsFunc(g.Machines, hasMAPI) {
+		if s.Side == object.MAPI && r.Listed(object.MAPISet, "") {
 			r.missingCopy(s, "")
 		}
 		return

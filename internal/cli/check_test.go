@@ -10,6 +10,7 @@ import (
 	"github.com/jstemmer/go-junit-report/v2/junit"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
@@ -118,4 +119,49 @@ func TestMetricsParse(t *testing.T) {
 			t.Errorf("%s sums to %v, want %d", name, sum, want)
 		}
 	}
+}
+
+func TestIncompleteInputIsNeverClean(t *testing.T) {
+	whole := drifted(t)
+	cut := writeFile(t, whole[:len(whole)/2])
+	for _, command := range []string{"check", "readiness"} {
+		invoke(t, 2, whole, command, "--from", "-", "--from", cut).says("input incomplete", "collect it again").lacks("no problems")
+	}
+	invoke(t, 0, whole, "tree", "--from", "-", "--from", cut).lacks("no problems")
+	findings := drifted(t, "2a")
+	invoke(t, 1, findings, "check", "--from", "-", "--from", writeFile(t, findings[:len(findings)/2])).says("warning", "input incomplete")
+}
+
+// namespacesRead runs readiness, and lists the namespaces of the objects that got a verdict.
+func namespacesRead(t *testing.T, stdin []byte, flags string) string {
+	var report readinessJSON
+	invoke(t, -1, stdin, strings.Fields("readiness -o json "+flags)...).decode(&report)
+	seen := sets.New[string]()
+	for _, item := range report.Items {
+		seen.Insert(item.Object.Namespace)
+	}
+	return strings.Join(sets.List(seen), " ")
+}
+
+func TestEqualNamesInTwoNamespaces(t *testing.T) {
+	const machine = `---
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: Machine
+metadata: {name: worker, namespace: NAMESPACE, uid: NAMESPACE, creationTimestamp: "2026-01-01T00:00:00Z"}
+spec: {clusterName: prod}
+status: {phase: Failed, failureMessage: the instance was terminated}
+`
+	input := []byte(strings.ReplaceAll(machine, "NAMESPACE", "blue") + strings.ReplaceAll(machine, "NAMESPACE", "red"))
+	for flags, want := range map[string]string{
+		"": "blue red", "-n red": "red", "-n red -A": "blue red", "--capi-namespace blue": "blue", "--capi-namespace blue -A": "blue red",
+	} {
+		if got := namespacesRead(t, input, "--from=- "+flags); got != want {
+			t.Errorf("%q read %q, want %q", flags, got, want)
+		}
+	}
+	invoke(t, -1, input, "readiness", "--from=-").says("machine/blue/worker", "machine/red/worker")
+	for _, format := range []string{"text", "markdown", "junit"} {
+		invoke(t, 1, input, "check", "--from=-", "-o", format).says("blue/worker", "red/worker")
+	}
+	invoke(t, 1, input, "check", "--from=-", "-n", "red").says("Machine worker").lacks("blue")
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/machinetui/machinetui/internal/dump"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/watch"
 )
@@ -53,12 +54,15 @@ func (c connectionFlags) check() error {
 	return nil
 }
 
-// onlyNamespace is the one namespace to read, or empty for all. As in kubectl, -A wins over -n.
-func (c connectionFlags) onlyNamespace() string {
+// dumpOptions says which namespaces of a dump to keep. As in kubectl, -A wins over the flags that name some.
+func (c connectionFlags) dumpOptions() dump.Options {
+	options := dump.Options{MAPINamespace: c.mapiNamespace, CAPINamespace: c.capiNamespace, Namespace: c.namespace}
 	if c.allNamespaces {
-		return ""
+		options.Namespace = ""
+		// A dump keeps every namespace by default, unless one of these narrows it.
+		options.AllNamespaces = c.mapiNamespace != "" || c.capiNamespace != ""
 	}
-	return c.namespace
+	return options
 }
 
 // watchOptions says which namespaces to watch: all, unless a flag names some.

@@ -98,7 +98,8 @@ func (a *app) dumpOptions() (options dump.Options, done func()) {
 	onTerminal := isTerminal(a.stderr)
 	nextLog := time.Now().Add(logEvery)
 	drawn := false
-	options = dump.Options{Stdin: a.stdin, MAPINamespace: a.connection.mapiNamespace, CAPINamespace: a.connection.capiNamespace}
+	options = a.connection.dumpOptions()
+	options.Stdin = a.stdin
 	options.Progress = func(files int, bytes int64) {
 		line := fmt.Sprintf("reading: %d files, %d MB", files, bytes>>20)
 		switch {

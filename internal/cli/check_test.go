@@ -124,8 +124,8 @@ func TestMetricsParse(t *testing.T) {
 func TestIncompleteInputIsNeverClean(t *testing.T) {
 	whole := drifted(t)
 	cut := writeFile(t, whole[:len(whole)/2])
-	for _, command := range []string{"check", "readiness"} {
-		invoke(t, 2, whole, command, "--from", "-", "--from", cut).says("input incomplete", "collect it again").lacks("no problems")
+	for _, command := range [][]string{{"check"}, {"readiness", "machineset/worker-us-east-2c"}} {
+		invoke(t, 2, whole, append(command, "--from", "-", "--from", cut)...).says("input incomplete", "collect it again").lacks("no problems")
 	}
 	invoke(t, 0, whole, "tree", "--from", "-", "--from", cut).lacks("no problems")
 	findings := drifted(t, "2a")
@@ -164,4 +164,13 @@ status: {phase: Failed, failureMessage: the instance was terminated}
 		invoke(t, 1, input, "check", "--from=-", "-o", format).says("blue/worker", "red/worker")
 	}
 	invoke(t, 1, input, "check", "--from=-", "-n", "red").says("Machine worker").lacks("blue")
+}
+
+func TestTheHubDemoHasSeveralNamespaces(t *testing.T) {
+	for flags, want := range map[string]string{"--demo=hub": "analytics capi-system payments", "--demo=hub -n payments": "payments"} {
+		if got := namespacesRead(t, nil, flags); got != want {
+			t.Errorf("%s read %q, want %q", flags, got, want)
+		}
+	}
+	invoke(t, 0, nil, "tree", "--demo=true").says("13 sets")
 }

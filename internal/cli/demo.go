@@ -47,6 +47,9 @@ func (d *demoFlag) Set(value string) error {
 }
 
 func (d *demoFlag) objects() []*unstructured.Unstructured {
+	if *d == hubDemo {
+		return sim.Hub(time.Now())
+	}
 	return sim.Demo(time.Now())
 }
 

@@ -170,7 +170,8 @@ func (t tallies) gatheredWhole(kind object.Kind) bool {
 	// A single object is all of its kind only if more than named objects was gathered.
 	return t.any(func(role object.Role, other *tally) bool {
 		describesCluster := role == object.Operator || role == object.ClusterVersion || role == object.Infrastructure
-		return describesCluster && other.present
+		besideMachines := kind.Role.Optional() && role.IsMachine() && len(other.gathered.keys) > 1
+		return describesCluster && other.present || besideMachines
 	})
 }
 

@@ -181,6 +181,10 @@ func TestInspectOfOneObjectIsNotItsWholeKind(t *testing.T) {
 	tree[gather+"machines/b.yaml"] = machine("b")
 	wantState(t, loadPaths(t, tree.dir(t)), "nodes", object.Partial)
 	wantState(t, loadPaths(t, tree.dir(t)), machines, object.Live)
+
+	tree = files{gather + "machines/a.yaml": machine("a"), gather + "machines/b.yaml": machine("b")}
+	tree[gather+"machinehealthchecks/h.yaml"] = edit(manifest("h"), "kind: Machine", "kind: MachineHealthCheck")
+	wantState(t, loadPaths(t, tree.dir(t)), "machinehealthchecks."+object.MAPIGroup, object.Live)
 }
 
 func TestValuesThatInsightsHidAreUnknown(t *testing.T) {

@@ -154,6 +154,9 @@ func (l *loader) readMember(ctx context.Context, in *input, m member) error {
 // readFile splits a text file, and queues its documents.
 func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader) error {
 	data, readErr := readText(r, m)
+	if m.open == nil { // A path of its own, which readMember has not counted.
+		l.files.Add(1)
+	}
 	if data == nil && readErr != nil {
 		in.fail(m, readErr)
 		return ctx.Err()
@@ -183,7 +186,18 @@ func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader)
 		return errObjects
 	}
 	in.files = append(in.files, f)
-	for _, doc := range f.documents {
+	return l.enqueue(ctx, f.documents, len(text))
+}
+
+// enqueue hands the documents of one text to the decoders.
+func (l *loader) enqueue(ctx context.Context, documents []*rawDocument, textSize int) error {
+	if textSize >= largeText {
+		detach(documents)
+		runtime.GC()
+	}
+	pace := newPacer(textSize)
+	for _, doc := range documents {
+		pace.advance(len(doc.text))
 		select {
 		case l.queue <- doc:
 		case <-ctx.Done():

@@ -30,7 +30,8 @@ func (c *serverClock) observe(dateHeader string, sent, received time.Time) {
 	}
 	least := date.Sub(received)
 	most := date.Add(time.Second).Sub(sent)
-	switch current := c.skew(); {
+	current := c.skew()
+	switch {
 	case least <= skewTolerance && most >= -skewTolerance:
 		c.offset.Store(0)
 	case current < least-time.Second || current > most+time.Second:

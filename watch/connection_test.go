@@ -97,6 +97,7 @@ func TestRequestTimeoutReplacesTheDefaults(t *testing.T) {
 	impatient.firstAnswer = time.Nanosecond
 	impatient.answer = time.Nanosecond
 	impatient.stall = time.Nanosecond
+	impatient.patience = time.Nanosecond
 	r := start(t, using(config), impatient)
 	r.awaitLive()
 	r.neverStale()

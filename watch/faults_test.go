@@ -240,7 +240,7 @@ func TestDeadWatchIsStaleUntilAnotherWorks(t *testing.T) {
 	proxy := p.lab.Proxy(t)
 	intervals := calm
 	intervals.renew = time.Second
-	intervals.patience = hasty.patience
+	intervals.overrun = 1500 * time.Millisecond
 	var dead atomic.Bool
 	var deadWatches atomic.Int32
 	proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
@@ -277,7 +277,8 @@ func TestDeadWatchIsStaleUntilAnotherWorks(t *testing.T) {
 func TestDeadWatchIsNoticedWithinTwentySeconds(t *testing.T) {
 	d := defaultTiming
 	longestLife := time.Duration(float64(d.renew) * (1 + renewJitter)).Round(time.Second)
-	if worst := longestLife + d.patience + d.retry/2; worst >= 20*time.Second {
+	worst := longestLife + max(d.overrun, d.patience) + d.retry/2
+	if worst >= 20*time.Second {
 		t.Errorf("the intervals add up to %s", worst)
 	}
 }

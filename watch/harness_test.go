@@ -56,7 +56,7 @@ var hasty = timing{
 	dial: time.Minute, firstAnswer: time.Minute, answer: 2 * time.Second, stall: time.Minute, plugin: time.Minute,
 	probe: 200 * time.Millisecond, patience: 2 * time.Second, grace: 600 * time.Millisecond, linger: time.Minute,
 	retry: 100 * time.Millisecond, poll: 300 * time.Millisecond, recheck: 500 * time.Millisecond, slowRecheck: time.Second,
-	renew: time.Minute, slowRenew: time.Minute,
+	renew: time.Minute, slowRenew: time.Minute, overrun: time.Minute,
 }
 
 // calm is for tests in which nothing may turn stale, however loaded the machine is.

@@ -114,7 +114,7 @@ func (lw *listWatcher) watch(ctx context.Context, options metav1.ListOptions) (a
 		"resourceVersion":     options.ResourceVersion,
 		"timeoutSeconds":      strconv.Itoa(int(life.Seconds())),
 	}
-	body, err := lw.client.open(ctx, lw.served.path(lw.target.namespace), query, limits{answer: lw.timing.stall, gap: life + lw.timing.patience})
+	body, err := lw.client.open(ctx, lw.served.path(lw.target.namespace), query, limits{answer: lw.timing.stall, gap: life + lw.timing.overrun})
 	if err != nil {
 		lw.failure = err
 		return nil, errListAgain
@@ -130,7 +130,8 @@ func (lw *listWatcher) watch(ctx context.Context, options metav1.ListOptions) (a
 // watchLife is how long the next watch is to last, in whole seconds.
 func (lw *listWatcher) watchLife() time.Duration {
 	life := lw.timing.renew
-	switch role := lw.target.kind.Role; {
+	role := lw.target.kind.Role
+	switch {
 	case lw.watchDied:
 		return time.Second // Its end proves that watches work again.
 	case role == object.Event:

@@ -17,7 +17,8 @@ type timing struct {
 	plugin      time.Duration // for a credential plugin, after Connect
 
 	probe    time.Duration // of silence from a healthy server, before it is probed
-	patience time.Duration // for a watch to end or reopen, before its kind is stale
+	overrun  time.Duration // for a watch to end once its life is over, before it counts as dead
+	patience time.Duration // for the next watch or poll, before the kind is stale
 	grace    time.Duration // for failures to pass, before they make a kind stale
 	linger   time.Duration // for optional kinds to load, at least, after the others have
 
@@ -29,7 +30,7 @@ type timing struct {
 	slowRenew   time.Duration // the same for Events, and for optional kinds with no objects
 }
 
-// With these, a dead watch is noticed within renew, its jitter and patience: under 20 seconds.
+// With these, a dead watch is noticed within renew, its jitter and overrun: under 20 seconds.
 var defaultTiming = timing{
 	dial:        4500 * time.Millisecond,
 	firstAnswer: 10 * time.Second,
@@ -38,6 +39,7 @@ var defaultTiming = timing{
 	plugin:      7 * time.Second,
 
 	probe:    3 * time.Second,
+	overrun:  6 * time.Second,
 	patience: 6 * time.Second,
 	grace:    4 * time.Second,
 	linger:   2 * time.Second,
@@ -61,6 +63,7 @@ func (t timing) withRequestTimeout(timeout time.Duration) timing {
 		t.firstAnswer = timeout
 		t.stall = timeout
 		t.answer = max(t.answer, timeout)
+		t.patience = max(t.patience, timeout)
 	}
 	return t
 }

@@ -184,9 +184,11 @@ func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.
 	title := canvas.Join(canvas.Space(2), severity.Bold(), subject.Bold(), canvas.Faint(f.Rule))
 	lines := canvas.Wrap(nil, title, l.Width)
 	lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, f.Message)...)
-	lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, f.Remedy)...)
+	for _, line := range l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Text, f.Remedy) {
+		lines = append(lines, line.Bold())
+	}
 	for _, command := range l.WithFlags(f.Commands...) {
-		lines = append(lines, l.Code(canvas.Space(4), themes.Accent, command)...)
+		lines = append(lines, l.Code(canvas.Space(4), themes.Faint, command)...)
 	}
 	var related []string
 	for _, ref := range f.Related {

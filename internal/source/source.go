@@ -36,7 +36,7 @@ const (
 // Source is one open cluster.
 type Source struct {
 	Kind Kind
-	// Context and Server say which live cluster it is; Origin, which files a dump is.
+	// Context and Server say which live cluster it is; Origin, which files a dump is, or that it is simulated.
 	Context, Server, Origin string
 	ReadOnly                bool
 	// Undated marks a dump in which nothing tells when it was taken.
@@ -149,6 +149,7 @@ func Simulate(ctx context.Context, objects []*unstructured.Unstructured, scope w
 	}
 	s.Kind = Demo
 	s.Server = ""
+	s.Origin = "simulated cluster"
 	s.spawn(func() error { return sim.Run(s.Ctx, server.Config(), sim.Options{Step: demoStep}) })
 	return s, nil
 }

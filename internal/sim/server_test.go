@@ -123,13 +123,15 @@ func TestWriterTakesOverChangedKeys(t *testing.T) {
 }
 
 func TestOldWatchExpires(t *testing.T) {
-	c := connect(t, NewServer(nil).Config())
+	server := NewServer(nil)
+	c := connect(t, server.Config())
 	c.add(object.Node, named("n", doc{}))
-	first := c.get(object.Node, "n").ResourceVersion
+	node := c.get(object.Node, "n")
 	for i := range 2 * historyLength {
-		c.set(object.Node, "n", i, "spec", "count")
+		_, err := direct{server}.patch(node.Ref, "admin", types.MergePatchType, nest(i, "spec", "count"), "")
+		c.must(err)
 	}
-	watcher, err := c.resource(object.Node).Watch(c.ctx, metav1.ListOptions{ResourceVersion: first})
+	watcher, err := c.resource(object.Node).Watch(c.ctx, metav1.ListOptions{ResourceVersion: node.ResourceVersion})
 	c.must(err)
 	defer watcher.Stop()
 	if event := <-watcher.ResultChan(); event.Type != watch.Error || !apierrors.IsResourceExpired(apierrors.FromObject(event.Object)) {

@@ -42,21 +42,27 @@ func (c *controllers) sortForDeletion(set *item, machines []*item) {
 	})
 }
 
+// Machine API's ranks. The lowest goes first.
+const (
+	firstRank = iota
+	withoutNodeRank
+	ordinaryRank
+)
+
 func compareForMAPI(policy string, a, b *item) int {
-	const first, withoutNode, ordinary = 0, 1, 2
 	rank := func(m *item) int {
 		marked := m.Annotations[object.MAPIDeleteMachine] != "" || m.Annotations[object.MAPIOldDeleteMachine] != ""
 		switch {
 		case marked || m.failed():
-			return first
+			return firstRank
 		case policy == "Random" && m.Machine.NodeName == "":
-			return withoutNode
+			return withoutNodeRank
 		default:
-			return ordinary
+			return ordinaryRank
 		}
 	}
 	byAge := 0
-	if rank(a) == ordinary {
+	if rank(a) == ordinaryRank {
 		byAge = map[string]int{"Oldest": 1, "Newest": -1}[policy] * a.Created.Compare(b.Created)
 	}
 	return cmp.Or(rank(a)-rank(b), byAge, bytes.Compare(hash(a.Name), hash(b.Name)))

@@ -2,10 +2,12 @@
 // controllers that act on machines and their pods, and ready-made clusters for the demo and for benchmarks.
 //
 // The stand-ins repeat what the real controllers do, faults included. They are a second opinion on
-// the product's predictions, so they never import those. They run against the
-// in-process server or a real one. The ready-made clusters are made by those same controllers
-// from a scripted history, so they are shaped as a cluster would shape them and are at rest,
-// but for the hub's rollout.
+// the product's predictions, so they never import those. Health checks count and never remediate;
+// autoscalers, control planes, pools and volumes have no stand-in.
+//
+// They run against the in-process server or a real one. The ready-made clusters are made by those
+// same controllers from a scripted history, so they are shaped as a cluster would shape them and,
+// but for the hub's rollout, are at rest.
 //
 // The package is linked into the product: it opens no file and no socket.
 package sim

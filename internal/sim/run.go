@@ -20,8 +20,8 @@ type Options struct {
 	// Step is the pause between the visible stages of a flip, of provisioning and of deletion.
 	Step time.Duration
 	// Ignore names objects whose own controller is stuck, by kind (such as "MachineSet", "Machine",
-	// "AWSMachine" or "Pod") and name. Sync and migration go on, so a flip that waits for such an object to
-	// pause stays in Migrating. It is asked again until it lets go, from another goroutine.
+	// "AWSMachine" or "Pod") and name. Sync and migration go on, so a flip that waits for such an
+	// object to pause stays in Migrating. It is asked again until it lets go, from another goroutine.
 	Ignore func(kind, name string) bool
 	// Launch is how every launch goes that no LaunchAnnotation speaks for, in the same words.
 	Launch string
@@ -42,8 +42,9 @@ var watched = func() []resource {
 }()
 
 // Run runs the stand-in controllers until ctx ends, and then returns nil. They know AWS, Azure and
-// Cluster API v1beta2, in every namespace, and mirror between OpenShift's two. Where OpenShift's admission policies are installed,
-// config must be an identity that they exempt. A write that the server refuses becomes an Event.
+// Cluster API v1beta2, work in every namespace, and mirror between OpenShift's two. Where OpenShift's
+// admission policies are installed, config must be an identity that they exempt. A write that the
+// server refuses becomes an Event.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := CheckLaunch(options.Launch); err != nil {
 		return err

@@ -151,7 +151,7 @@ func (f Formatter) groupName(r Row) canvas.Line {
 	case join.OfOwner:
 		return canvas.Cat(canvas.Faint(id.Owner.Kind+" "), canvas.Plain(f.Short(id.Owner.Name)).Bold())
 	case join.OfCluster:
-		if !f.Cluster.Several && f.Prefix != "" {
+		if !f.Cluster.Several && (f.Prefix != "" || id.Cluster == "") {
 			return canvas.Of(themes.Accent, "Cluster").Bold() // The header has its name.
 		}
 		kind := "Cluster "

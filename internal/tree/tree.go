@@ -245,7 +245,9 @@ func (t *Tree) Matches(g *fleet.Group) []Row {
 		return true
 	}
 	keep(Row{ID: ID{Group: g.ID}, In: g})
+	own := len(rows)
 	members(g, keep)
+	t.sortRows(rows[own:])
 	return rows
 }
 

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -77,8 +76,7 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 
 func demoScreen(tb testing.TB, adjust ...func(*Options)) *screen {
 	tb.Helper()
-	kinds := slices.DeleteFunc(fleettest.Kinds(), func(h object.Health) bool { return h.Kind.Role == object.ClusterAutoscaler })
-	return newScreen(tb, demo(), kinds, adjust...)
+	return newScreen(tb, demo(), fleettest.Kinds(), adjust...)
 }
 
 func (s *screen) resize(width, height int) *screen {

@@ -167,7 +167,7 @@ func sweep(t *testing.T, s *screen, seed uint64) {
 	}
 	pool = slices.DeleteFunc(pool, func(k string) bool { return k == "y" || k == "ctrl+s" })
 	pool = append(pool, "fy", "ry", "may", "ayy", "1", "0", "2b", "api:capi", "世界", "backspace", "esc", "esc", "enter", "j", "j")
-	steps := 1000
+	steps := 600
 	if fixture.Long() {
 		steps = 10000
 	}

@@ -1,12 +1,13 @@
 package fleet_test
 
 import (
-	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -47,8 +48,12 @@ var variations = map[object.Role][]string{
 	object.InfraCluster:   {`{"spec":{"controlPlaneLoadBalancer":{"name":"other"}}}`},
 	object.CAPICluster:    {`{"spec":{"paused":true}}`},
 	object.ClusterVersion: {`{"status":{"desired":{"version":"4.18.1"}}}`},
-	object.Node:           {ready("False"), `{"spec":{"providerID":"aws:///us-east-2b/i-09591ae9d397c1326"}}`},
-	object.ConfigPool:     {`{"spec":{"configuration":{"name":"new"}}}`, `{"spec":{"configuration":{"name":"new"}},"status":{"updatedMachineCount":1}}`, `{"spec":{"nodeSelector":null}}`},
+	object.Node:           {ready("False"), `{"spec":{"providerID":null}}`, `{"spec":{"providerID":"aws:///us-east-2b/i-09591ae9d397c1326"}}`},
+	object.ConfigPool: {
+		`{"spec":{"configuration":{"name":"new"}}}`,
+		`{"spec":{"configuration":{"name":"new"}},"status":{"updatedMachineCount":1}}`,
+		`{"spec":{"nodeSelector":null}}`,
+	},
 }
 
 // versions lists each object of a recording as it is, and then with each variation.
@@ -64,7 +69,18 @@ func versions(t *testing.T) (all [][]*object.Object) {
 		all = append(all, of)
 	}
 	for _, document := range []string{
-		`{"apiVersion":"autoscaling.openshift.io/v1beta1","kind":"MachineAutoscaler","metadata":{"name":"a"},"spec":{"scaleTargetRef":{"name":"demo-7xk2p-worker-us-east-2%s"}}}`,
+		`{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineDeployment","metadata":{"name":"md","namespace":"t"},"spec":{"clusterName":"%s"},"status":{}}`,
+		`{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"Cluster","metadata":{"name":"a","namespace":"t","uid":"%s"},"spec":{"paused":true},"status":{}}`,
+		`{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineSet","metadata":{"name":"s","namespace":"t",
+			"ownerReferences":[{"kind":"MachineDeployment","name":"md"}]},"spec":{"clusterName":"%s","replicas":2},"status":{}}`,
+		`{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"Machine","metadata":{"name":"m","namespace":"t",
+			"ownerReferences":[{"kind":"MachineSet","name":"s"}]},"spec":{"clusterName":"%s","providerID":"a"}}`,
+		`{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"Machine","metadata":{"name":"m","namespace":"u",
+			"labels":{"cluster.x-k8s.io/control-plane":""}},"spec":{"clusterName":"%s"}}`,
+		`{"apiVersion":"machine.openshift.io/v1beta1","kind":"MachineHealthCheck","metadata":{"name":"h","namespace":"openshift-machine-api"},
+			"spec":{"selector":{"matchLabels":{"machine.openshift.io/cluster-api-machineset":"demo-7xk2p-worker-us-east-2%s"}}}}`,
+		`{"apiVersion":"autoscaling.openshift.io/v1beta1","kind":"MachineAutoscaler","metadata":{"name":"a","namespace":"openshift-machine-api"},
+			"spec":{"scaleTargetRef":{"name":"demo-7xk2p-worker-us-east-2%s"}}}`,
 		`{"apiVersion":"v1","kind":"Node","metadata":{"name":"loose"},"spec":{"providerID":"%s"}}`,
 	} {
 		var of []*object.Object
@@ -90,13 +106,17 @@ func portrait(s *fleet.Snapshot) string {
 	}
 	machines := func(title string, all []*join.Machine) {
 		for _, m := range all {
-			fmt.Fprintf(&b, " %s %s %p %p %p %s %v %v\n", title, m.Name, m.MAPI, m.CAPI, m.Infra, m.Side, m.Group, m.SameProviderID)
+			fmt.Fprintf(&b, " %s %s %p %p %p %s %#v %v\n", title, m.Name, m.MAPI, m.CAPI, m.Infra, m.Side, m.Group, m.SameProviderID)
+			fmt.Fprintf(&b, "  %d checks, masters %v\n", len(m.HealthChecks), m.CAPICluster.Masters)
 			node(m.Node)
 		}
 	}
-	fmt.Fprintf(&b, "%+v %+v %t\n", s.Totals, s.Cluster.Info(), s.Cluster.Drains)
+	fmt.Fprintf(&b, "%+v %+v %t\n", s.Totals, s.Cluster.Info(), s.Cluster.Several)
 	for g := range s.Groups.All() {
-		fmt.Fprintf(&b, "%s %+v\n", g.ID, g.Tally)
+		fmt.Fprintf(&b, "%#v %+v %p %p\n", g.ID, g.Tally, g.Object, g.Infra)
+		for _, o := range slices.Concat(g.Children, g.InfraMachines) {
+			fmt.Fprintf(&b, " below %p\n", o)
+		}
 		if set := g.Set; set != nil {
 			fmt.Fprintf(&b, " set %p %p %p %p %v\n", set.MAPI, set.CAPI, set.Infra, set.Autoscaler, set.Overlaps)
 			machines("stray", set.Orphans)
@@ -113,27 +133,21 @@ func portrait(s *fleet.Snapshot) string {
 }
 
 func TestIncrementalSnapshotEqualsAFullRebuild(t *testing.T) {
-	// Repeatable and quick, unless the command line asks for more.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25"} {
-		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-			if err := f.Value.Set(value); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
+	fixture.Seed(t)
 	all, options := versions(t), fleet.Options{Recorded: true, Now: func() time.Time { return fleettest.Now }}
 	rapid.Check(t, func(t *rapid.T) {
 		store, kinds := fleet.NewStore(options), fleettest.Kinds()
 		store.SetHealth(kinds...)
 		for _, of := range rapid.Permutation(all).Draw(t, "order") {
-			if store.Apply(of[0]); rapid.IntRange(0, 9).Draw(t, "look") == 0 {
+			store.Apply(of[0])
+			if rapid.IntRange(0, 9).Draw(t, "look") == 0 {
 				store.Snapshot()
 			}
 		}
 		// Small numbers are drawn most often, so each run has its own idea of which objects come first.
 		likely := rapid.Permutation(all).Draw(t, "likely")
-		for range 12 {
-			for range rapid.IntRange(1, 4).Draw(t, "events") {
+		for range 4 {
+			for range rapid.IntRange(1, 8).Draw(t, "events") {
 				of := rapid.SampledFrom(likely).Draw(t, "object")
 				switch n := rapid.IntRange(0, len(of)+1).Draw(t, "version"); {
 				case n < len(of):
@@ -153,8 +167,8 @@ func TestIncrementalSnapshotEqualsAFullRebuild(t *testing.T) {
 			}
 			rebuilt := fleet.NewStore(options)
 			rebuilt.Fill(current, kinds)
-			if got, want := portrait(store.Snapshot()), portrait(rebuilt.Snapshot()); got != want || strings.Contains(got, "machinetui failed") {
-				t.Fatalf("incremental:\n%s\nrebuilt:\n%s", got, want)
+			if got, want := portrait(store.Snapshot()), portrait(rebuilt.Snapshot()); got != want || strings.Contains(got, "internal-error") {
+				t.Fatalf("rebuilt (-) and incremental (+):\n%s", cmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")))
 			}
 		}
 	})

@@ -29,36 +29,6 @@ type Snapshot struct {
 // Now reads the clock that ages are measured by. In a dump it stands still.
 func (s *Snapshot) Now() time.Time { return s.now() }
 
-// Tally counts what a group or the fleet holds.
-type Tally struct {
-	Sets, SetsOnCAPI, Machines, MachinesOnCAPI int
-	Nodes, ReadyNodes                          int
-	// Mirrored counts the sets and machines that carry migration state.
-	Mirrored int
-	// BySeverity counts findings, indexed by drift.Severity.
-	BySeverity [drift.Error + 1]int
-	// Ignored findings are hidden by the configuration; Unsettled ones are in their grace period.
-	Ignored, Unsettled int
-}
-
-// Problems is the number of warnings and errors.
-func (t Tally) Problems() int { return t.BySeverity[drift.Warning] + t.BySeverity[drift.Error] }
-
-func (t *Tally) add(other Tally, sign int) {
-	t.Sets += sign * other.Sets
-	t.SetsOnCAPI += sign * other.SetsOnCAPI
-	t.Machines += sign * other.Machines
-	t.MachinesOnCAPI += sign * other.MachinesOnCAPI
-	t.Nodes += sign * other.Nodes
-	t.ReadyNodes += sign * other.ReadyNodes
-	t.Mirrored += sign * other.Mirrored
-	t.Ignored += sign * other.Ignored
-	t.Unsettled += sign * other.Unsettled
-	for i, n := range other.BySeverity {
-		t.BySeverity[i] += sign * n
-	}
-}
-
 // Group is a joined group with its findings.
 type Group struct {
 	*join.Group
@@ -160,7 +130,8 @@ func (s *Snapshot) Findings() []*drift.Finding {
 func (s *Snapshot) Stale() (oldest object.Health, stale bool) {
 	for _, h := range s.Kinds {
 		if h.State == object.Stale && !h.Kind.Role.Optional() && (!stale || h.Since.Before(oldest.Since)) {
-			oldest, stale = h, true
+			oldest = h
+			stale = true
 		}
 	}
 	return oldest, stale
@@ -168,10 +139,11 @@ func (s *Snapshot) Stale() (oldest object.Health, stale bool) {
 
 // State is the health of the first kind of a role.
 func (s *Snapshot) State(role object.Role) object.State {
-	if i := slices.IndexFunc(s.Kinds, func(h object.Health) bool { return h.Kind.Role == role }); i >= 0 {
-		return s.Kinds[i].State
+	i := slices.IndexFunc(s.Kinds, func(h object.Health) bool { return h.Kind.Role == role })
+	if i < 0 {
+		return object.Absent
 	}
-	return object.Absent
+	return s.Kinds[i].State
 }
 
 // Unseen lists the kinds that may hold objects which this snapshot lacks.

@@ -18,12 +18,14 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// Options says how findings are judged. The zero value suits a live cluster.
+// Options says when findings count. The zero value suits a live cluster.
 type Options struct {
 	// Recorded marks a dump: time stands still at Now, and nothing gets a grace period.
 	Recorded bool
 	// Namespaces are the two whose objects mirror each other.
 	Namespaces object.Namespaces
+	// ReadWorkloads reads what runs on some Nodes. It is nil where that cannot be known.
+	ReadWorkloads WorkloadReader
 	// Now replaces the clock.
 	Now func() time.Time
 	// Settle and Flip are the lengths of drift.SettleGrace and drift.FlipGrace.
@@ -32,14 +34,6 @@ type Options struct {
 	// IgnoreRules and IgnoreKeys hide findings, which are then only counted. Keys may hold a *.
 	IgnoreRules, IgnoreKeys []string
 }
-
-// The default grace periods. Sync blinks for under a second and a flip takes about one on an idle
-// cluster, so these leave room for a busy one.
-const (
-	DefaultSettle = 10 * time.Second
-	DefaultFlip   = 30 * time.Second
-	DefaultBrief  = 2 * time.Second
-)
 
 // Store holds the latest version of every object. It is safe for concurrent use.
 type Store struct {
@@ -62,9 +56,13 @@ func NewStore(options Options) *Store {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	options.Settle, options.Flip = cmp.Or(options.Settle, DefaultSettle), cmp.Or(options.Flip, DefaultFlip)
-	p, standard := &options.Timeouts, drift.DefaultTimeouts
-	p.Provisioning, p.Joining, p.Deletion = cmp.Or(p.Provisioning, standard.Provisioning), cmp.Or(p.Joining, standard.Joining), cmp.Or(p.Deletion, standard.Deletion)
+	options.Settle = cmp.Or(options.Settle, DefaultSettle)
+	options.Flip = cmp.Or(options.Flip, DefaultFlip)
+	options.Timeouts = drift.Timeouts{
+		Provisioning: cmp.Or(options.Timeouts.Provisioning, drift.DefaultTimeouts.Provisioning),
+		Joining:      cmp.Or(options.Timeouts.Joining, drift.DefaultTimeouts.Joining),
+		Deletion:     cmp.Or(options.Timeouts.Deletion, drift.DefaultTimeouts.Deletion),
+	}
 	timeline := &Timeline{now: options.Now}
 	return &Store{
 		Timeline: timeline,
@@ -119,7 +117,8 @@ func (s *Store) ReplaceIn(kind object.Kind, namespace string, objects []*object.
 func (s *Store) Fill(objects []*object.Object, kinds []object.Health) {
 	s.mu.Lock()
 	if len(s.objects) == 0 && s.pending == nil {
-		s.objects, s.pending = make(map[object.Key]*object.Object, len(objects)), make(map[object.Key]*object.Object, len(objects))
+		s.objects = make(map[object.Key]*object.Object, len(objects))
+		s.pending = make(map[object.Key]*object.Object, len(objects))
 	}
 	for _, o := range objects {
 		s.put(o.Key(), o, false)
@@ -139,6 +138,13 @@ func (s *Store) SetHealth(kinds ...object.Health) {
 	s.signal()
 }
 
+// Objects returns the latest version of every Kubernetes object, in no order.
+func (s *Store) Objects() []*object.Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(s.objects)), func(o *object.Object) bool { return o.Role == object.NodeWorkload })
+}
+
 // Current returns the latest version of an object, which snapshots may not have yet, or nil.
 func (s *Store) Current(key object.Key) *object.Object {
 	s.mu.Lock()
@@ -146,7 +152,8 @@ func (s *Store) Current(key object.Key) *object.Object {
 	return s.objects[key]
 }
 
-func (s *Store) put(key object.Key, o *object.Object, news bool) {
+// put stores an object, or removes it if nil. A first list is no news, so it is not for the timeline.
+func (s *Store) put(key object.Key, o *object.Object, forTimeline bool) {
 	if key.Role == object.Event && o != nil {
 		if s.Timeline.addEvent(o) {
 			s.kindsChanged = true // Publishes a snapshot, so that the screen redraws.
@@ -169,7 +176,7 @@ func (s *Store) put(key object.Key, o *object.Object, news bool) {
 		s.pending = map[object.Key]*object.Object{}
 	}
 	s.pending[key] = o
-	if news {
+	if forTimeline {
 		s.Timeline.addChange(before, o)
 	}
 	s.signal()
@@ -209,7 +216,8 @@ func (s *Store) snapshot() (*Snapshot, <-chan struct{}) {
 		s.wake = make(chan struct{})
 	}
 	wake := s.wake
-	s.pending, s.kindsChanged = nil, false
+	s.pending = nil
+	s.kindsChanged = false
 	s.mu.Unlock()
 
 	return s.builder.build(changes, kinds), wake
@@ -241,7 +249,8 @@ func (s *Store) Until(ctx context.Context, done func(*Snapshot) bool) (*Snapshot
 	var snapshot *Snapshot
 	for {
 		var err error
-		if snapshot, err = s.Next(ctx, snapshot); err != nil || done(snapshot) {
+		snapshot, err = s.Next(ctx, snapshot)
+		if err != nil || done(snapshot) {
 			return snapshot, err
 		}
 		// Under constant change Next never waits, and so never looks at ctx.

@@ -8,6 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
@@ -73,8 +76,9 @@ func TestNoFindingsUntilEveryKindHasReported(t *testing.T) {
 }
 
 func TestTotals(t *testing.T) {
-	want := fleet.Tally{Sets: 4, SetsOnCAPI: 2, Machines: 8, MachinesOnCAPI: 4, Mirrored: 10}
-	if got := start(t, "healthy-mixed", fleet.Options{}).Snapshot().Totals; got != want {
+	want := fleet.Tally{Sets: 4, SetsOnCAPI: 2, Machines: 8, MachinesOnCAPI: 4, Nodes: 8, ReadyNodes: 8, Mirrored: 10}
+	got := start(t, "healthy-mixed", fleet.Options{}).Snapshot().Totals
+	if !cmp.Equal(got, want, cmpopts.IgnoreUnexported(fleet.Tally{})) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -189,6 +193,8 @@ func TestOldFaultsCountFromTheStart(t *testing.T) {
 func TestASlowOperationBecomesOverdue(t *testing.T) {
 	c := start(t, "healthy-mapi", fleet.Options{})
 	c.patch(object.MAPIMachine, machine, `{"metadata":{"deletionTimestamp":"`+text.Stamp(c.now)+`"}}`)
+	c.patch(object.MAPISet, set, `{"spec":{"replicas":0}}`)
+	c.patch(object.CAPISet, set, `{"spec":{"replicas":0}}`)
 	if got := c.after(9 * time.Minute); got.Problems()+got.Unsettled != 0 {
 		t.Errorf("after 9 minutes: %+v", got)
 	}

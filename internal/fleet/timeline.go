@@ -95,17 +95,18 @@ func (t *Timeline) add(e Entry) bool {
 		return true
 	}
 	delete(t.events, t.entries[t.oldest].event)
-	t.entries[t.oldest], t.oldest = e, (t.oldest+1)%timelineLength
+	t.entries[t.oldest] = e
+	t.oldest = (t.oldest + 1) % timelineLength
 	return true
 }
 
 func (t *Timeline) addEvent(o *object.Object) bool {
 	e := o.Event
-	if object.KindOf(e.Regarding.Group(), e.Regarding.Kind).Role == object.Unrelated {
+	if e.Regarding.Key().Role == object.Unrelated {
 		return false
 	}
 	entry := Entry{Time: e.Last, Object: e.Regarding, Cause: Told, Text: e.Reason + ": " + e.Message, event: fmt.Sprint(o.Name, o.UID, e.Count)}
-	if e.Type == "Warning" {
+	if e.Warning() {
 		entry.Severity = drift.Warning
 	}
 	return t.add(entry)
@@ -121,7 +122,8 @@ func setOf(o *object.Object) string {
 // addChange records the differences that an operator follows. Either version can be nil.
 func (t *Timeline) addChange(before, after *object.Object) {
 	o := cmp.Or(after, before)
-	if !o.Role.IsSet() && !o.Role.IsMachine() && o.Role != object.InfraMachine && o.Role != object.Node && o.Role != object.ConfigPool {
+	followed := o.Set != nil || o.Machine != nil || o.Controller != nil || o.Node != nil || o.Pool != nil || o.Role == object.InfraMachine
+	if !followed {
 		return
 	}
 	note := func(text string) { t.add(Entry{Object: o.Ref, Set: setOf(o), Cause: Changed, Text: text}) }
@@ -149,13 +151,17 @@ func (t *Timeline) addChange(before, after *object.Object) {
 	case o.Set != nil:
 		changed("replicas", fmt.Sprint(before.Set.Desired()), fmt.Sprint(after.Set.Desired()))
 		changed("ready replicas", fmt.Sprint(before.Set.Ready), fmt.Sprint(after.Set.Ready))
+	case o.Controller != nil:
+		changed("replicas", fmt.Sprint(before.Controller.Desired()), fmt.Sprint(after.Controller.Desired()))
+		changed("ready replicas", fmt.Sprint(before.Controller.Ready), fmt.Sprint(after.Controller.Ready))
 	case o.Machine != nil:
 		changed("phase", before.Machine.Phase, after.Machine.Phase)
 	case o.Node != nil:
 		changed("config", before.Annotations[object.CurrentConfig], after.Annotations[object.CurrentConfig])
 	}
 	for _, c := range after.Conditions {
-		if was := before.Condition(c.Type).Status; was != c.Status && (was != "" || c.Type == object.Synchronized) {
+		was := before.Condition(c.Type).Status
+		if was != c.Status && (was != "" || c.Type == object.Synchronized) {
 			changed(c.Type, was, strings.TrimSuffix(c.Status+" ("+c.Reason+")", " ()"))
 		}
 	}

@@ -126,7 +126,7 @@ func (x *Index) placeFor(id ID) setPlace {
 	group.Kind = OfSet
 	group.Name = id.Name
 	if owner, ok := p.Shown().ControllerRef(); ok {
-		group.Owner = Owner{Kind: owner.Kind, Name: owner.Name}
+		group.Owner = object.Owner{Kind: owner.Kind, Name: owner.Name}
 	}
 	return setPlace{group: group, shown: p.Shown()}
 }
@@ -157,7 +157,7 @@ func (x *Index) placeOwner(key object.Key) {
 		switch key.Role {
 		case object.Deployment, object.MachinePool:
 			place.group.Kind = OfOwner
-			place.group.Owner = Owner{Kind: key.Kind, Name: key.Name}
+			place.group.Owner = object.Owner{Kind: key.Kind, Name: key.Name}
 		case object.ControlPlane, object.ControlPlaneSet:
 			place.group.Kind = ControlPlane
 		}

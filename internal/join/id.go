@@ -3,6 +3,7 @@ package join
 import (
 	"cmp"
 
+	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -38,9 +39,6 @@ const (
 	OfCluster
 )
 
-// Owner names a controller in the namespace of what it controls.
-type Owner struct{ Kind, Name string }
-
 // GroupID identifies a group by its place in the tree.
 type GroupID struct {
 	Kind GroupKind
@@ -49,7 +47,7 @@ type GroupID struct {
 	// Cluster is the name of a Cluster API Cluster. It is empty for OpenShift's own machines.
 	Cluster string
 	// Owner is set for an owner's group, and for the group of a set that has an owner.
-	Owner Owner
+	Owner object.Owner
 	// Name is set for a set's group.
 	Name string
 }

@@ -154,7 +154,8 @@ func (x *Index) Put(key object.Key, after *object.Object) {
 	case key.Role.IsSet():
 		x.dirty.selectors = x.dirty.selectors || !sameSelection(before, after)
 	case gatheredRoles.Has(key.Role):
-		x.dirty.cluster = true
+		// A hub has many objects of Cluster API, whose statuses only their own groups read.
+		x.dirty.cluster = x.dirty.cluster || key.Role.Side() != object.CAPI
 		x.dirty.all = x.dirty.all || affectsGroups(key.Role, before, after)
 	}
 }
@@ -204,6 +205,8 @@ func (x *Index) touch(key object.Key) {
 		maps.Copy(x.dirty.owners, x.ownersOfInfra[key])
 	case object.Node:
 		x.touchNode(key.Name)
+	case object.NodeWorkload:
+		x.touchAroundNode(key.Name)
 	case object.Deployment, object.MachinePool, object.ControlPlane, object.ControlPlaneSet, object.CAPICluster,
 		object.MAPIHealthCheck, object.CAPIHealthCheck, object.Autoscaler:
 		x.dirty.owners.Insert(key)

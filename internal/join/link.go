@@ -63,7 +63,7 @@ func (x *Index) relink(id ID) {
 		x.links[id] = after
 		x.enter(id, after, true)
 	}
-	if before.master != after.master {
+	if before.master != after.master || after.master && before.group != after.group {
 		x.mastersChanged = true
 	}
 }
@@ -100,7 +100,7 @@ func (x *Index) linkOf(m *Machine) link {
 		l.group.Kind = ControlPlane
 	case controlled:
 		l.group.Kind = OfOwner
-		l.group.Owner = Owner{Kind: controller.Kind, Name: controller.Name}
+		l.group.Owner = object.Owner{Kind: controller.Kind, Name: controller.Name}
 	default:
 		l.group.Kind = Ownerless
 		l.orphanOf = m.LabelledSet()
@@ -211,6 +211,9 @@ func (x *Index) joinMachine(id ID) *Machine {
 	m.PendingCSR = x.pendingCSR(strings.Fields(l.hostnames))
 	if m.Node != nil {
 		m.PendingCSR = m.Node.PendingCSR
+	}
+	if o := x.get(object.NodeWorkload, ID{Name: m.LocalNodeName()}); o != nil {
+		m.Workload = o.Workload
 	}
 	for _, host := range slices.Concat(x.hostsOfConsumer[keyOf(object.MAPIMachine, id)], x.hostsOfConsumer[l.infra]) {
 		m.Host = x.get(object.Host, host)

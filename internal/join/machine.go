@@ -20,6 +20,16 @@ type Machine struct {
 	SameProviderID []object.Ref
 	// PendingCSR is the kubelet's newest CSR, if that awaits approval.
 	PendingCSR *object.Object
+	// Workload is what runs on the Node. It is nil until it has been asked for.
+	Workload *object.Workload
+}
+
+// LocalNodeName is the name of the Node that the machine has in this cluster, seen or not. It may be empty.
+func (m *Machine) LocalNodeName() string {
+	if m.NodeElsewhere() {
+		return ""
+	}
+	return m.NodeName()
 }
 
 // NodeElsewhere reports whether the machine's Node, if it has one, is in another cluster and so out of sight.

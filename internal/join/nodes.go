@@ -63,10 +63,16 @@ func (x *Index) relateCSR(o *object.Object, present bool) {
 	x.csrsOfHostname.set(name, ID{Name: o.Name}, present)
 	x.touchMachines(x.machinesOfHostname[name])
 	for _, id := range x.nodesOfName[name] {
-		// Entering the Node again touches every machine that may show it.
-		x.relateNode(x.get(object.Node, id), true)
-		x.touchNode(id.Name)
+		x.touchAroundNode(id.Name)
 	}
+}
+
+// touchAroundNode is for a change to what is shown with a Node, which touches every machine that may have it.
+func (x *Index) touchAroundNode(name string) {
+	if o := x.get(object.Node, ID{Name: name}); o != nil {
+		x.relateNode(o, true)
+	}
+	x.touchNode(name)
 }
 
 func (x *Index) touchNode(name string) {

@@ -54,6 +54,8 @@ const (
 	Host
 	// Operator is a ClusterOperator.
 	Operator
+	// NodeWorkload is no Kubernetes kind. It holds what runs on one Node, read on demand and named after that Node.
+	NodeWorkload
 )
 
 // Side is the API that objects of this role belong to, or empty for neither.

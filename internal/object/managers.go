@@ -41,8 +41,9 @@ func (m Manager) Owns(in Map, key string) bool {
 // Keys yields the labels or annotations that the manager wrote.
 func (m Manager) Keys(in Map) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, rest, found := strings.Cut(m.fields[in], `"f:`); found; _, rest, found = strings.Cut(rest, `"f:`) {
-			if key, _, _ := strings.Cut(rest, `"`); !yield(key) {
+		for _, field := range strings.Split(m.fields[in], `"f:`)[1:] {
+			key, _, _ := strings.Cut(field, `"`)
+			if !yield(key) {
 				return
 			}
 		}

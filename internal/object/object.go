@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -58,6 +59,7 @@ type Object struct {
 	HealthCheck *HealthCheckInfo // MAPIHealthCheck, CAPIHealthCheck
 	Autoscaling *AutoscalingInfo // ClusterAutoscaler
 	Host        *HostInfo        // Host
+	Workload    *Workload        // NodeWorkload
 }
 
 // Metadata is a pair of label and annotation maps.
@@ -158,5 +160,5 @@ func (o *Object) Same(other *Object) bool {
 		slices.EqualFunc(o.Owners, other.Owners, func(a, b metav1.OwnerReference) bool {
 			return a.Kind == b.Kind && a.Name == b.Name && a.UID == b.UID
 		}) &&
-		(o.Event == nil || *o.Event == *other.Event)
+		(o.Event == nil || *o.Event == *other.Event) && reflect.DeepEqual(o.Workload, other.Workload)
 }

@@ -1,0 +1,83 @@
+package fleet
+
+import (
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// Tally counts what a group or the fleet holds.
+type Tally struct {
+	Sets, SetsOnCAPI, Machines, MachinesOnCAPI int
+	Nodes, ReadyNodes                          int
+	// Mirrored counts the sets and machines that carry migration state.
+	Mirrored int
+	// BySeverity counts findings, indexed by drift.Severity.
+	BySeverity [drift.Error + 1]int
+	// Ignored findings are hidden by the configuration; Unsettled ones are in their grace period.
+	Ignored, Unsettled int
+	// Underway counts the slow operations, such as a launch or a deletion, that are not overdue yet.
+	Underway int
+
+	// ownOnCAPI counts OpenShift's own machines among MachinesOnCAPI.
+	ownOnCAPI int
+}
+
+// Problems is the number of warnings and errors.
+func (t Tally) Problems() int { return t.BySeverity[drift.Warning] + t.BySeverity[drift.Error] }
+
+func (t *Tally) add(other Tally, sign int) {
+	t.Sets += sign * other.Sets
+	t.SetsOnCAPI += sign * other.SetsOnCAPI
+	t.Machines += sign * other.Machines
+	t.MachinesOnCAPI += sign * other.MachinesOnCAPI
+	t.Nodes += sign * other.Nodes
+	t.ReadyNodes += sign * other.ReadyNodes
+	t.Mirrored += sign * other.Mirrored
+	t.Ignored += sign * other.Ignored
+	t.Unsettled += sign * other.Unsettled
+	t.Underway += sign * other.Underway
+	t.ownOnCAPI += sign * other.ownOnCAPI
+	for i, n := range other.BySeverity {
+		t.BySeverity[i] += sign * n
+	}
+}
+
+// tally counts a group's members.
+func tally(g *join.Group) Tally {
+	var t Tally
+	if set := setPair(g); set != nil {
+		t.countPair(set, &t.Sets, &t.SetsOnCAPI)
+	}
+	for _, m := range g.Machines {
+		t.countPair(&m.Pair, &t.Machines, &t.MachinesOnCAPI)
+		t.countNode(m.Node)
+	}
+	for _, n := range g.Nodes {
+		t.countNode(n)
+	}
+	if g.ID.Cluster == "" {
+		t.ownOnCAPI = t.MachinesOnCAPI
+	}
+	return t
+}
+
+func (t *Tally) countPair(p *join.Pair, all, onCAPI *int) {
+	*all++
+	if p.Side == object.CAPI {
+		*onCAPI++
+	}
+	if p.Migration().Actual != "" {
+		t.Mirrored++
+	}
+}
+
+func (t *Tally) countNode(n *join.Node) {
+	if n == nil {
+		return
+	}
+	t.Nodes++
+	if n.Condition("Ready").True() {
+		t.ReadyNodes++
+	}
+}

@@ -1,0 +1,52 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// WorkloadReader reads what runs on some Nodes, by their names. What it cannot read, it marks as unknown.
+type WorkloadReader func(ctx context.Context, nodes []string) map[string]*object.Workload
+
+// ReadWorkloads reads afresh what runs on the machines' Nodes, and returns a snapshot whose machines have it.
+// It blocks on the source, so a screen calls it from a command.
+func (s *Store) ReadWorkloads(ctx context.Context, machines []*join.Machine) *Snapshot {
+	var nodes []string
+	for _, m := range machines {
+		if name := m.LocalNodeName(); name != "" {
+			nodes = append(nodes, name)
+		}
+	}
+	if len(nodes) == 0 || s.builder.ReadWorkloads == nil {
+		return s.Snapshot()
+	}
+	slices.Sort(nodes)
+	workloads := s.builder.ReadWorkloads(ctx, slices.Compact(nodes))
+	if ctx.Err() == nil {
+		for node, workload := range workloads {
+			s.Apply(&object.Object{Ref: object.Ref{Name: node}, Role: object.NodeWorkload, Workload: workload})
+		}
+	}
+	return s.Snapshot()
+}
+
+// mostDrainsExplained bounds the requests that a fleet full of stuck deletions costs.
+const mostDrainsExplained = 50
+
+// ExplainDrains reads the workloads of the machines whose deletion a drain holds, so that their
+// findings name the pods and budgets.
+func (s *Store) ExplainDrains(ctx context.Context) *Snapshot {
+	var held []*join.Machine
+	for g := range s.Snapshot().Groups.All() {
+		for _, f := range g.Findings {
+			if f.Cause == drift.HeldByDrain && len(held) < mostDrainsExplained {
+				held = append(held, g.Machine(f.Machine))
+			}
+		}
+	}
+	return s.ReadWorkloads(ctx, held)
+}

@@ -1,0 +1,319 @@
+package predict
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// DrainVerdict says how a drain will go. A greater one is worse.
+type DrainVerdict uint8
+
+const (
+	// DrainClear means that nothing holds it.
+	DrainClear DrainVerdict = iota
+	// DrainDelayed means that it waits for something that the drain itself, or a controller, sets going.
+	DrainDelayed
+	// DrainUnseen means that nothing is known to block it, but that something could not be read.
+	DrainUnseen
+	// DrainSkipped means that the instance is terminated with its pods on it.
+	DrainSkipped
+	// DrainBlocked means that it hangs until someone or something else acts.
+	DrainBlocked
+)
+
+func (v DrainVerdict) String() string {
+	return [...]string{"clear", "delayed", "unknown", "not-drained", "blocked"}[v]
+}
+
+// Impact is what deleting some machines at the same time does to their pods.
+type Impact struct {
+	Machines []MachineImpact
+	// Budgets are those that have a say, counted over all of the machines, the worst first.
+	Budgets []*BudgetImpact
+	Verdict DrainVerdict
+}
+
+// MachineImpact is the drain of one machine's Node.
+type MachineImpact struct {
+	Machine *join.Machine
+	Drain   Drain
+	// Hooks are those that the deletion waits for.
+	Hooks []object.Hook
+	Pods  []PodImpact
+	// Timeout is when Cluster API abandons the pods that are left. Zero is never.
+	Timeout time.Duration
+	Verdict DrainVerdict
+	// Holds are what gives the verdict, the worst first.
+	Holds []Hold
+}
+
+// Hold is one thing that keeps a drain from being clear.
+type Hold struct {
+	Verdict DrainVerdict
+	// Reason is a clause.
+	Reason string
+}
+
+// PodImpact is what becomes of one pod.
+type PodImpact struct {
+	*object.Pod
+	Fate PodFate
+	// Why is a clause on why it is skipped or awaited.
+	Why string
+	// Lost marks a pod that nothing recreates, and LosesData one whose emptyDir goes with it.
+	Lost, LosesData bool
+	Budgets         []*BudgetImpact
+}
+
+// BudgetImpact is what one budget does to a drain.
+type BudgetImpact struct {
+	*object.Budget
+	// Pods are those to be evicted that it has a say in.
+	Pods    []*object.Pod
+	Verdict DrainVerdict
+	// Reason is a clause, with the budget as its subject.
+	Reason string
+
+	// overlap is another budget that selects one of Pods.
+	overlap *object.Budget
+}
+
+// longGrace is the termination grace period from which a pod delays a drain noticeably.
+const longGrace = 10 * time.Minute
+
+// DrainImpact predicts the deletion of the victims, each by its own authoritative API. Their workloads must
+// have been read. masters are all control plane machines; they matter only if a victim is one.
+func DrainImpact(c *join.Cluster, victims, masters []*join.Machine) Impact {
+	var impact Impact
+	budgets := budgetImpacts{}
+	for _, m := range victims {
+		impact.Machines = append(impact.Machines, machineImpact(c, m, masters, budgets))
+	}
+	for _, b := range budgets {
+		b.decide()
+	}
+	impact.Budgets = slices.SortedFunc(maps.Values(budgets), func(a, b *BudgetImpact) int {
+		return cmp.Or(cmp.Compare(b.Verdict, a.Verdict), cmp.Compare(a.String(), b.String()))
+	})
+	for i := range impact.Machines {
+		m := &impact.Machines[i]
+		m.addBudgetHolds()
+		slices.SortStableFunc(m.Holds, func(a, b Hold) int { return cmp.Compare(b.Verdict, a.Verdict) })
+		if len(m.Holds) > 0 {
+			m.Verdict = m.Holds[0].Verdict
+		}
+		impact.Verdict = max(impact.Verdict, m.Verdict)
+	}
+	return impact
+}
+
+// Reasons lists the clauses of the holds that have the verdict.
+func (m MachineImpact) Reasons(verdict DrainVerdict) []string {
+	var reasons []string
+	for _, hold := range m.Holds {
+		if hold.Verdict == verdict {
+			reasons = append(reasons, hold.Reason)
+		}
+	}
+	return reasons
+}
+
+// PodNames lists the pods that pass keep, as NAMESPACE/NAME.
+func (m MachineImpact) PodNames(keep func(PodImpact) bool) []string {
+	var names []string
+	for _, pod := range m.Pods {
+		if keep(pod) {
+			names = append(names, pod.String())
+		}
+	}
+	return names
+}
+
+func (m *MachineImpact) hold(verdict DrainVerdict, format string, args ...any) {
+	m.Holds = append(m.Holds, Hold{Verdict: verdict, Reason: fmt.Sprintf(format, args...)})
+}
+
+func machineImpact(c *join.Cluster, m *join.Machine, masters []*join.Machine, budgets budgetImpacts) MachineImpact {
+	o := m.Shown()
+	impact := MachineImpact{Machine: m, Drain: MachineDrain(c, m, m.Side), Timeout: drainTimeout(o)}
+	if !impact.Drain.SkipsHooks() && impact.Drain != NothingToDrain {
+		impact.Hooks = o.Hooks(object.PreDrain)
+	}
+	impact.Hooks = append(impact.Hooks, o.Hooks(object.PreTerminate)...)
+	for _, hook := range impact.Hooks {
+		impact.hold(DrainDelayed, "the %s hook %s holds it until %s removes that", hook.Stage, hook.Name, cmp.Or(hook.Owner, "its owner"))
+	}
+
+	switch {
+	case impact.Drain == NothingToDrain:
+		return impact
+	case impact.Drain.Skipped():
+		impact.hold(DrainSkipped, "%s", impact.Drain.Reason())
+	case impact.Drain == DrainUnknown:
+		impact.hold(DrainUnseen, "%s", impact.Drain.Reason())
+	}
+	if other := cordonedMaster(m, masters); other != nil && impact.Drain == Drained {
+		impact.hold(DrainBlocked, "Machine API drains no master while another is cordoned, and Node %s is", other.Name)
+	}
+	switch {
+	case m.NodeElsewhere():
+		impact.hold(DrainUnseen, "its pods are in another cluster")
+	case m.Workload == nil:
+		impact.hold(DrainUnseen, "its pods were not read")
+	default:
+		impact.addPods(budgets)
+	}
+	return impact
+}
+
+// drainTimeout reads a CAPI Machine's limit, in either version's spelling.
+func drainTimeout(machine *object.Object) time.Duration {
+	if machine.Role != object.CAPIMachine {
+		return 0
+	}
+	timeout, _ := time.ParseDuration(cmp.Or(machine.Text("spec.nodeDrainTimeout"), machine.Text("spec.deletion.nodeDrainTimeoutSeconds")+"s"))
+	return timeout
+}
+
+// cordonedMaster mirrors isDrainAllowed in machine-api-operator's drain controller.
+func cordonedMaster(m *join.Machine, masters []*join.Machine) *join.Node {
+	if m.Side != object.MAPI || !m.ControlPlane() || m.Node == nil || m.Node.Node.Unschedulable {
+		return nil
+	}
+	for _, other := range masters {
+		if other.Node != nil && other.Node.Node.Unschedulable {
+			return other.Node
+		}
+	}
+	return nil
+}
+
+func (m *MachineImpact) addPods(budgets budgetImpacts) {
+	machine, workload := m.Machine, m.Machine.Workload
+	if workload.Unknown != "" {
+		m.hold(DrainUnseen, "%s", workload.Unknown)
+	}
+	d := drainer{side: machine.Side, unreachable: machine.Node != nil && machine.Node.Condition("Ready").Status == "Unknown"}
+	if d.side == object.CAPI && !m.Drain.Skipped() {
+		if workload.RulesUnknown != "" && workload.Unknown == "" {
+			m.hold(DrainUnseen, "%s", workload.RulesUnknown)
+		}
+		var invalid string
+		d.rules, invalid = rulesFor(machine.Shown(), machine.CAPICluster.Object, workload.Rules)
+		if invalid != "" {
+			m.hold(DrainBlocked, "MachineDrainRule %s has an invalid selector, which fails every drain", invalid)
+		}
+	}
+	for _, pod := range workload.Pods {
+		p := PodImpact{Pod: pod}
+		p.Fate, p.Why = d.fate(pod)
+		// A DaemonSet's pod and a static one belong to their Node, and a finished one has nothing left to lose.
+		ofNode := pod.Controller.Kind == object.DaemonSetKind.Kind || pod.Static
+		if atStake := !ofNode && !pod.Finished() && !pod.Terminating; atStake {
+			p.Lost = pod.Controller.Name == ""
+			p.LosesData = pod.EmptyDir
+		}
+		if m.Drain.Skipped() {
+			p.Fate = PodSkipped
+			p.Why = "it dies with the instance"
+		}
+		if p.Fate == PodEvicted {
+			p.Budgets = budgets.charge(pod, workload.Budgets)
+		}
+		m.addPodHolds(p, d)
+		m.Pods = append(m.Pods, p)
+	}
+}
+
+func (m *MachineImpact) addPodHolds(p PodImpact, d drainer) {
+	switch {
+	case p.Fate == PodSkipped:
+	case p.Terminating && len(p.Finalizers) > 0:
+		m.hold(DrainBlocked, "pod %s is terminating, and held by the finalizer %s", p.NamespacedName, strings.Join(p.Finalizers, ", "))
+	case p.Fate == PodAwaited:
+		m.hold(DrainDelayed, "it waits for pod %s, %s", p.NamespacedName, p.Why)
+	case p.GracePeriod >= longGrace && !d.unreachable && !p.Finished():
+		m.hold(DrainDelayed, "pod %s may take %s to stop", p.NamespacedName, p.GracePeriod)
+	}
+}
+
+func (m *MachineImpact) addBudgetHolds() {
+	podsOf := map[*BudgetImpact][]string{}
+	var inOrder []*BudgetImpact
+	for _, pod := range m.Pods {
+		for _, b := range pod.Budgets {
+			if podsOf[b] == nil && b.Verdict != DrainClear {
+				inOrder = append(inOrder, b)
+			}
+			podsOf[b] = append(podsOf[b], pod.Name)
+		}
+	}
+	for _, b := range inOrder {
+		m.hold(b.Verdict, "PodDisruptionBudget %s, which covers %s, %s", b.NamespacedName, text.List(podsOf[b]), b.Reason)
+	}
+}
+
+type budgetImpacts map[types.NamespacedName]*BudgetImpact
+
+// charge enters a pod's eviction with the budgets that have a say in it, and returns those.
+func (all budgetImpacts) charge(pod *object.Pod, budgets []*object.Budget) []*BudgetImpact {
+	answer, deciding := Evict(pod, budgets)
+	var charged []*BudgetImpact
+	for i, budget := range deciding {
+		b := all[budget.NamespacedName]
+		if b == nil {
+			b = &BudgetImpact{Budget: budget}
+			all[budget.NamespacedName] = b
+		}
+		b.Pods = append(b.Pods, pod)
+		if answer == EvictionAmbiguous {
+			b.overlap = deciding[(i+1)%len(deciding)]
+		}
+		charged = append(charged, b)
+	}
+	return charged
+}
+
+// decide gives the budget's verdict on all of its pods together. The server judges each eviction alone,
+// so several pods would each pass a dry run against an allowance of one.
+func (b *BudgetImpact) decide() {
+	wanted := int32(len(b.Pods))
+	var neverBack int32
+	for _, pod := range b.Pods {
+		if pod.Controller.Name == "" {
+			neverBack++
+		}
+	}
+	b.Verdict = DrainBlocked
+	switch {
+	case b.overlap != nil:
+		b.Reason = "overlaps with " + b.overlap.Name + ", and no pod under two budgets can be evicted"
+	case b.Behind || b.Disrupted > mostDisruptedPods:
+		b.Verdict = DrainDelayed
+		b.Reason = "refuses evictions until its controller has caught up"
+	case wanted <= b.Allowed:
+		b.Verdict = DrainClear
+		b.Reason = fmt.Sprintf("allows the %s needed", text.Count(wanted, "disruption"))
+	case b.SyncError != "":
+		b.Reason = "allows no disruption, as its controller fails: " + b.SyncError
+	case b.Desired >= b.ExpectedPods:
+		b.Reason = fmt.Sprintf("never allows a disruption: it needs %d Ready of %s", b.Desired, text.Count(b.ExpectedPods, "pod"))
+	case b.Allowed <= 0:
+		b.Reason = fmt.Sprintf("allows no disruption until %d of its %s are Ready, and has %d", b.Desired+1, text.Count(b.ExpectedPods, "pod"), b.Healthy)
+	case neverBack >= b.Allowed:
+		b.Reason = fmt.Sprintf("allows %d of the %d disruptions needed, and pods with no controller never come back", b.Allowed, wanted)
+	default:
+		b.Verdict = DrainDelayed
+		b.Reason = fmt.Sprintf("allows %d of the %d disruptions needed, so the rest wait for replacements to be Ready", b.Allowed, wanted)
+	}
+}

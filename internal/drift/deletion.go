@@ -149,7 +149,7 @@ func (r *report) heldDeletion(m *join.Machine) {
 		f.Remedy = "The hook's owner must remove it; check that controller. Removing the hook yourself skips the work that it protects."
 	case HeldByDrain:
 		heldBy("held by a drain", "the drain of Node "+m.NodeName())
-		f.explainDrain(m)
+		r.explainDrain(&f, m)
 	case HeldByVolumes:
 		heldBy("held by volumes", "volumes that are still attached to Node "+m.NodeName())
 		f.Remedy = "Find the VolumeAttachments of that Node, and read its CSI driver's log."
@@ -174,7 +174,7 @@ func (r *report) heldDeletion(m *join.Machine) {
 	r.add(f)
 }
 
-func (f *Finding) explainDrain(m *join.Machine) {
+func (r *report) explainDrain(f *Finding, m *join.Machine) {
 	i := slices.IndexFunc(m.Events, func(e *object.Object) bool {
 		return strings.HasSuffix(e.Event.Reason, "DrainNode") || e.Event.Reason == "DrainRequeued"
 	})
@@ -186,11 +186,30 @@ func (f *Finding) explainDrain(m *join.Machine) {
 	if !m.NodeElsewhere() {
 		f.Commands = []string{text.Command("oc", "get", "pods", "-A", "--field-selector", "spec.nodeName="+m.NodeName())}
 	}
+	if m.Workload != nil {
+		r.nameHolders(f, m)
+	}
 	if m.Node != nil && m.Node.Condition("Ready").Status == "Unknown" {
 		f.relate(m.Node.Object)
 		f.Summary = "held by a dead Node"
 		f.Message += " That Node is unreachable (Ready is Unknown), so its pods cannot finish terminating."
 		f.Remedy = "Bring the Node back. If its instance is certainly off, find the pods that remain; budgets still apply to them."
+	}
+}
+
+// nameHolders names the pods and budgets that hold a drain now.
+func (r *report) nameHolders(f *Finding, m *join.Machine) {
+	impact := predict.DrainImpact(r.Cluster, []*join.Machine{m}, nil).Machines[0]
+	left := impact.PodNames(func(p predict.PodImpact) bool { return p.Fate != predict.PodSkipped })
+	if len(left) > 0 {
+		f.Message += " Pods left: " + text.List(left) + "."
+	}
+	switch blockers := impact.Reasons(predict.DrainBlocked); {
+	case len(blockers) > 0:
+		f.Message += " The drain is blocked: " + strings.Join(blockers, "; ") + "."
+		f.Remedy = "Have the application's owner add a replica, make its pods Ready, or relax the budget. The drain then goes on by itself."
+	case m.Workload.Unknown != "":
+		f.Message += " Which pods and budgets hold it is not certain, as " + m.Workload.Unknown + "."
 	}
 }
 

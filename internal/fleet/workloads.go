@@ -7,6 +7,7 @@ import (
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 )
 
 // WorkloadReader reads what runs on some Nodes, by their names. What it cannot read, it marks as unknown.
@@ -49,4 +50,21 @@ func (s *Store) ExplainDrains(ctx context.Context) *Snapshot {
 		}
 	}
 	return s.ReadWorkloads(ctx, held)
+}
+
+// Impact predicts the drain of some machines together, from the workloads that were last read.
+// Machines that the snapshot no longer has are left out.
+func (s *Snapshot) Impact(machines []*join.Machine) predict.Impact {
+	var victims, masters []*join.Machine
+	for _, old := range machines {
+		g, m := s.Machine(old.ID)
+		if m == nil {
+			continue
+		}
+		victims = append(victims, m)
+		if g.ID.Kind == join.ControlPlane {
+			masters = g.Machines
+		}
+	}
+	return predict.DrainImpact(s.Cluster, victims, masters)
 }

@@ -157,6 +157,8 @@ func machineImpact(c *join.Cluster, m *join.Machine, masters []*join.Machine, bu
 	switch {
 	case impact.Drain == NothingToDrain:
 		return impact
+	case impact.Drain.SkipsHooks():
+		impact.hold(DrainSkipped, "%s, so pre-drain hooks are skipped too", impact.Drain.Reason())
 	case impact.Drain.Skipped():
 		impact.hold(DrainSkipped, "%s", impact.Drain.Reason())
 	case impact.Drain == DrainUnknown:

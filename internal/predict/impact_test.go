@@ -1,0 +1,113 @@
+package predict_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
+)
+
+func webPod(change func(*object.Pod)) *object.Pod {
+	p := &object.Pod{
+		NamespacedName: types.NamespacedName{Namespace: "shop", Name: "web"},
+		Labels:         labels.Set{"app": "web"},
+		Controller:     object.Owner{Kind: "ReplicaSet", Name: "web"},
+		Phase:          "Running",
+		Ready:          true,
+	}
+	if change != nil {
+		change(p)
+	}
+	return p
+}
+
+func webBudget(name string, healthy, desired, expected int32) *object.Budget {
+	return &object.Budget{
+		NamespacedName: types.NamespacedName{Namespace: "shop", Name: name},
+		Selector:       &metav1.LabelSelector{},
+		Allowed:        max(healthy-desired, 0), Healthy: healthy, Desired: desired, ExpectedPods: expected,
+	}
+}
+
+func TestDrainImpact(t *testing.T) {
+	const onMAPI, onCAPI = "worker-us-east-2b-m7z6z", "capi-only-us-east-2c-fdpz5"
+	web := webPod(nil)
+	bare := webPod(func(p *object.Pod) { p.Controller = object.Owner{} })
+	daemon := func(gone bool) *object.Pod {
+		return webPod(func(p *object.Pod) {
+			p.Controller.Kind = "DaemonSet"
+			p.ControllerGone = gone
+		})
+	}
+	skipLabel := webPod(func(p *object.Pod) { p.Labels["cluster.x-k8s.io/drain"] = "skip" })
+	rule := func(behavior string, selector *metav1.LabelSelector) []*object.DrainRule {
+		name := types.NamespacedName{Namespace: object.CAPINamespace, Name: "rule"}
+		return []*object.DrainRule{{NamespacedName: name, Behavior: behavior, Pods: []object.PodSelector{{Pod: selector}}}}
+	}
+	type pods = []*object.Pod
+	type budgets = []*object.Budget
+	tight := budgets{webBudget("web", 2, 2, 2)}
+	roomy := budgets{webBudget("web", 3, 2, 3)}
+
+	s := fleettest.Store(fixture.Recording(t, "healthy-mixed").Objects()).Snapshot()
+	for name, tc := range map[string]struct {
+		machines []string
+		workload *object.Workload
+		want     string
+	}{
+		"no budget":              {[]string{onMAPI}, &object.Workload{Pods: pods{web}}, "clear evicted"},
+		"within the budget":      {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: roomy}, "clear evicted"},
+		"over it only together":  {[]string{onMAPI, onCAPI}, &object.Workload{Pods: pods{web}, Budgets: roomy}, "delayed evicted allows 1 of the 2"},
+		"bare pods over it":      {[]string{onMAPI, onCAPI}, &object.Workload{Pods: pods{bare}, Budgets: roomy}, "blocked evicted lost never come back"},
+		"a budget with no room":  {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: tight}, "blocked never allows"},
+		"a sick sibling":         {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: budgets{webBudget("web", 2, 2, 3)}}, "blocked until 3"},
+		"two budgets":            {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: append(roomy, webBudget("all", 9, 1, 9))}, "blocked overlaps"},
+		"a DaemonSet's pod":      {[]string{onMAPI}, &object.Workload{Pods: pods{daemon(false)}, Budgets: tight}, "clear skipped"},
+		"an orphaned one":        {[]string{onMAPI}, &object.Workload{Pods: pods{daemon(true)}, Budgets: tight}, "blocked evicted"},
+		"the skip label on MAPI": {[]string{onMAPI}, &object.Workload{Pods: pods{skipLabel}}, "clear evicted"},
+		"the skip label on CAPI": {[]string{onCAPI}, &object.Workload{Pods: pods{skipLabel}, Budgets: tight}, "clear skipped"},
+		"a rule that waits":      {[]string{onCAPI}, &object.Workload{Pods: pods{web}, Rules: rule("WaitCompleted", nil)}, "delayed awaited MachineDrainRule"},
+		"an invalid rule": {
+			[]string{onCAPI}, &object.Workload{Rules: rule("Skip", &metav1.LabelSelector{MatchLabels: map[string]string{"a b": ""}})}, "blocked invalid",
+		},
+		"a finalizer": {[]string{onMAPI}, &object.Workload{Pods: pods{webPod(func(p *object.Pod) {
+			p.Terminating = true
+			p.Finalizers = []string{"example.com/hold"}
+		})}}, "blocked awaited example.com/hold"},
+		"the only labelled master": {[]string{"master-0"}, &object.Workload{Pods: pods{web}, Budgets: tight}, "not-drained skipped hooks"},
+		"a master's hook":          {[]string{"master-1"}, &object.Workload{}, "delayed EtcdQuorumOperator"},
+		"no permission":            {[]string{onMAPI}, &object.Workload{Unknown: "you may not list pods"}, "unknown may not"},
+		"not read":                 {[]string{onMAPI}, nil, "unknown not read"},
+	} {
+		var victims []*join.Machine
+		for _, machine := range tc.machines {
+			_, m := s.Machine(join.ID{Name: "demo-7xk2p-" + machine})
+			victim := *m
+			victim.Workload = tc.workload
+			victims = append(victims, &victim)
+		}
+		impact := predict.DrainImpact(s.Cluster, victims, nil)
+		verdict, rest, _ := strings.Cut(tc.want, " ")
+		got := fmt.Sprint(impact.Machines[0].Holds)
+		for _, pod := range impact.Machines[0].Pods {
+			got += " " + string(pod.Fate) + map[bool]string{true: " lost"}[pod.Lost]
+		}
+		if impact.Verdict.String() != verdict {
+			t.Errorf("%s: the drain is %s, want %s: %s", name, impact.Verdict, verdict, got)
+		}
+		for word := range strings.FieldsSeq(rest) {
+			if !strings.Contains(got, word) {
+				t.Errorf("%s: %q lacks %q", name, got, word)
+			}
+		}
+	}
+}

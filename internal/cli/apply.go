@@ -1,19 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/machinetui/machinetui/actions"
@@ -152,98 +146,4 @@ func leftOut(plan *actions.Plan) []string {
 		}
 	}
 	return lines
-}
-
-// confirm returns why the plan may not run, or "".
-func (a *app) confirm(ctx context.Context, plan *actions.Plan, flags writeFlags) string {
-	risky := len(plan.Risks) > 0 && !flags.acceptRisk
-	switch {
-	case flags.yes && risky:
-		return "the plan has risks, and --yes alone does not accept them. Read them, then add --accept-risk."
-	case flags.yes:
-		return ""
-	case !isTerminal(a.stdin) || !isTerminal(a.screen()):
-		return "there is no terminal to ask on. Pass --yes to go ahead, or --dry-run to only look."
-	case !slices.Contains([]string{"y", "yes"}, a.ask(ctx, "Go ahead? [y/N] ")):
-		return "not confirmed."
-	case risky && a.ask(ctx, `The plan has risks. Type "accept" to accept them: `) != "accept":
-		return "the risks were not accepted."
-	}
-	return ""
-}
-
-// screen is where a question is seen, whichever stream has been redirected.
-func (a *app) screen() io.Writer {
-	if isTerminal(a.stderr) {
-		return a.stderr
-	}
-	return a.stdout
-}
-
-// ask reads an answer that was typed after the question appeared. Pasted text arrives inside the
-// terminal's brackets, and so matches nothing.
-func (a *app) ask(ctx context.Context, question string) string {
-	terminal := a.stdin.(*os.File)
-	fmt.Fprint(a.screen(), ansi.SetModeBracketedPaste)
-	defer fmt.Fprint(a.screen(), ansi.ResetModeBracketedPaste)
-	if discardTypedAhead(terminal.Fd()) != nil {
-		return ""
-	}
-	fmt.Fprint(a.screen(), question)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(terminal).ReadString('\n')
-		answer <- line
-	}()
-	select {
-	case line := <-answer:
-		_ = discardTypedAhead(terminal.Fd()) // The rest of a paste must not reach the shell.
-		return strings.ToLower(strings.TrimSpace(line))
-	case <-ctx.Done():
-		fmt.Fprintln(a.screen())
-		return ""
-	}
-}
-
-// follow runs a plan and prints each task as it ends, and what a slow one waits for.
-func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
-	stop := func() {
-		if s := run.Status(); s.Job && !s.Stopping {
-			a.say("\nstopping once the flips under way are done; Ctrl+C again stops waiting for them")
-		}
-		run.Stop()
-	}
-	a.onInterrupt.Store(&stop)
-	defer a.onInterrupt.Store(nil)
-	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not cut a plan short.
-	go run.Execute(src.Ctx)
-
-	const slow = 4 * time.Second
-	tick := time.NewTicker(slow / 2)
-	defer tick.Stop()
-	look, printed, ended := a.look(), map[int]actions.Task{}, 0
-	for ticked := false; ; {
-		status, now := run.Status(), time.Now()
-		for i, task := range status.Tasks {
-			over := task.State == actions.Done || task.State == actions.Failed
-			if task == printed[i] || !over && (!ticked || task.State == actions.Waiting || now.Sub(task.Started) < slow) {
-				continue
-			}
-			printed[i] = task
-			if over && status.Job {
-				ended++
-				task.Name = fmt.Sprintf("[%d/%d] %s", ended, len(status.Tasks), task.Name)
-			}
-			_ = a.print(look.Task(task, now)...)
-		}
-		if status.Finished {
-			return status
-		}
-		select {
-		case <-run.Updates():
-			ticked = false
-		case <-tick.C:
-			ticked = true
-		}
-	}
 }

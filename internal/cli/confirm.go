@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/machinetui/machinetui/actions"
+)
+
+// confirm returns why the plan may not run, or "".
+func (a *app) confirm(ctx context.Context, plan *actions.Plan, flags writeFlags) string {
+	risky := len(plan.Risks) > 0 && !flags.acceptRisk
+	switch {
+	case flags.yes && risky:
+		return "the plan has risks, and --yes alone does not accept them. Read them, then add --accept-risk."
+	case flags.yes:
+		return ""
+	case !isTerminal(a.stdin) || !isTerminal(a.screen()):
+		return "there is no terminal to ask on. Pass --yes to go ahead, or --dry-run to only look."
+	case !slices.Contains([]string{"y", "yes"}, a.ask(ctx, "Go ahead? [y/N] ")):
+		return "not confirmed."
+	case risky && a.ask(ctx, `The plan has risks. Type "accept" to accept them: `) != "accept":
+		return "the risks were not accepted."
+	}
+	return ""
+}
+
+// screen is where a question is seen, whichever stream has been redirected.
+func (a *app) screen() io.Writer {
+	if isTerminal(a.stderr) {
+		return a.stderr
+	}
+	return a.stdout
+}
+
+// ask reads an answer that was typed after the question appeared. Pasted text arrives inside the
+// terminal's brackets, and so matches nothing.
+func (a *app) ask(ctx context.Context, question string) string {
+	terminal := a.stdin.(*os.File)
+	fmt.Fprint(a.screen(), ansi.SetModeBracketedPaste)
+	defer fmt.Fprint(a.screen(), ansi.ResetModeBracketedPaste)
+	if discardTypedAhead(terminal.Fd()) != nil {
+		return ""
+	}
+	fmt.Fprint(a.screen(), question)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(terminal).ReadString('\n')
+		answer <- line
+	}()
+	select {
+	case line := <-answer:
+		_ = discardTypedAhead(terminal.Fd()) // The rest of a paste must not reach the shell.
+		return strings.ToLower(strings.TrimSpace(line))
+	case <-ctx.Done():
+		fmt.Fprintln(a.screen())
+		return ""
+	}
+}

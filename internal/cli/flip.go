@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+)
+
+func (a *app) flipCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "flip TARGET... --to capi|mapi", Short: "Put sets or machines under the other API",
+		Long: `Changes spec.authoritativeAPI and follows the flip to its end. Flipping a set moves none of its
+machines; migrate does. Flipping to the side that is still in charge withdraws a pending request.`,
+		Example: `  machinetui flip machineset/worker-a --to capi --dry-run
+  machinetui flip machine/worker-a-x7k2p --to capi
+  machinetui flip machineset/infra --to mapi --yes`,
+		Args: func(_ *cobra.Command, args []string) error { return needTargets("", false, args) },
+	}
+	to := toFlag(cmd, "")
+	return a.writing(cmd, func(s *fleet.Snapshot, targets []actions.Target) (*actions.Plan, error) {
+		return actions.Flip(s, targets, to()), nil
+	})
+}

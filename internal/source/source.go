@@ -104,6 +104,10 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 	if options.Findings.Now == nil {
 		options.Findings.Now = connection.Now
 	}
+	options.Findings.ReadWorkloads, err = liveWorkloads(connection.Config())
+	if err != nil {
+		return nil, err
+	}
 	s := newSource(ctx, Live, options)
 	s.ClockSkew = connection.ClockSkew()
 	s.Context = cluster.Context
@@ -127,6 +131,7 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 		connection.Run(s.Ctx, s.Store)
 		return nil
 	})
+	s.spawn(s.explainDrains)
 	return s, nil
 }
 

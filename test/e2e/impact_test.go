@@ -1,3 +1,5 @@
+//go:build unix
+
 package e2e
 
 import (
@@ -54,8 +56,9 @@ func evictionCase(t *testing.T, client kubernetes.Interface, random *rand.Rand, 
 }
 
 func TestImpactAgreesWithTheServersEvictions(t *testing.T) {
+	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
-	config := c.lab.ControllerConfig()
+	config := c.server.ControllerConfig()
 	config.QPS = -1
 	client, err := kubernetes.NewForConfig(config)
 	must(t, err)
@@ -80,7 +83,7 @@ func TestImpactAgreesWithTheServersEvictions(t *testing.T) {
 			Verdict string
 		}
 	}
-	must(t, json.Unmarshal([]byte(c.run(1, args...).stdout), &report))
+	must(t, json.Unmarshal([]byte(c.run(1, args...).text), &report))
 	verdicts := map[string]string{}
 	for _, budget := range report.Budgets {
 		verdicts[budget.Object.Name] = budget.Verdict

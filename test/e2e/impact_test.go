@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -62,6 +63,12 @@ func TestImpactAgreesWithTheServersEvictions(t *testing.T) {
 	config.QPS = -1
 	client, err := kubernetes.NewForConfig(config)
 	must(t, err)
+	t.Cleanup(func() {
+		ctx := context.Background()
+		now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
+		must(t, client.CoreV1().Pods(metav1.NamespaceDefault).DeleteCollection(ctx, now, metav1.ListOptions{}))
+		must(t, client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault).DeleteCollection(ctx, now, metav1.ListOptions{}))
+	})
 	args := []string{"impact", "-o", "json"}
 	var nodes []string
 	for _, machine := range c.list(object.MAPIMachine) {

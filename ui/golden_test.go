@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -10,32 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
-
-// progressing gives the run on the screen a status, as if it had been going for a while.
-func (s *screen) progressing(err error, states ...actions.TaskState) *screen {
-	status := &s.top().(*runDialog).status
-	status.Started = s.clock.Add(-3 * time.Second)
-	for i, state := range states {
-		task := &status.Tasks[i]
-		task.State = state
-		task.Started = status.Started
-		task.Detail = "waiting for the MAPI Machine to report Paused=True"
-		status.Written = append(status.Written, status.Unwritten[0])
-		status.Unwritten = status.Unwritten[1:]
-	}
-	if err != nil {
-		status.Finished = true
-		status.Ended = s.clock
-		status.Err = err
-	}
-	return s.refresh()
-}
 
 func withKinds(change func(*object.Health)) []object.Health {
 	kinds := fleettest.Kinds()
@@ -61,7 +39,6 @@ func TestGoldenFrames(t *testing.T) {
 		return func(t *testing.T, w, h int) *screen { return newScreen(t, items, kinds, live).resize(w, h).press(keys) }
 	}
 	const drifted = "/ search-2b-js enter enter"
-	migration := func(t *testing.T, w, h int) *screen { return keys("/ worker-2a enter m y")(t, w, h) }
 	gateOff := slices.DeleteFunc(fixture.Recording(t, "healthy-mapi").Items, func(u *unstructured.Unstructured) bool {
 		unstructured.RemoveNestedField(u.Object, "status", "authoritativeAPI")
 		if role := fixture.RoleOf(u); role.Side() == object.MAPI {
@@ -82,19 +59,7 @@ func TestGoldenFrames(t *testing.T) {
 		"pane-timeline":   keys("/ infra-2c enter shift+tab shift+tab"),
 		"zoom-yaml":       keys(drifted + " shift+tab z / instanceType enter"),
 		"help":            keys("?"),
-		"readiness":       keys("R"),
 		"timeline":        keys("T"),
-		"copy":            keys("j c"),
-		"refused-key":     keys("s"),
-		"flip":            keys("j j f"),
-		"flip-refused":    keys("j f"),
-		"flip-withdraw":   keys("/ infra-2c enter f"),
-		"migrate":         keys("/ worker-2a enter m"),
-		"scale-prompt":    keys("/ spot enter s -1 enter"),
-		"scale":           keys("/ spot enter s 1 enter space"),
-		"repair":          keys("/ search enter r j space"),
-		"repair-host":     keys("/ oracle enter r space"),
-		"repair-host-id":  keys("/ oracle enter r j space"),
 		"contexts":        on(demo(), fleettest.Kinds(), "x"),
 		"gate-off":        on(gateOff, fleettest.Kinds(), "j f"),
 		"no-machine-api":  on(nil, withKinds(func(h *object.Health) { *h = object.Health{Kind: h.Kind, State: object.Absent} }), ""),
@@ -113,15 +78,6 @@ func TestGoldenFrames(t *testing.T) {
 		"sort": keys("- S G enter g"),
 		"ascii": func(t *testing.T, w, h int) *screen {
 			return demoScreen(t, func(o *Options) { o.ASCII = true }).resize(w, h).press("j enter tab")
-		},
-		"progress": func(t *testing.T, w, h int) *screen {
-			return migration(t, w, h).progressing(nil, actions.Done, actions.Running)
-		},
-		"progress-failed": func(t *testing.T, w, h int) *screen {
-			return migration(t, w, h).progressing(errors.New("timed out"), actions.Done, actions.Failed)
-		},
-		"quit": func(t *testing.T, w, h int) *screen {
-			return migration(t, w, h).progressing(nil, actions.Running).press("esc q")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

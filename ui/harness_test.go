@@ -129,7 +129,7 @@ func (s *screen) refresh() *screen {
 	s.send(change(func(m *model) tea.Cmd {
 		m.snapshot = m.source.Store.Snapshot()
 		m.tree.update(m.snapshot)
-		return nil
+		return m.refreshPages()
 	}))
 	return s
 }

@@ -78,27 +78,39 @@ func (m *model) tellUnbound(k tea.KeyMsg) {
 	}
 }
 
+// wheelStep is how many lines a mouse event scrolls by.
+func wheelStep(msg tea.MouseMsg) int {
+	switch msg.Button {
+	case tea.MouseButtonWheelUp:
+		return -3
+	case tea.MouseButtonWheelDown:
+		return 3
+	default:
+		return 0
+	}
+}
+
 func (m *model) mouse(msg tea.MouseMsg) {
-	step := map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}[msg.Button]
+	if m.top() != nil {
+		m.mouseInOverlay(msg)
+		return
+	}
+	step := wheelStep(msg)
 	click := msg.Button == tea.MouseButtonLeft && msg.Action == tea.MouseActionPress
 	a := m.areas()
 	x := msg.X
 	y := msg.Y - headerHeight
-	switch top := m.top().(type) {
-	case interface{ scrollBy(int) }:
-		top.scrollBy(step)
-	case nil:
-		switch inPane := x >= a.paneLeft && y >= a.paneTop; {
-		case inPane && click && y == a.paneTop:
-			m.pane.clickTab(x - a.paneLeft)
-		case inPane:
-			m.pane.scrollBy(step)
-		case click && y == 0 && len(m.tree.visible) > 0:
-			m.tree.sortBy(m.tree.fitted.At(x - gutterWidth))
-		case click:
-			m.tree.click(y - 1)
-		case step != 0:
-			m.tree.move(step)
-		}
+	inPane := x >= a.paneLeft && y >= a.paneTop
+	switch {
+	case inPane && click && y == a.paneTop:
+		m.pane.clickTab(x - a.paneLeft)
+	case inPane:
+		m.pane.scrollBy(step)
+	case click && y == 0 && len(m.tree.visible) > 0:
+		m.tree.sortBy(m.tree.fitted.At(x - gutterWidth))
+	case click:
+		m.tree.click(y - 1)
+	case step != 0:
+		m.tree.move(step)
 	}
 }

@@ -67,28 +67,7 @@ func (m *model) bindings() []binding {
 
 // mainKeys are those of the tree's screen, as released.
 func (m *model) mainKeys() []binding {
-	return slices.Concat(m.actionKeys(), m.treeKeys(), m.paneKeys(), m.pageKeys())
-}
-
-func (m *model) actionKeys() []binding {
-	flip := "flip"
-	if row, ok := m.tree.row(); len(m.marks) > 0 {
-		flip = "flip marked"
-	} else if ok && row.Pair() != nil && row.Pair().Pending() {
-		flip = "withdraw"
-	}
-	return []binding{
-		{name: "flip", keys: keys("f"), hint: flip, help: "Flip the row, or the marked rows; withdraw a pending flip",
-			writes: true, refusal: m.flipRefusal, run: m.flip},
-		{name: "migrate", keys: keys("m"), hint: "migrate", help: "Migrate the set with its machines, or the marked rows",
-			writes: true, refusal: m.migrateRefusal, run: m.migrate},
-		{name: "scale", keys: keys("s"), hint: "scale", help: "Scale the set, deployment or pool",
-			writes: true, refusal: m.scaleRefusal, run: do(m.scale)},
-		{name: "repair", keys: keys("r"), hint: "repair", help: "Repair the row and all below it, or the marked rows",
-			writes: true, refusal: m.repairRefusal, run: m.repair},
-		{name: "progress", keys: keys("o"), hint: "progress", help: "Open the progress of the latest write",
-			refusal: m.progressRefusal, run: do(m.showProgress)},
-	}
+	return slices.Concat(m.writeKeys(), m.treeKeys(), m.paneKeys(), m.pageKeys(), m.otherKeys())
 }
 
 func (m *model) treeKeys() []binding {
@@ -138,13 +117,16 @@ func (m *model) tabKeys() []binding {
 }
 
 func (m *model) pageKeys() []binding {
+	return append(m.listKeys(), []binding{
+		{name: "timeline", keys: keys("T"), help: "Show the timeline of the whole fleet", run: do(m.showTimeline)},
+		{name: "kinds", keys: keys("w"), help: "Show which kinds are live, stale, forbidden or absent", run: do(m.showKinds)},
+	}...)
+}
+
+func (m *model) otherKeys() []binding {
 	return []binding{
 		{name: "copy", keys: keys("c"), hint: "copy", help: "Copy a name, a finding or a command", refusal: m.rowRefusal, run: do(m.copyMenu)},
 		{name: "save", keys: keys("ctrl+s"), help: "Save the tree, as filtered and folded, to a new file", refusal: m.rowRefusal, run: m.saveTree},
-		{name: "readiness", keys: keys("R"), hint: "readiness", help: "Show what a flip would do to each set and machine",
-			refusal: m.loadedRefusal, run: m.showReadiness},
-		{name: "timeline", keys: keys("T"), help: "Show the timeline of the whole fleet", run: do(m.showTimeline)},
-		{name: "kinds", keys: keys("w"), help: "Show which kinds are live, stale, forbidden or absent", run: do(m.showKinds)},
 		{name: "context", keys: keys("x"), help: "Switch to another kubeconfig context", refusal: m.contextRefusal, run: do(m.contextMenu)},
 		{name: "theme", keys: keys("t"), help: "Try the next theme", run: do(m.nextTheme)},
 		{name: "help", keys: keys("?"), hint: "help", help: "Show the keys, the filter's terms and the symbols", run: do(m.showHelp)},
@@ -181,20 +163,16 @@ type keyTable struct {
 }
 
 func (m *model) keyTables() []keyTable {
-	// The pages and dialogs move as the tree does, which is said once.
-	own := func(o overlay) []binding {
-		return slices.DeleteFunc(o.bindings(m), isMovement)
-	}
-	return []keyTable{
-		{"Acting", m.rebound(m.actionKeys())},
+	tables := []keyTable{
+		{"Acting", m.rebound(m.writeKeys())},
 		{"The tree", m.rebound(m.treeKeys())},
 		{"Panes", m.rebound(m.paneKeys())},
-		{"Pages and the rest", m.rebound(m.pageKeys())},
-		{"In a page or a zoomed pane", own(&readinessPage{})},
-		{"In a plan", own(&planDialog{})},
-		{"In a write's progress", own(&runDialog{})},
-		{"Everywhere", m.globalKeys()},
+		{"Pages", m.rebound(m.pageKeys())},
+		{"The rest", append(m.rebound(m.otherKeys()), m.globalKeys()...)},
+		// A page moves as the tree does, which is said once.
+		{"In a page or a zoomed pane", slices.DeleteFunc((&page{}).bindings(m), isMovement)},
 	}
+	return append(tables, m.dialogKeyTables()...)
 }
 
 func isMovement(b binding) bool {

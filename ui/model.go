@@ -53,13 +53,6 @@ type model struct {
 // change is how a command reports back: with a change of state for Update to make.
 type change func(*model) tea.Cmd
 
-// overlay is a dialog or a page over the tree. The topmost one has the keyboard.
-type overlay interface {
-	bindings(*model) []binding
-	// draw returns the body of the screen, given the one below it.
-	draw(m *model, below []canvas.Line) []canvas.Line
-}
-
 func newModel(options Options, profile termenv.Profile) *model {
 	m := &model{options: options, now: time.Now, holdBack: typedAhead, glyphs: themes.GlyphsFor(options.ASCII), profile: profile}
 	light, _ := lightByEnvironment()
@@ -135,10 +128,7 @@ func (m *model) awaitSnapshot() tea.Cmd {
 			}
 			m.snapshot = s
 			m.tree.update(s)
-			if page, ok := m.top().(*readinessPage); ok {
-				return tea.Batch(m.awaitSnapshot(), page.assess(m))
-			}
-			return m.awaitSnapshot()
+			return tea.Batch(m.awaitSnapshot(), m.refreshPages())
 		})
 	}
 }
@@ -174,19 +164,6 @@ func (m *model) look(width int) present.Renderer {
 		Incomplete:          m.source.Incomplete,
 		ShowNamespaces:      m.snapshot.Cluster.Several,
 	}
-}
-
-func (m *model) top() overlay {
-	if len(m.overlays) == 0 {
-		return nil
-	}
-	return m.overlays[len(m.overlays)-1]
-}
-
-func (m *model) open(o overlay) { m.overlays = append(m.overlays, o) }
-
-func (m *model) close(o overlay) {
-	m.overlays = slices.DeleteFunc(m.overlays, func(other overlay) bool { return other == o })
 }
 
 // tell shows a notice above the footer until the next key, or for a few seconds.

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/machinetui/machinetui/internal/canvas"
-	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -99,32 +97,4 @@ func (p *page) draw(m *model, below []canvas.Line) []canvas.Line {
 		lines[i] = lines[i].Highlight(p.search)
 	}
 	return fill(append([]canvas.Line{m.rule(p.title(), canvas.Cat(p.matches(), p.position(m)), m.width)}, lines...), len(below))
-}
-
-// zoomTab zooms a tab that need not be the pane's own.
-func (m *model) zoomTab(tab int) {
-	if m.pane.tab != tab {
-		m.pane.tab = tab
-		m.pane.offset = 0
-	}
-	m.zoom()
-}
-
-func (m *model) zoom() {
-	p := &page{scroller: m.pane.scroller}
-	p.title = func() canvas.Line {
-		row, _ := m.tree.row()
-		name := m.formatter(0).For(row.Group).Short(cmp.Or(row.Name, tree.Title(m.snapshot.Cluster, row.Group)))
-		return canvas.Cat(m.pane.tabBar(m), canvas.Plain(" "+name+" ").Bold())
-	}
-	tab := m.pane.tab
-	p.content = func(width int) []canvas.Line {
-		if tab != m.pane.tab {
-			tab = m.pane.tab
-			p.offset = 0
-		}
-		return m.pane.content(m, width)
-	}
-	p.extra = m.tabKeys()
-	m.open(p)
 }

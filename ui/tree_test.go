@@ -141,18 +141,3 @@ func TestSaveHasRowsBeyondTheScreen(t *testing.T) {
 		t.Errorf("saved %q, %v", saved, err)
 	}
 }
-
-func TestPlanningShowsProgressAndCanBeCancelled(t *testing.T) {
-	t.Parallel()
-	s := demoScreen(t).press("/ cache enter")
-	_, plan := s.Update(keyMsg("m"))
-	s.clock = s.clock.Add(2 * time.Second)
-	s.refresh().sees("Planning… 2.0s. Esc cancels.")
-	dialog := s.top().(*planDialog)
-	_, check := s.Update(plan())
-	s.sees("Server dry run of").press("esc")
-	s.send(check())
-	if s.top() != nil || dialog.plan != nil {
-		t.Errorf("a cancelled plan arrived:\n%s", s.text())
-	}
-}

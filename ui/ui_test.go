@@ -1,18 +1,13 @@
 package ui
 
 import (
-	"encoding/base64"
-	"io"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/machinetui/machinetui/internal/object"
@@ -76,78 +71,10 @@ func TestFilterDrivesMarking(t *testing.T) {
 	demoScreen(t).press("/ master-1 enter").at("master-1").press("/ -none enter").sees("Nothing matches").press("esc").at("master-1")
 }
 
-func TestMastersMarkedInBulkDoNotMove(t *testing.T) {
-	t.Parallel()
-	s := demoScreen(t).resize(160, 200).press("/ zone:us-east-2b enter * m")
-	plan := s.top().(*planDialog).plan
-	written := strings.Join(planCommands(plan), "\n")
-	if strings.Contains(written, "master-1") || !strings.Contains(written, "cache-2b") {
-		t.Errorf("the plan writes:\n%s", written)
-	}
-	if !strings.Contains(strings.Join(plan.Notes, "\n"), "master-1") {
-		t.Errorf("master-1 is not listed as left out in %q", plan.Notes)
-	}
-}
-
 func TestLargeFleetStartsFolded(t *testing.T) {
 	t.Parallel()
 	newScreen(t, sim.Fleet(fleettest.Now, 12, 10), fleettest.Kinds()).sees("123 machines", "▸ pool-000", "no problems").lacks("├─")
 	newScreen(t, sim.Fleet(fleettest.Now, 2, 2), fleettest.Kinds()).sees("▾ pool-000")
-}
-
-func TestOnlyADeliberateYConfirms(t *testing.T) {
-	t.Parallel()
-	confirmed := func(s *screen) bool { return len(s.runs) > 0 }
-	ready := func() *screen { return demoScreen(t).press("/ cache enter") }
-
-	if s := ready().press("fy"); confirmed(s.sees("Flip machineset/cache-2b")) {
-		t.Error("the burst that opened the plan confirmed it")
-	}
-	if confirmed(ready().press("f yy")) {
-		t.Error("a burst confirmed")
-	}
-	s := ready().press("f")
-	s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y"), Paste: true})
-	if confirmed(s) {
-		t.Error("a paste confirmed")
-	}
-	s.resize(40, 10).press("y")
-	if confirmed(s) {
-		t.Error("a plan that could not be seen was confirmed")
-	}
-
-	// A y that is held down from before the plan arrives.
-	s = ready()
-	_, planning := s.Update(keyMsg("f"))
-	s.send(keyMsg("y"))
-	s.send(planning())
-	for range 20 {
-		s.clock = s.clock.Add(30 * time.Millisecond)
-		s.send(keyMsg("y"))
-	}
-	if confirmed(s) {
-		t.Error("a held key confirmed")
-	}
-	if !confirmed(s.press("y")) {
-		t.Errorf("a deliberate y did not confirm:\n%s", s.text())
-	}
-}
-
-func TestRisksNeedTheirOwnKey(t *testing.T) {
-	t.Parallel()
-	s := demoScreen(t).press("/ cache enter s 0 enter").sees("scaling to zero").press("y y")
-	if len(s.runs) > 0 {
-		t.Fatal("y alone passed a risk")
-	}
-	// A changed plan must be accepted again.
-	s.press("a space y")
-	if len(s.runs) > 0 {
-		t.Fatal("the acceptance outlived its plan")
-	}
-	s.press("a y")
-	if len(s.runs) != 1 {
-		t.Fatalf("a, then y, did not confirm:\n%s", s.text())
-	}
 }
 
 func TestSweep(t *testing.T) {
@@ -211,14 +138,6 @@ func TestHostileTextIsShownNotObeyed(t *testing.T) {
 	}
 }
 
-func TestCopy(t *testing.T) {
-	t.Parallel()
-	s := demoScreen(t).press("j c enter").sees("Copied the name")
-	if want := "\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("master-0")) + "\a"; s.output.String() != want {
-		t.Errorf("wrote %q, want %q", s.output.String(), want)
-	}
-}
-
 func TestChangedCellFlashes(t *testing.T) {
 	t.Parallel()
 	c := fixture.Recording(t, "healthy-mapi")
@@ -247,22 +166,4 @@ func TestMouse(t *testing.T) {
 	click(14, headerHeight+s.areas().paneTop).sees("[Metadata]")
 	s.send(tea.MouseMsg{X: 10, Y: 5, Button: tea.MouseButtonWheelUp})
 	s.at("master-0")
-}
-
-func TestBackgroundReplyIsNoInput(t *testing.T) {
-	t.Parallel()
-	for reply, wantLight := range map[string]bool{ansi.SetBackgroundColor("rgb:ffff/ffff/f0f0"): true, "\x1b]11;rgb:1c/1c/1c\x1b\\": false} {
-		r, w, err := os.Pipe()
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, _ = io.WriteString(w, "j"+reply+"k")
-		_ = w.Close()
-		var heard []bool
-		keys, _ := io.ReadAll(struct{ io.Reader }{&backgroundListener{r, func(light bool) { heard = append(heard, light) }}})
-		_ = r.Close()
-		if string(keys) != "jk" || !slices.Equal(heard, []bool{wantLight}) {
-			t.Errorf("%q left the keys %q, and light = %v", reply, keys, heard)
-		}
-	}
 }

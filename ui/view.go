@@ -50,13 +50,7 @@ func (m *model) draw() []canvas.Line {
 		const message = "The terminal is too small: %dx%d. machinetui needs %dx%d. Enlarge it, or press q and use machinetui tree."
 		return canvas.Wrap(nil, canvas.Plain(fmt.Sprintf(message, m.width, m.height, leastWidth, leastHeight)), m.width)
 	}
-	body := m.drawBody()
-	for _, o := range m.overlays {
-		// A dialog may stand on a page, but two frames would tangle.
-		if _, isPage := o.(interface{ editSearch(*model) }); isPage || o == m.top() {
-			body = o.draw(m, body)
-		}
-	}
+	body := m.drawOverlays(m.drawBody())
 	m.drawNotice(body)
 	footer := m.footer()
 	if p, ok := m.top().(*prompt); ok && p.title == "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
@@ -62,6 +63,8 @@ type Hold struct {
 	Verdict DrainVerdict
 	// Reason is a clause.
 	Reason string
+	// Budget is set if that is what holds the drain.
+	Budget *BudgetImpact
 }
 
 // PodImpact is what becomes of one pod.
@@ -108,7 +111,7 @@ func DrainImpact(c *join.Cluster, victims, masters []*join.Machine) Impact {
 	for i := range impact.Machines {
 		m := &impact.Machines[i]
 		m.addBudgetHolds()
-		slices.SortStableFunc(m.Holds, func(a, b Hold) int { return cmp.Compare(b.Verdict, a.Verdict) })
+		slices.SortStableFunc(m.Holds, worseHoldFirst)
 		if len(m.Holds) > 0 {
 			m.Verdict = m.Holds[0].Verdict
 		}
@@ -116,6 +119,44 @@ func DrainImpact(c *join.Cluster, victims, masters []*join.Machine) Impact {
 	}
 	return impact
 }
+
+// SharedHolds lists, once each, what holds several of the machines, the worst first. It returns each
+// machine's other holds beside them, in the order of Machines.
+func (impact Impact) SharedHolds() (shared []Hold, own [][]Hold) {
+	machines := map[Hold]int{}
+	for _, m := range impact.Machines {
+		for _, hold := range m.Holds {
+			machines[hold.general()]++
+		}
+	}
+	own = make([][]Hold, len(impact.Machines))
+	listed := sets.New[Hold]()
+	for i, m := range impact.Machines {
+		for _, hold := range m.Holds {
+			general := hold.general()
+			switch {
+			case machines[general] == 1:
+				own[i] = append(own[i], hold)
+			case !listed.Has(general):
+				listed.Insert(general)
+				general.Reason += " (" + text.Count(machines[general], "machine") + ")"
+				shared = append(shared, general)
+			}
+		}
+	}
+	slices.SortStableFunc(shared, worseHoldFirst)
+	return shared, own
+}
+
+// general leaves out which of a budget's pods are on the machine.
+func (h Hold) general() Hold {
+	if h.Budget != nil {
+		h.Reason = fmt.Sprintf("PodDisruptionBudget %s %s", h.Budget.NamespacedName, h.Budget.Reason)
+	}
+	return h
+}
+
+func worseHoldFirst(a, b Hold) int { return cmp.Compare(b.Verdict, a.Verdict) }
 
 // Reasons lists the clauses of the holds that have the verdict.
 func (m MachineImpact) Reasons(verdict DrainVerdict) []string {
@@ -221,7 +262,7 @@ func (m *MachineImpact) addPods(budgets budgetImpacts) {
 		p.Fate, p.Why = d.fate(pod)
 		// A DaemonSet's pod and a static one belong to their Node, and a finished one has nothing left to lose.
 		ofNode := pod.Controller.Kind == object.DaemonSetKind.Kind || pod.Static
-		if atStake := !ofNode && !pod.Finished() && !pod.Terminating; atStake {
+		if !ofNode && !pod.Finished() && !pod.Terminating {
 			p.Lost = pod.Controller.Name == ""
 			p.LosesData = pod.EmptyDir
 		}
@@ -261,7 +302,8 @@ func (m *MachineImpact) addBudgetHolds() {
 		}
 	}
 	for _, b := range inOrder {
-		m.hold(b.Verdict, "PodDisruptionBudget %s, which covers %s, %s", b.NamespacedName, text.List(podsOf[b]), b.Reason)
+		reason := fmt.Sprintf("PodDisruptionBudget %s, which covers %s, %s", b.NamespacedName, text.List(podsOf[b]), b.Reason)
+		m.Holds = append(m.Holds, Hold{Verdict: b.Verdict, Reason: reason, Budget: b})
 	}
 }
 

@@ -12,10 +12,11 @@ import (
 	"github.com/machinetui/machinetui/themes"
 )
 
-// mostPods and mostDrains bound an impact that is not verbose.
+// These bound an impact that is not verbose.
 const (
 	mostPods   = 12
-	mostDrains = 12
+	mostHolds  = 6
+	mostDrains = 10
 )
 
 var drainWords = [...]string{
@@ -66,7 +67,12 @@ func ImpactSummary(impact predict.Impact) string {
 // machines of which there is nothing to say.
 func (l Renderer) Impact(impact predict.Impact, verbose bool) []canvas.Line {
 	lines := []canvas.Line{l.drainFlag(impact.Verdict, ImpactSummary(impact)).Bold()}
+	shared, own := impact.SharedHolds()
+	lines = append(lines, l.holds(shared, verbose)...)
 	machines := slices.Clone(impact.Machines)
+	for i := range machines {
+		machines[i].Holds = own[i]
+	}
 	slices.SortStableFunc(machines, func(a, b predict.MachineImpact) int { return cmp.Compare(b.Verdict, a.Verdict) })
 	for i, m := range machines {
 		if i == mostDrains && !verbose {
@@ -85,15 +91,25 @@ func (l Renderer) machineDrain(m predict.MachineImpact, verbose bool) []canvas.L
 		node = canvas.Faint("has no Node to drain")
 	}
 	lines := []canvas.Line{canvas.Join(canvas.Space(2), title, node)}
-	for _, hold := range m.Holds {
-		lead := canvas.Cat(canvas.Space(2), l.drainFlag(hold.Verdict, ""))
-		lines = append(lines, l.Paragraph(lead, themes.Text, HoldSentence(hold))...)
-	}
+	lines = append(lines, l.holds(m.Holds, verbose)...)
 	if m.Timeout > 0 && m.Verdict == predict.DrainBlocked {
-		lines = append(lines, l.Paragraph(canvas.Space(4), themes.Text, fmt.Sprintf("After %s Cluster API gives up, and the pods left die with the instance.", m.Timeout))...)
+		ending := fmt.Sprintf("After %s Cluster API gives up, and the pods left die with the instance.", m.Timeout)
+		lines = append(lines, l.Paragraph(canvas.Space(4), themes.Text, ending)...)
 	}
 	for _, line := range l.podTable(m.Pods, verbose) {
 		lines = append(lines, canvas.Cat(canvas.Space(2), line))
+	}
+	return lines
+}
+
+func (l Renderer) holds(holds []predict.Hold, verbose bool) []canvas.Line {
+	var lines []canvas.Line
+	for i, hold := range holds {
+		if i == mostHolds && !verbose {
+			return append(lines, canvas.Faint(fmt.Sprintf("  %d more; --verbose lists all.", len(holds)-i)))
+		}
+		lead := canvas.Cat(canvas.Space(2), l.drainFlag(hold.Verdict, ""))
+		lines = append(lines, l.Paragraph(lead, themes.Text, HoldSentence(hold))...)
 	}
 	return lines
 }

@@ -83,8 +83,27 @@ func (s *Snapshot) Below(id join.GroupID) (start, end int) {
 
 // lookup finds groups by what they hold. Most snapshots are never asked, so each map is made on first use.
 type lookup struct {
-	setsOnce, machinesOnce sync.Once
-	sets, machines         map[join.ID]*Group
+	setsOnce, machinesOnce, ownersOnce sync.Once
+	sets, machines                     map[join.ID]*Group
+	owners                             map[ownerID]*Group
+}
+
+type ownerID struct {
+	kind string
+	join.ID
+}
+
+// Owner finds the group of a MachineDeployment, a MachinePool or an owner of another kind, or returns nil.
+func (s *Snapshot) Owner(kind string, id join.ID) *Group {
+	s.lookup.ownersOnce.Do(func() {
+		s.lookup.owners = map[ownerID]*Group{}
+		for g := range s.Groups.All() {
+			if g.ID.Kind == join.OfOwner {
+				s.lookup.owners[ownerID{g.ID.Owner.Kind, join.ID{Namespace: g.ID.Namespace, Name: g.ID.Owner.Name}}] = g
+			}
+		}
+	})
+	return s.lookup.owners[ownerID{kind, id}]
 }
 
 // Set finds the group of a set that can be seen, or returns nil.

@@ -56,6 +56,8 @@ type Plan struct {
 	risks []Risk
 	// skipped are the parts that Skipped describes.
 	skipped []*part
+	// refused has the target of each refusal that is about one.
+	refused map[string]Target
 	said    sets.Set[remark]
 }
 
@@ -73,6 +75,7 @@ func (p *Plan) Empty() bool { return len(p.parts) == 0 && p.job == nil }
 // add makes a part one of the plan's.
 func (p *Plan) add(pt *part) {
 	p.Refusals = append(p.Refusals, pt.refusals...)
+	p.attribute(pt)
 	p.Checks = append(p.Checks, pt.checks...)
 	p.Choices = append(p.Choices, pt.choices...)
 	for _, r := range pt.typedRisks {
@@ -100,6 +103,7 @@ func (p *Plan) skip(pt *part) {
 	p.Skipped = append(p.Skipped, pt.refusals[0])
 	p.blocked = append(p.blocked, pt.target)
 	p.skipped = append(p.skipped, pt)
+	p.attribute(pt)
 }
 
 // targets are those that the plan has work for, which may be fewer or more than were named.

@@ -115,34 +115,13 @@ func (p *Plan) record(r Risk) {
 	}
 }
 
-// RiskGroup is the risks that share a code and a message.
-type RiskGroup struct {
-	Code    RiskCode
-	Message string
-	// Targets is empty for a risk of the whole plan.
-	Targets []Target
-}
-
 // RiskGroups returns the plan's risks, worst first, with those of one code together.
-func (p *Plan) RiskGroups() []RiskGroup {
-	var groups []RiskGroup
-	index := map[Risk]int{}
-	for _, r := range p.risks {
-		key := Risk{Code: r.Code, Message: r.Message}
-		i, known := index[key]
-		if !known {
-			i = len(groups)
-			index[key] = i
-			groups = append(groups, RiskGroup{Code: r.Code, Message: r.Message})
-		}
-		if r.Target != (Target{}) {
-			groups[i].Targets = append(groups[i].Targets, r.Target)
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b RiskGroup) int {
+func (p *Plan) RiskGroups() []Cause {
+	causes := groupByCause(p.risks)
+	slices.SortStableFunc(causes, func(a, b Cause) int {
 		return cmp.Or(cmp.Compare(a.Code.rank(), b.Code.rank()), cmp.Compare(a.Code, b.Code))
 	})
-	return groups
+	return causes
 }
 
 // RiskCodes returns the codes of the plan's risks, worst first.

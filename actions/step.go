@@ -71,7 +71,7 @@ func (s Step) Patch() string {
 // Command is the oc command that makes the same write.
 func (s Step) Command() string {
 	if s.create != nil {
-		return text.Command("printf", "%s", s.Patch()) + " | oc create -f -"
+		return text.Command("printf", "%s", text.JSON(s.Patch())) + " | oc create -f -"
 	}
 	return object.PatchCommand(s.object.Ref, s.Patch())
 }

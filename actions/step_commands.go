@@ -7,7 +7,8 @@ import (
 )
 
 // Commands is the oc commands that make the plan's writes, one target after another, with the
-// waits between them. They lack the checks and preconditions of a run.
+// waits between them. Each line but the last ends in &&, so that nothing follows a wait that failed.
+// They lack the checks and preconditions of a run.
 func (p *Plan) Commands() []string {
 	var commands []string
 	for _, pt := range p.parts {
@@ -20,6 +21,9 @@ func (p *Plan) Commands() []string {
 		for _, st := range pt.stages {
 			commands = append(commands, st.oc...)
 		}
+	}
+	for i := range len(commands) - 1 {
+		commands[i] += " &&"
 	}
 	return commands
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,7 +23,7 @@ import (
 // requestTimeout is longer than an admission webhook's default of 10 seconds.
 const requestTimeout = 15 * time.Second
 
-// client is the four requests that actions make. It cannot delete or replace anything.
+// client is the few requests that actions make. It cannot delete anything.
 type client struct {
 	rest  rest.Interface
 	store *fleet.Store
@@ -99,12 +100,26 @@ func (c *client) permitted(ctx context.Context, verb string, o *object.Object, n
 			Verb: verb, Group: kind.Group, Resource: kind.Resource, Namespace: o.Namespace, Name: name,
 		}},
 	}
-	request := c.rest.Post().AbsPath("/apis", review.APIVersion, "selfsubjectaccessreviews").SetHeader("Content-Type", "application/json")
-	body, _, err := c.do(ctx, request.Body(marshal(review)))
-	if err == nil {
-		err = json.Unmarshal(body, &review)
-	}
+	err := c.exchange(ctx, c.rest.Post().AbsPath("/apis", review.APIVersion, "selfsubjectaccessreviews"), &review)
 	return review.Status.Allowed, err
+}
+
+// whoAmI asks the server for this user's name.
+func (c *client) whoAmI(ctx context.Context) (string, error) {
+	review := authenticationv1.SelfSubjectReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authenticationv1.SchemeGroupVersion.String(), Kind: "SelfSubjectReview"},
+	}
+	err := c.exchange(ctx, c.rest.Post().AbsPath("/apis", review.APIVersion, "selfsubjectreviews"), &review)
+	return review.Status.UserInfo.Username, err
+}
+
+// exchange sends an object as JSON, and reads the reply into it.
+func (c *client) exchange(ctx context.Context, request *rest.Request, v any) error {
+	reply, _, err := c.do(ctx, request.SetHeader("Content-Type", "application/json").Body(marshal(v)))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(reply, v)
 }
 
 func (c *client) lacking(verb string, o *object.Object) string {

@@ -11,9 +11,12 @@ import (
 	"github.com/machinetui/machinetui/internal/fleet"
 )
 
-// lasting is how long a result is watched for a controller that undoes it. Those that do take well
-// under a second.
-const lasting = 2 * time.Second
+// stabilityWindow is how long a result is watched for a controller that undoes it. Those that do
+// take well under a second.
+const stabilityWindow = 2 * time.Second
+
+// lasting is stabilityWindow.
+const lasting = stabilityWindow
 
 var errGone = errors.New("it no longer exists")
 
@@ -34,76 +37,86 @@ func titled(title string, st *stage) stage {
 	return *st
 }
 
+// briefly makes a stage one that is waited for a moment, and never fails by timing out.
 func briefly(st *stage) *stage {
 	st.lenient = true
 	return st
 }
 
-// runStages follows stages in turn, within one timeout.
-func (r *Run) runStages(ctx context.Context, stages []stage, taskOf func(int) *Task) error {
-	since := time.Now()
-	for i, st := range stages {
-		if err := r.track(taskOf(i), func(note func(string)) error { return r.follow(ctx, st, since, note) }); err != nil {
-			return err
+// observation is what the last look at a stage showed.
+type observation struct {
+	// reached is false if time ran out first.
+	reached    bool
+	waitingFor string
+	failure    error
+}
+
+// observe waits until a stage's being done is as wanted, it fails, or ctx ends.
+func (w *worker) observe(ctx context.Context, st stage, want bool) observation {
+	var seen observation
+	_, err := w.store.Until(ctx, func(s *fleet.Snapshot) bool {
+		done := false
+		if stale, isStale := s.Stale(); isStale {
+			seen.waitingFor = "the connection: " + stale.Reason
+		} else {
+			done, seen.waitingFor, seen.failure = st.check(s)
 		}
-	}
-	return nil
+		if !done && seen.failure == nil {
+			w.note("waiting for " + seen.waitingFor)
+		}
+		return done == want || seen.failure != nil
+	})
+	seen.reached = err == nil
+	seen.waitingFor = strings.TrimSuffix(seen.waitingFor, ".")
+	return seen
 }
 
 // follow waits for a stage, until the timeout has passed since a moment, and then for it to hold.
-func (r *Run) follow(ctx context.Context, st stage, since time.Time, note func(string)) error {
-	patience, lenient := r.timeout, st.lenient || r.noWait && !st.vital
+func (w *worker) follow(ctx context.Context, st stage, since time.Time) error {
+	bestEffort := st.lenient || w.options.NoWait && !st.vital
+	timeout := w.options.Timeout
 	switch {
-	case lenient && r.unattended:
+	case bestEffort && w.unattended:
 		return nil
-	case lenient:
-		since, patience = time.Now(), min(patience, blink)
-	case r.noWait:
-		patience = min(patience, catchUp)
+	case bestEffort:
+		since = w.clock.Now()
+		timeout = min(timeout, transientTimeout)
+	case w.options.NoWait:
+		timeout = min(timeout, catchUpTimeout)
 	}
-	limited, cancel := context.WithDeadline(ctx, since.Add(patience))
+	limited, cancel := w.withTimeout(ctx, timeout-w.clock.Since(since))
 	defer cancel()
 
-	var waiting string
-	var failure error
-	becomes := func(want bool) func(*fleet.Snapshot) bool {
-		return func(s *fleet.Snapshot) bool {
-			done := false
-			if stale, isStale := s.Stale(); isStale {
-				waiting = "the connection: " + stale.Reason
-			} else {
-				done, waiting, failure = st.check(s)
-			}
-			if !done && failure == nil {
-				note("waiting for " + waiting)
-			}
-			return done == want || failure != nil
-		}
-	}
 	for {
-		_, err := r.store.Until(limited, becomes(true))
+		seen := w.observe(limited, st, true)
 		switch {
-		case failure != nil:
-			return failure
-		case err != nil && (lenient || ctx.Err() != nil):
-			if r.noWait {
-				r.unattended = true
+		case seen.failure != nil:
+			return seen.failure
+		case !seen.reached && ctx.Err() != nil:
+			return fmt.Errorf("%w while waiting for %s", context.Cause(ctx), seen.waitingFor)
+		case !seen.reached && bestEffort:
+			if w.options.NoWait {
+				w.unattended = true
 			}
-			if ctx.Err() == nil {
-				return nil
-			}
-			return fmt.Errorf("%w; what was written stays, and it was waiting for %s", context.Cause(ctx), strings.TrimSuffix(waiting, "."))
-		case err != nil:
-			return fmt.Errorf("timed out after %s, still waiting for %s", patience, strings.TrimSuffix(waiting, "."))
-		case st.hold == 0:
 			return nil
+		case !seen.reached:
+			return fmt.Errorf("timed out after %s, still waiting for %s", timeout, seen.waitingFor)
 		}
-		note("making sure that it lasts")
-		holding, cancel := context.WithTimeout(ctx, st.hold)
-		_, err = r.store.Until(holding, becomes(false))
-		cancel()
-		if failure != nil || err != nil {
-			return cmp.Or(failure, context.Cause(ctx))
+		held, err := w.holds(ctx, st)
+		if held || err != nil {
+			return err
 		}
 	}
+}
+
+// holds reports whether a stage that is done stays so for its hold time.
+func (w *worker) holds(ctx context.Context, st stage) (bool, error) {
+	if st.hold == 0 {
+		return true, nil
+	}
+	w.note("making sure that it lasts")
+	holding, cancel := w.withTimeout(ctx, st.hold)
+	defer cancel()
+	undone := w.observe(holding, st, false)
+	return !undone.reached, cmp.Or(undone.failure, context.Cause(ctx))
 }

@@ -110,7 +110,15 @@ type tap struct {
 
 var precondition = regexp.MustCompile(`"metadata":\{"resourceVersion":"\d+"\},|,"resourceVersion":"\d+"`)
 
+// aboutMachines is false for the requests by which a run says who makes it.
+func aboutMachines(req *http.Request) bool {
+	return !strings.Contains(req.URL.Path, "/authentication.k8s.io/") && !strings.Contains(req.URL.Path, "/coordination.k8s.io/")
+}
+
 func (t tap) RoundTrip(req *http.Request) (*http.Response, error) {
+	if !aboutMachines(req) {
+		return t.next.RoundTrip(req)
+	}
 	var body []byte
 	if req.Body != nil {
 		body, _ = io.ReadAll(req.Body)

@@ -5,155 +5,199 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
+	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/text"
 )
 
-// job runs the parts of a migration side by side.
+// job is work on many objects, in units. They run one at a time until a canary has succeeded, and
+// then side by side. A job can be paused between units, and stops at the first failure or new error.
 type job struct {
+	units []*unit
+	// concurrency bounds how many units run at once.
+	concurrency int
+	// soak is how long the cluster is watched after the canary, before the rest begin.
+	soak time.Duration
+	// tolerates exempts from stopping the job the errors that its own work causes. It may be nil.
+	tolerates func(*drift.Finding) bool
+	// finish checks the result once every unit is done. It may be nil.
+	finish func(*fleet.Snapshot) error
+}
+
+// unit is the work on one object, shown as one task.
+type unit struct {
+	target Target
+	// steps are the unit's share of Plan.Steps.
+	steps []Step
+	// batch joins neighbours that may run side by side. A batch begins when the one before it has ended.
+	batch int
+	// healthy says whether the unit can serve as the canary; if so, it must still hold afterwards. Nil means yes.
+	healthy func(*fleet.Snapshot) bool
+	run     func(context.Context, *worker) error
+	// backOut undoes what run has left half done, after any error. The first Stop interrupts a unit
+	// that has one, and waits for a unit that has none.
+	backOut func(context.Context, *worker) error
+}
+
+// skipError ends a unit that is passed over. The job goes on.
+type skipError struct {
+	why string
+	// needless is set when nothing is left undone, so that the object is not listed as skipped.
+	needless bool
+}
+
+func (e skipError) Error() string { return e.why }
+
+// skip is what a unit returns when it finds its object blocked.
+func skip(why string) error { return skipError{why: why} }
+
+// jobRun is a job being carried out.
+type jobRun struct {
 	*Run
-	// knownErrors were there before the job began, so they do not stop it.
-	knownErrors map[string]bool
-	running     sync.WaitGroup
-	slots       chan struct{}
-	failure     error // guarded by Run.mu
-}
+	*job
+	watchdog *watchdog
+	running  sync.WaitGroup
+	slots    chan struct{}
 
-// errorID leaves out the object's kind, which changes when a flip moves a finding to the other twin.
-func errorID(f *drift.Finding) string { return f.Rule + "|" + f.Object.Name + "|" + f.Key }
-
-func errorIDs(findings []*drift.Finding) map[string]bool {
-	ids := map[string]bool{}
-	for _, f := range findings {
-		if f.Severity == drift.Error {
-			ids[errorID(f)] = true
-		}
-	}
-	return ids
-}
-
-func isNewError(f *drift.Finding, known map[string]bool) bool {
-	return f.Severity == drift.Error && !known[errorID(f)]
+	// These are guarded by Run.mu.
+	failure error
+	// proven is set once a canary has succeeded.
+	proven bool
 }
 
 func (r *Run) runJob(ctx context.Context) error {
-	j := &job{Run: r, knownErrors: map[string]bool{}, slots: make(chan struct{}, r.plan.concurrency)}
-	for g := range r.store.Snapshot().Groups.All() {
-		maps.Copy(j.knownErrors, errorIDs(g.Raw))
+	j := &jobRun{
+		Run:      r,
+		job:      r.plan.job,
+		watchdog: newWatchdog(r.store.Snapshot(), r.plan.job.tolerates),
+		slots:    make(chan struct{}, max(r.plan.job.concurrency, 1)),
 	}
-	parts := r.plan.parts
-	for i, pt := range parts {
-		// The canary and the masters go alone, and the sets wait for the machines.
-		if pt.alone || i > 0 && (i == 1 || parts[i-1].alone || parts[i-1].target.Machine != pt.target.Machine) {
+	for i, u := range j.units {
+		startsBatch := i > 0 && u.batch != j.units[i-1].batch
+		if startsBatch || !j.isProven() {
 			j.running.Wait()
 		}
 		if !j.admit() {
 			break
 		}
+		w := j.begin(i)
+		w.watchdog = j.watchdog
+		w.canary = !j.isProven() && i < len(j.units)-1 && u.isHealthy(w.snapshot())
 		j.running.Go(func() {
-			defer func() { <-j.slots }()
-			j.runOne(ctx, pt, &r.status.Tasks[i], i == 0 && len(parts) > 1)
+			j.runUnit(ctx, u, w)
+			<-j.slots
 		})
 	}
 	j.running.Wait()
-	s := r.Status()
 	switch {
 	case j.failure != nil:
 		return j.failure
-	case s.Count(Waiting) > 0:
+	case r.Status().Count(Waiting) > 0:
 		return cmp.Or(context.Cause(ctx), errStopped)
-	}
-	return j.leftBehind()
-}
-
-// leftBehind fails if objects have turned up that the plan did not know of, such as a new machine.
-func (j *job) leftBehind() error {
-	s := j.store.Snapshot()
-	now := j.plan.replan(s)
-	var left []string
-	for _, pt := range now.parts {
-		if len(pt.steps) > 0 {
-			left = append(left, pt.target.String())
-		}
-	}
-	for _, t := range now.blocked {
-		if !slices.Contains(j.plan.blocked, t) && !t.leaving(s) {
-			left = append(left, t.String())
-		}
-	}
-	if len(left) > 0 {
-		return changedError{"still to move, besides what was planned: " + text.List(left)}
+	case j.finish != nil:
+		return j.finish(r.store.Snapshot())
 	}
 	return nil
 }
 
+func (u *unit) isHealthy(s *fleet.Snapshot) bool { return u.healthy == nil || u.healthy(s) }
+
+func (j *jobRun) isProven() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.proven
+}
+
 // admit waits for a free slot and for any pause to end, and reports whether the job goes on.
-func (j *job) admit() bool {
+func (j *jobRun) admit() bool {
 	j.slots <- struct{}{}
 	j.mu.Lock()
 	for j.status.Paused && !j.status.Stopping && j.failure == nil {
-		j.resumed.Wait()
+		j.changed.Wait()
 	}
 	j.mu.Unlock()
-	err := j.newError(j.store.Snapshot())
+
+	err := j.watchdog.check(j.store.Snapshot())
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.failure = cmp.Or(j.failure, err)
 	return j.failure == nil && !j.status.Stopping
 }
 
-func (j *job) runOne(ctx context.Context, pt *part, task *Task, canary bool) {
-	var err error
-	defer func() {
-		if j.end(task, err); err != nil {
-			j.update(func(*Status) { j.failure = cmp.Or(j.failure, fmt.Errorf("%s: %w", pt.target, err)) })
+// runUnit carries a unit out, and records how it ended.
+func (j *jobRun) runUnit(ctx context.Context, u *unit, w *worker) {
+	err := j.attemptUnit(ctx, u, w)
+	var skipped skipError
+	isSkipped := errors.As(err, &skipped)
+	if err != nil && !isSkipped {
+		// Recorded first, so that nothing more begins while this unit is backed out.
+		j.update(func(*Status) { j.failure = cmp.Or(j.failure, fmt.Errorf("%s: %w", u.target, err)) })
+	}
+	if err != nil && u.backOut != nil {
+		if backOutErr := guarded(ctx, w, u.backOut); backOutErr != nil {
+			j.failBackOut(u, backOutErr)
+			w.end(err)
+			return
 		}
-	}()
-	defer recoverAs(&err)
-	taskOf := func(int) *Task { return task }
-	err = j.runPart(ctx, pt, taskOf)
+	}
 	switch {
+	case isSkipped:
+		w.remark(skipped.why)
+		if !skipped.needless {
+			j.update(func(s *Status) { s.Skipped = append(s.Skipped, u.target.String()+": "+skipped.why) })
+		}
+		err = nil
 	case err == nil:
-		healthy := j.healthy(pt.target)
-		if canary || pt.alone {
-			healthy.hold = lasting // The new side's controllers first act a second or so after the flip.
-		}
-		err = j.runStages(ctx, []stage{healthy}, taskOf)
-	case errors.As(err, new(changedError)) && pt.target.leaving(j.store.Snapshot()):
-		err = nil // It was refused before its flip was requested, and needs none now.
-		j.update(func(*Status) { task.Name += " (deleted meanwhile)" })
+		w.strikeRest(u.steps)
+		j.update(func(*Status) { j.proven = j.proven || w.canary })
 	}
+	w.end(err)
 }
 
-func (j *job) newError(s *fleet.Snapshot) error {
-	for g := range s.Groups.All() {
-		for _, f := range g.Findings {
-			if isNewError(f, j.knownErrors) {
-				return fmt.Errorf("a new error appeared on %s: %s", f.Object, f.Message)
-			}
-		}
+func (j *jobRun) attemptUnit(ctx context.Context, u *unit, w *worker) error {
+	interruptible, cancel := endingWith(ctx, j.stopped)
+	defer cancel()
+	if u.backOut != nil {
+		ctx = interruptible
 	}
-	return nil
+	if err := guarded(ctx, w, u.run); err != nil || !w.canary {
+		return err
+	}
+	return guarded(interruptible, w, func(ctx context.Context, w *worker) error { return j.soakCanary(ctx, u, w) })
 }
 
-// healthy holds a flipped object's place until any error about it has either passed or outlasted
-// its grace period, so that the job cannot outrun the finding that would stop it.
-func (j *job) healthy(t Target) stage {
-	return stage{text: "it stays healthy", check: func(s *fleet.Snapshot) (bool, string, error) {
-		sub, found := t.find(s)
-		if !found {
-			return false, "", errGone
+// soakCanary watches the canary and the cluster for the job's soak time. A Stop only cuts that short.
+func (j *jobRun) soakCanary(ctx context.Context, u *unit, w *worker) error {
+	if j.soak > 0 {
+		w.note("soaking for " + j.soak.String())
+	}
+	soaking, cancel := j.withTimeout(ctx, j.soak)
+	defer cancel()
+	var failure error
+	_, _ = j.store.Until(soaking, func(s *fleet.Snapshot) bool { // Running out of time is success.
+		failure = j.watchdog.check(s)
+		if failure == nil && !u.isHealthy(s) && !u.target.leaving(s) {
+			failure = errors.New("the canary is no longer healthy")
 		}
-		for _, f := range sub.own(sub.group.Raw) {
-			if isNewError(f, j.knownErrors) && (sub.group.Tally.Unsettled > 0 || slices.Contains(sub.group.Findings, f)) {
-				return false, "it to settle: " + f.Summary, j.newError(s)
-			}
+		return failure != nil
+	})
+	return failure
+}
+
+func (j *jobRun) failBackOut(u *unit, err error) {
+	err = fmt.Errorf("%s is left half done, as backing out failed: %w", u.target, err)
+	j.update(func(*Status) {
+		if j.failure != nil {
+			err = fmt.Errorf("%w; %w", j.failure, err)
 		}
-		return true, "", nil
-	}}
+		j.failure = err
+	})
+}
+
+// guarded runs work in a job's goroutine, where a panic must become an error.
+func guarded(ctx context.Context, w *worker, work func(context.Context, *worker) error) (err error) {
+	defer recoverAs(&err)
+	return work(ctx, w)
 }

@@ -110,7 +110,9 @@ func TestAJobStopsAtANewErrorAndNotAtAnOldOne(t *testing.T) {
 
 	r.beforeWrite("worker-2b", func() {
 		r.patch(object.MAPISet, "2a", template(taints(`{"key":"a","effect":"NoSchedule"}`)))
-		_, _ = r.store.Until(t.Context(), func(s *fleet.Snapshot) bool { return s.Set(join.ID{Name: long("worker-2a")}).Set.Synchronized().False() })
+		_, _ = r.store.Until(t.Context(), func(s *fleet.Snapshot) bool {
+			return s.Set(join.ID{Name: long("worker-2a")}).Set.Synchronized().False()
+		})
 		r.endGrace()
 	})
 	status := r.run(r.plan(migrate(object.CAPI, set("worker-2b"), machine("master-2"))), followed, "a new error appeared on MAPI MachineSet worker-2a")

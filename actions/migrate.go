@@ -18,20 +18,25 @@ const DefaultConcurrency = 4
 // Migrate plans to move sets with all their machines, and single machines, to one API. It is made
 // from the cluster's state alone, so planning again resumes a job that was stopped.
 func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency int) *Plan {
+	plan, _ := migrate(s, targets, to, concurrency)
+	return plan
+}
+
+func migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency int) (plan *Plan, blocked []Target) {
 	if targets = unique(targets); concurrency < 1 {
 		concurrency = DefaultConcurrency
 	}
-	plan := &Plan{
+	plan = &Plan{
 		Title: fmt.Sprintf("Migrate %s to %s", describeTargets(targets), to.Title()), action: "migrate",
-		timeout: flipTimeout, concurrency: concurrency,
-		replan: func(s *fleet.Snapshot) *Plan { return Migrate(s, targets, to, concurrency) },
+		timeout: flipTimeout,
+		replan:  func(s *fleet.Snapshot) *Plan { return Migrate(s, targets, to, concurrency) },
 	}
 	var moved []subject
 	for _, t := range migrationOrder(s, targets) {
 		sub, found := t.find(s)
 		pt := newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) { planMigration(s, sub, to, pt) })
 		if found && len(pt.refusals) > 0 {
-			plan.Skipped, plan.blocked = append(plan.Skipped, pt.refusals[0]), append(plan.blocked, t)
+			plan.Skipped, blocked = append(plan.Skipped, pt.refusals[0]), append(blocked, t)
 			continue
 		}
 		if plan.add(pt); len(pt.steps) > 0 && sub.Side != to {
@@ -44,11 +49,15 @@ func Migrate(s *fleet.Snapshot, targets []Target, to object.Side, concurrency in
 	case plan.Empty() && len(plan.Refusals) == 0:
 		plan.note("There is nothing left to move to %s.", to.Title())
 	case !plan.Empty():
+		plan.job = &job{units: partUnits(plan.parts), concurrency: concurrency, finish: func(s *fleet.Snapshot) error {
+			now, blockedNow := migrate(s, targets, to, concurrency)
+			return leftBehind(s, now, blockedNow, blocked)
+		}}
 		if plan.explainMigration(s, moved, to); len(targets) > 1 {
 			plan.Title = fmt.Sprintf("Migrate %s to %s", describeTargets(plan.targets()), to.Title())
 		}
 	}
-	return plan
+	return plan, blocked
 }
 
 // migrationOrder puts each set after its machines, so that its template reaches only machines that
@@ -122,7 +131,7 @@ func planTemplateAuthority(sub subject, to object.Side, pt *part) {
 func (p *Plan) explainMigration(s *fleet.Snapshot, moved []subject, to object.Side) {
 	p.Checks = []string{describeTargets(p.targets()) + " to move, none of it blocked"}
 	if first := p.parts[0]; len(p.parts) > 1 {
-		p.note("%s goes first, alone, as the canary. Then up to %s at a time: machines, then sets, then any master alone.", first.target, text.Count(p.concurrency, "object"))
+		p.note("%s goes first, alone, as the canary. Then up to %s at a time: machines, then sets, then any master alone.", first.target, text.Count(p.job.concurrency, "object"))
 	}
 	p.note("Each flip is verified before its place is given to the next. The job stops at the first failure or new error; run it again to resume.")
 	for _, sub := range moved {

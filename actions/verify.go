@@ -15,39 +15,40 @@ import (
 )
 
 const (
-	// catchUp is how long the watches get to show what the server has, and a step to get through.
+	// catchUpTimeout is how long the watches get to show what the server has, and a step to get through.
 	// It covers a kind that can only be polled.
-	catchUp = 30 * time.Second
-	// blink is how long a plan may differ and still be only a controller in mid-write.
-	blink = 3 * time.Second
-	// jobBlink is longer, as nobody waits on one flip of a job, and a busy cluster is slow to sync.
-	jobBlink = 15 * time.Second
+	catchUpTimeout = 30 * time.Second
+	// transientTimeout is how long a plan may differ and still be only a controller in mid-write.
+	transientTimeout = 3 * time.Second
+	// jobTransientTimeout is longer, as nobody waits on one unit of a job, and a busy cluster is slow to sync.
+	jobTransientTimeout = 15 * time.Second
 )
 
 // verify plans a part again from the live objects. It returns the steps that are still needed, or
 // fails unless they are the confirmed ones that are left, less any that someone else has made.
-func (r *Run) verify(ctx context.Context, pt *part, left []Step, note func(string)) ([]Step, error) {
-	for _, o := range pt.replan(r.store.Snapshot()).basis {
-		live, err := r.read(ctx, o)
-		if err == nil {
-			err = r.awaitWatch(ctx, o, live)
-		}
+func (w *worker) verify(ctx context.Context, pt *part, left []Step) ([]Step, error) {
+	for _, o := range pt.replan(w.snapshot()).basis {
+		live, err := w.read(ctx, o)
 		if err != nil {
 			return nil, err
 		}
+		if err := w.awaitWatch(ctx, o, live); err != nil {
+			return nil, err
+		}
 	}
-	patience := blink
-	if r.plan.concurrency > 0 {
-		patience = jobBlink
+	timeout := transientTimeout
+	if w.plan.job != nil {
+		timeout = jobTransientTimeout
 	}
-	patient, cancel := context.WithTimeout(ctx, min(patience, r.timeout))
+	limited, cancel := w.withTimeout(ctx, min(timeout, w.options.Timeout))
 	defer cancel()
 	var fresh *part
 	var difference error
-	_, _ = r.store.Until(patient, func(s *fleet.Snapshot) bool { // A difference that lasts is returned below.
+	_, _ = w.store.Until(limited, func(s *fleet.Snapshot) bool { // A difference that lasts is returned below.
 		fresh = pt.replan(s)
-		if difference = r.compare(pt, fresh, left); difference != nil {
-			note("the cluster differs from the plan; giving the controllers a moment")
+		difference = w.compare(pt, fresh, left)
+		if difference != nil {
+			w.note("the cluster differs from the plan; giving the controllers a moment")
 		}
 		return difference == nil || pt.target.leaving(s)
 	})
@@ -58,68 +59,100 @@ func (r *Run) verify(ctx context.Context, pt *part, left []Step, note func(strin
 }
 
 // compare says how a fresh plan differs from what was confirmed, or returns nil.
-func (r *Run) compare(confirmed, fresh *part, left []Step) error {
+func (w *worker) compare(confirmed, fresh *part, left []Step) error {
 	if len(fresh.refusals) > 0 {
 		return changedError{fresh.refusals[0]}
 	}
-	needed := fresh.steps
-	for _, step := range left {
-		now, next := r.store.Current(step.object.Key()), len(needed) > 0 && sameFields(needed[0], step)
-		if next && step.create == nil {
-			now = needed[0].object
-		}
-		changes, err := step.outstanding(now)
-		switch {
-		case step.create != nil && next:
-			needed = needed[1:]
-		case step.create != nil && now != nil:
-		case step.create == nil && err != nil:
-			return err
-		case next && sameChanges(changes, needed[0].changes):
-			needed = needed[1:]
-		case len(needed) > 0 && (len(changes) > 0 || step.create != nil):
-			return unplanned(needed[0])
-		case len(changes) > 0 || step.create != nil:
-			return changedError{"there is no longer a need to " + step.String()}
+	if err := w.compareSteps(left, fresh.steps); err != nil {
+		return err
+	}
+	if len(fresh.steps) == 0 {
+		return nil
+	}
+	for _, risk := range fresh.risks {
+		if !slices.Contains(confirmed.risks, risk) {
+			return changedError{"there is a new risk: " + risk}
 		}
 	}
-	newRisk := slices.IndexFunc(fresh.risks, func(risk string) bool { return !slices.Contains(confirmed.risks, risk) })
-	switch {
-	case len(needed) > 0:
-		return unplanned(needed[0])
-	case len(fresh.steps) == 0:
-		return nil
-	case newRisk >= 0:
-		return changedError{"there is a new risk: " + fresh.risks[newRisk]}
-	case fresh.victims != confirmed.victims:
+	if fresh.victims != confirmed.victims {
 		return changedError{"other machines would be removed"}
 	}
 	return nil
+}
+
+// compareSteps checks that each confirmed step is either the next one needed or in place already,
+// and that no other is needed.
+func (w *worker) compareSteps(confirmed, needed []Step) error {
+	for _, step := range confirmed {
+		if len(needed) > 0 && standsFor(needed[0], step) {
+			needed = needed[1:]
+			continue
+		}
+		inPlace, err := w.inPlace(step)
+		switch {
+		case err != nil:
+			return err
+		case inPlace:
+		case len(needed) > 0:
+			return unplanned(needed[0])
+		default:
+			return changedError{"there is no longer a need to " + step.String()}
+		}
+	}
+	if len(needed) > 0 {
+		return unplanned(needed[0])
+	}
+	return nil
+}
+
+// standsFor reports whether a fresh step is exactly what is left to do of a confirmed one.
+func standsFor(fresh, confirmed Step) bool {
+	if !sameFields(fresh, confirmed) {
+		return false
+	}
+	if confirmed.create != nil {
+		return true
+	}
+	changes, err := confirmed.outstanding(fresh.object)
+	return err == nil && len(changes) > 0 && bytes.Equal(mergePatch(changes), mergePatch(fresh.changes))
+}
+
+// inPlace reports whether the cluster has a step's result. It fails if a field has a value that the plan did not see.
+func (w *worker) inPlace(step Step) (bool, error) {
+	now := w.store.Current(step.object.Key())
+	if step.create != nil {
+		return now != nil, nil
+	}
+	changes, err := step.outstanding(now)
+	return len(changes) == 0, err
 }
 
 func unplanned(step Step) error {
 	return changedError{"the next step would now be to " + step.String() + " " + step.Patch()}
 }
 
-// sameFields reports whether a fresh step stands for a confirmed one: it creates the same object,
-// or writes to no field that the confirmed one does not.
+// sameFields reports whether a fresh step creates the same object as a confirmed one, or writes to
+// no field that the confirmed one does not.
 func sameFields(fresh, confirmed Step) bool {
-	return fresh.object.Ref == confirmed.object.Ref && string(fresh.create) == string(confirmed.create) &&
-		!slices.ContainsFunc(fresh.changes, func(c journal.Change) bool {
-			return !slices.ContainsFunc(confirmed.changes, func(other journal.Change) bool { return slices.Equal(c.Path, other.Path) })
-		})
-}
-
-func sameChanges(a, b []journal.Change) bool {
-	return len(a) > 0 && bytes.Equal(mergePatch(a), mergePatch(b))
+	if fresh.object.Ref != confirmed.object.Ref || !bytes.Equal(fresh.create, confirmed.create) {
+		return false
+	}
+	for _, change := range fresh.changes {
+		samePath := func(other journal.Change) bool { return slices.Equal(change.Path, other.Path) }
+		if !slices.ContainsFunc(confirmed.changes, samePath) {
+			return false
+		}
+	}
+	return true
 }
 
 // awaitWatch waits until the store has an object as it is live, or newer. Live is nil if it is gone.
-func (r *Run) awaitWatch(ctx context.Context, o, live *object.Object) error {
-	limited, cancel := context.WithTimeout(ctx, catchUp)
+func (w *worker) awaitWatch(ctx context.Context, o, live *object.Object) error {
+	limited, cancel := w.withTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	_, err := r.store.Until(limited, func(*fleet.Snapshot) bool {
-		switch stored := r.store.Current(o.Key()); {
+	_, err := w.store.Until(limited, func(*fleet.Snapshot) bool {
+		stored := w.store.Current(o.Key())
+		switch {
 		case stored == nil:
 			return true // Deleted since, or just created. A plan refuses what it cannot see.
 		case live == nil:
@@ -133,7 +166,7 @@ func (r *Run) awaitWatch(ctx context.Context, o, live *object.Object) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		return fmt.Errorf("the watch of %s has not caught up with the server in %s", o.Ref, catchUp)
+		return fmt.Errorf("the watch of %s has not caught up with the server in %s", o.Ref, catchUpTimeout)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/journal"
@@ -37,6 +38,7 @@ type Writer struct {
 	options WriterOptions
 	client  *client
 	server  string
+	clock   clock.WithDelayedExecution
 
 	mu     sync.Mutex
 	denied map[object.Role]string
@@ -44,7 +46,7 @@ type Writer struct {
 
 // NewWriter returns a writer for one cluster.
 func NewWriter(options WriterOptions) (*Writer, error) {
-	w := &Writer{options: options}
+	w := &Writer{options: options, clock: clock.RealClock{}}
 	if options.Config == nil && options.ReadOnly == "" {
 		w.options.ReadOnly = "there is no server to write to"
 	}
@@ -59,6 +61,15 @@ func NewWriter(options WriterOptions) (*Writer, error) {
 	w.server = address.String()
 	w.client, err = newClient(options.Config, options.Store)
 	return w, err
+}
+
+// Server is the address of the cluster, as the journal records it. It is empty where nothing can be written.
+func (w *Writer) Server() string { return w.server }
+
+// user is the name that the server knows us by, or empty if it will not say.
+func (w *Writer) user(ctx context.Context) string {
+	name, _ := w.client.whoAmI(ctx) // Servers before Kubernetes 1.28 cannot be asked, and no write depends on it.
+	return name
 }
 
 // Refusal says why nothing can be written now, or returns "".
@@ -170,11 +181,11 @@ func (w *Writer) rehearse(ctx context.Context, step Step) ([]string, error) {
 }
 
 // write journals a step, sends it and journals the outcome.
-func (w *Writer) write(ctx context.Context, action string, step Step, body []byte) (*object.Object, []string, error) {
+func (w *Writer) write(ctx context.Context, origin journal.Write, step Step, body []byte) (*object.Object, []string, error) {
 	if refusal := w.Refusal(w.options.Store.Snapshot()); refusal != "" {
-		return nil, nil, passingError{errors.New(refusal)}
+		return nil, nil, retryableError{errors.New(refusal)}
 	}
-	finish, err := w.journal(action, step)
+	finish, err := w.journal(origin, step)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the journal cannot be written, so the cluster was not either: %w", err)
 	}
@@ -201,14 +212,17 @@ func mayHaveApplied(err error) bool {
 	return !errors.As(err, &status) || status.Status().Code >= 500
 }
 
-func (w *Writer) journal(action string, step Step) (finish func(journal.Result, error) error, err error) {
+func (w *Writer) journal(origin journal.Write, step Step) (finish func(journal.Result, error) error, err error) {
 	if w.options.Journal == "" {
 		return func(journal.Result, error) error { return nil }, nil
 	}
-	entry := journal.Write{
-		Context: w.options.Context, Server: w.server, Action: action,
-		Object: step.object.Ref, UID: step.object.UID, Changes: step.changes, Undo: w.undo(step),
-	}
+	entry := origin
+	entry.Context = w.options.Context
+	entry.Server = w.server
+	entry.Object = step.object.Ref
+	entry.UID = step.object.UID
+	entry.Changes = step.changes
+	entry.Undo = w.undo(step)
 	if step.create != nil {
 		entry.Changes = []journal.Change{{Path: []string{"spec"}, New: step.object.Field("spec")}}
 	}

@@ -52,6 +52,11 @@ type Write struct {
 	Changes []Change   `json:"changes"`
 	// Undo is the command that reverses the write, where one is safe.
 	Undo string `json:"undo"`
+	// Job names the run that made the write, User is who the server took its maker for, and Reason is
+	// what they gave with --reason. Older journals have none of them.
+	Job    string `json:"job"`
+	User   string `json:"user"`
+	Reason string `json:"reason"`
 }
 
 // Outcome closes a Write.

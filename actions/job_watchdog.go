@@ -1,0 +1,113 @@
+package actions
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+)
+
+// errorID identifies a finding across a flip, which moves it to the mirror's kind and namespace.
+// The group is the same for both copies, and tells namespaces apart.
+func errorID(g *fleet.Group, f *drift.Finding) string {
+	return strings.Join([]string{g.ID.Namespace, f.Rule, f.Object.Name, f.Key}, "|")
+}
+
+// knownErrors are the errors that were there before a write, and so are not its doing.
+type knownErrors sets.Set[string]
+
+// errorsOf returns the errors among a group's findings.
+func errorsOf(g *fleet.Group, findings []*drift.Finding) knownErrors {
+	known := knownErrors{}
+	known.add(g, findings)
+	return known
+}
+
+func (k knownErrors) add(g *fleet.Group, findings []*drift.Finding) {
+	for _, f := range findings {
+		if f.Severity == drift.Error {
+			k[errorID(g, f)] = sets.Empty{}
+		}
+	}
+}
+
+func (k knownErrors) isNew(g *fleet.Group, f *drift.Finding) bool {
+	return f.Severity == drift.Error && !sets.Set[string](k).Has(errorID(g, f))
+}
+
+// watchdog finds the errors that have appeared since a job began. It is safe for concurrent use.
+type watchdog struct {
+	known     knownErrors
+	tolerates func(*drift.Finding) bool
+
+	mu sync.Mutex
+	// clean is the groups as they last were without a new error. Only those that differ are looked at again.
+	clean fleet.Groups
+}
+
+func newWatchdog(s *fleet.Snapshot, tolerates func(*drift.Finding) bool) *watchdog {
+	d := &watchdog{known: knownErrors{}, tolerates: tolerates, clean: s.Groups}
+	for g := range s.Groups.All() {
+		d.known.add(g, g.Raw)
+	}
+	return d
+}
+
+func (d *watchdog) objectsTo(g *fleet.Group, f *drift.Finding) bool {
+	return d.known.isNew(g, f) && (d.tolerates == nil || !d.tolerates(f))
+}
+
+// check returns the first new error.
+func (d *watchdog) check(s *fleet.Snapshot) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for g := range s.Groups.Since(d.clean) {
+		for _, f := range g.Findings {
+			if d.objectsTo(g, f) {
+				return fmt.Errorf("a new error appeared on %s: %s", f.Object, f.Message)
+			}
+		}
+	}
+	d.clean = s.Groups
+	return nil
+}
+
+// settled is a stage that lasts until any new error about an object has either passed or outlasted
+// its grace period, so that the job cannot outrun the finding that would stop it.
+func (d *watchdog) settled(t Target) stage {
+	return stage{text: "it stays healthy", check: func(s *fleet.Snapshot) (bool, string, error) {
+		sub, found := t.find(s)
+		if !found {
+			return false, "", errGone
+		}
+		for _, f := range sub.own(sub.group.Raw) {
+			if !d.objectsTo(sub.group, f) {
+				continue
+			}
+			if sub.group.Tally.Unsettled > 0 || slices.Contains(sub.group.Findings, f) {
+				return false, "it to settle: " + f.Summary, d.check(s)
+			}
+		}
+		return true, "", nil
+	}}
+}
+
+// errorIDs is errorsOf for findings whose group is not at hand.
+func errorIDs(findings []*drift.Finding) map[string]bool {
+	ids := map[string]bool{}
+	for _, f := range findings {
+		if f.Severity == drift.Error {
+			ids[f.Rule+"|"+f.Object.Name+"|"+f.Key] = true
+		}
+	}
+	return ids
+}
+
+func isNewError(f *drift.Finding, known map[string]bool) bool {
+	return f.Severity == drift.Error && !known[f.Rule+"|"+f.Object.Name+"|"+f.Key]
+}

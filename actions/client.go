@@ -80,7 +80,8 @@ func (c *client) send(ctx context.Context, step Step, body []byte, dryRun bool) 
 	if step.create != nil {
 		request = c.request(http.MethodPost, step.object).SetHeader("Content-Type", "application/json")
 	}
-	if request.Param("fieldManager", object.FieldManager); dryRun {
+	request.Param("fieldManager", object.FieldManager)
+	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
 	reply, warnings, err := c.do(ctx, request.Body(body))
@@ -120,6 +121,21 @@ func (c *client) exchange(ctx context.Context, request *rest.Request, v any) err
 		return err
 	}
 	return json.Unmarshal(reply, v)
+}
+
+// lackingFor names the permission that a step needs, if the server confirms that this user lacks it.
+func (c *client) lackingFor(ctx context.Context, step Step) string {
+	verb := "patch"
+	name := step.object.Name
+	if step.create != nil {
+		verb = "create"
+		name = ""
+	}
+	allowed, err := c.permitted(ctx, verb, step.object, name)
+	if err != nil || allowed {
+		return ""
+	}
+	return c.lacking(verb, step.object)
 }
 
 func (c *client) lacking(verb string, o *object.Object) string {

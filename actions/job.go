@@ -22,6 +22,8 @@ type job struct {
 	soak time.Duration
 	// tolerates exempts from stopping the job the errors that its own work causes. It may be nil.
 	tolerates func(*drift.Finding) bool
+	// cleanUp runs once after the last unit, however the job ended, if any unit began. It may be nil.
+	cleanUp func(context.Context, *worker) error
 	// finish checks the result once every unit is done. It may be nil.
 	finish func(*fleet.Snapshot) error
 }
@@ -91,15 +93,30 @@ func (r *Run) runJob(ctx context.Context) error {
 		})
 	}
 	j.running.Wait()
-	switch {
-	case j.failure != nil:
-		return j.failure
-	case r.Status().Count(Waiting) > 0:
-		return cmp.Or(context.Cause(ctx), errStopped)
-	case j.finish != nil:
-		return j.finish(r.store.Snapshot())
+	return j.conclude(ctx)
+}
+
+// conclude cleans up once no unit is running, and returns how the job ended.
+func (j *jobRun) conclude(ctx context.Context) error {
+	notBegun := j.Status().Count(Waiting)
+	if notBegun > 0 {
+		j.fail(cmp.Or(context.Cause(ctx), errStopped))
 	}
-	return nil
+	if j.cleanUp != nil && notBegun < len(j.units) {
+		unseen := &worker{Run: j.Run, task: &Task{}, watchdog: j.watchdog}
+		if err := guarded(ctx, unseen, j.cleanUp); err != nil {
+			j.failAlso(fmt.Errorf("cleaning up failed: %w", err))
+		}
+	}
+	if j.failure == nil && j.finish != nil {
+		return j.finish(j.store.Snapshot())
+	}
+	return j.failure
+}
+
+// fail records why the job stops, unless that is known already.
+func (j *jobRun) fail(err error) {
+	j.update(func(*Status) { j.failure = cmp.Or(j.failure, err) })
 }
 
 func (u *unit) isHealthy(s *fleet.Snapshot) bool { return u.healthy == nil || u.healthy(s) }
@@ -133,11 +150,11 @@ func (j *jobRun) runUnit(ctx context.Context, u *unit, w *worker) {
 	isSkipped := errors.As(err, &skipped)
 	if err != nil && !isSkipped {
 		// Recorded first, so that nothing more begins while this unit is backed out.
-		j.update(func(*Status) { j.failure = cmp.Or(j.failure, fmt.Errorf("%s: %w", u.target, err)) })
+		j.fail(fmt.Errorf("%s: %w", u.target, err))
 	}
 	if err != nil && u.backOut != nil {
 		if backOutErr := guarded(ctx, w, u.backOut); backOutErr != nil {
-			j.failBackOut(u, backOutErr)
+			j.failAlso(fmt.Errorf("%s is left half done, as backing out failed: %w", u.target, backOutErr))
 			w.end(err)
 			return
 		}
@@ -186,8 +203,8 @@ func (j *jobRun) soakCanary(ctx context.Context, u *unit, w *worker) error {
 	return failure
 }
 
-func (j *jobRun) failBackOut(u *unit, err error) {
-	err = fmt.Errorf("%s is left half done, as backing out failed: %w", u.target, err)
+// failAlso records an error that must be told even after another.
+func (j *jobRun) failAlso(err error) {
 	j.update(func(*Status) {
 		if j.failure != nil {
 			err = fmt.Errorf("%w; %w", j.failure, err)

@@ -223,6 +223,15 @@ func (r *Run) Stop() {
 	})
 }
 
+// Abort ends the run at once, backing nothing out. A write that is on its way is still awaited.
+func (r *Run) Abort() {
+	r.update(func(s *Status) {
+		r.stop()
+		r.abort()
+		s.Stopping = true
+	})
+}
+
 // withTimeout is context.WithTimeout on the run's clock.
 func (r *Run) withTimeout(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(parent)

@@ -69,10 +69,8 @@ func (w *worker) compare(confirmed, fresh *part, left []Step) error {
 	if len(fresh.steps) == 0 {
 		return nil
 	}
-	for _, risk := range fresh.risks {
-		if !slices.Contains(confirmed.risks, risk) {
-			return changedError{"there is a new risk: " + risk}
-		}
+	if risk, found := fresh.riskBeyond(confirmed); found {
+		return changedError{"there is a new risk: " + risk.String()}
 	}
 	if fresh.victims != confirmed.victims {
 		return changedError{"other machines would be removed"}

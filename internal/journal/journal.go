@@ -78,17 +78,27 @@ type Journal struct{ Path string }
 
 // Begin records the intent to write, on disk, and returns the ID for End.
 func (j Journal) Begin(w Write) (string, error) {
-	w.ID, w.Time = rand.Text()[:12], time.Now().UTC()
+	w = stamped(w)
 	return w.ID, j.append(line{Intent: &w})
+}
+
+func stamped(w Write) Write {
+	w.ID = rand.Text()[:12]
+	w.Time = time.Now().UTC()
+	return w
 }
 
 // End records how a write ended.
 func (j Journal) End(id string, result Result, cause error) error {
-	outcome := Outcome{ID: id, Time: time.Now().UTC(), Result: result}
+	return j.append(line{Outcome: newOutcome(id, result, cause)})
+}
+
+func newOutcome(id string, result Result, cause error) *Outcome {
+	outcome := &Outcome{ID: id, Time: time.Now().UTC(), Result: result}
 	if cause != nil {
 		outcome.Error = cause.Error()
 	}
-	return j.append(line{Outcome: &outcome})
+	return outcome
 }
 
 func (j Journal) append(l line) (err error) {
@@ -138,12 +148,18 @@ type Record struct {
 	Error  string `json:"error"`
 }
 
+func (r *Record) close(outcome *Outcome) {
+	r.Result = outcome.Result
+	r.Error = outcome.Error
+}
+
 // Read returns the writes, oldest first, and a note for each line that it had to pass over.
 func (j Journal) Read() (records []Record, skipped []string, err error) {
 	file, err := os.Open(j.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
@@ -156,7 +172,8 @@ func (j Journal) Read() (records []Record, skipped []string, err error) {
 		}
 		data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 		var l line
-		switch broken := json.Unmarshal(data, &l); {
+		broken := json.Unmarshal(data, &l)
+		switch {
 		case len(data) == 0:
 		case l.Version > Version:
 			skipped = append(skipped, fmt.Sprintf("%s:%d: written in format %d by a newer machinetui; upgrade to read it", j.Path, number, l.Version))
@@ -167,7 +184,7 @@ func (j Journal) Read() (records []Record, skipped []string, err error) {
 			records = append(records, Record{Write: *l.Intent, Result: Unknown})
 		default:
 			if i, ok := index[l.Outcome.ID]; ok {
-				records[i].Result, records[i].Error = l.Outcome.Result, l.Outcome.Error
+				records[i].close(l.Outcome)
 			}
 		}
 		if err != nil {

@@ -1,0 +1,94 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/machinetui/machinetui/internal/journal"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// writeLog is a journal, in a file or in memory.
+type writeLog interface {
+	Begin(journal.Write) (id string, err error)
+	End(id string, result journal.Result, cause error) error
+	Read() (records []journal.Record, skipped []string, err error)
+}
+
+var errUnanswered = errors.New("the server did not confirm the write, which may or may not have been applied")
+
+// History returns the journalled jobs that wrote to this Writer's server, oldest first.
+func (w *Writer) History() ([]journal.Job, error) {
+	records, _, err := w.journal.Read()
+	elsewhere := func(r journal.Record) bool { return r.Server != w.server }
+	return journal.Jobs(slices.DeleteFunc(records, elsewhere)), err
+}
+
+// write journals a step, sends it and journals the outcome. Origin says which run it belongs to.
+func (w *Writer) write(ctx context.Context, origin journal.Write, step Step, body []byte) (*object.Object, []string, error) {
+	if refusal := w.Refusal(w.options.Store.Snapshot()); refusal != "" {
+		return nil, nil, retryableError{errors.New(refusal)}
+	}
+	id, err := w.journal.Begin(w.intent(origin, step))
+	if err != nil {
+		return nil, nil, fmt.Errorf("the journal cannot be written, so the cluster was not either: %w", err)
+	}
+	// A write that has left is seen through even if the operator quits, so that its outcome is known.
+	written, warnings, err := w.client.send(context.WithoutCancel(ctx), step, body, false)
+	var result journal.Result
+	switch {
+	case err == nil:
+		result = journal.Applied
+		w.options.Store.Timeline.AddWrite(step.object, step.Purpose+" "+step.Patch())
+	case mayHaveApplied(err):
+		result = journal.Unknown
+		err = fmt.Errorf("%w: %w", errUnanswered, err)
+	default:
+		result = journal.Failed
+	}
+	if journalErr := w.journal.End(id, result, err); journalErr != nil {
+		warnings = append(warnings, "the outcome could not be journalled: "+journalErr.Error())
+	}
+	return written, warnings, err
+}
+
+func mayHaveApplied(err error) bool {
+	var status apierrors.APIStatus
+	return !errors.As(err, &status) || status.Status().Code >= 500
+}
+
+func (w *Writer) intent(origin journal.Write, step Step) journal.Write {
+	entry := origin
+	entry.Context = w.options.Context
+	entry.Server = w.server
+	entry.Object = step.object.Ref
+	entry.UID = step.object.UID
+	entry.Changes = step.changes
+	entry.Undo = w.reverseCommand(step)
+	if step.create != nil {
+		entry.Changes = []journal.Change{{Path: []string{"spec"}, New: step.object.Field("spec")}}
+	}
+	return entry
+}
+
+// reverseCommand prefers a machinetui command, which checks the cluster as it then is, to the opposite patch.
+func (w *Writer) reverseCommand(step Step) string {
+	// The context is always named, since the current one may have changed by the time this is run.
+	flags := w.options.Flags
+	if w.options.Context != "" && !slices.Contains(flags, "--context") {
+		flags = append(slices.Clone(flags), "--context", w.options.Context)
+	}
+	switch {
+	case step.undo != nil:
+		return text.Command(slices.Concat([]string{"machinetui"}, step.undo, flags)...)
+	case step.reversible:
+		return object.PatchCommand(step.object.Ref, step.reversal(), flags...)
+	default:
+		return ""
+	}
+}

@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/drift"
-	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/present"
-	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -36,8 +33,11 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [TARGET...]",
 		Short: "List what is wrong, why, and what to do",
-		Long: `Runs every rule once. Exits 1 if there is a warning or an error; info alone is clean.
-Exits 2 if the machines may not be read, or if nothing was found in input that is incomplete.`,
+		Long: `Lists each cause once, worst first, with the objects that show it and the remedy.
+An error is broken now, a warning has drifted or is stuck, and info is by design or a hazard.
+
+Exits 1 if there is a warning or an error.
+Exits 2 if the machines cannot be read, or if the input is incomplete and shows no problem.`,
 		Example: `  machinetui check
   machinetui check machineset/worker-a --fail-on error
   machinetui check --from must-gather.tar.gz -o markdown > case.md
@@ -49,6 +49,7 @@ Exits 2 if the machines may not be read, or if nothing was found in input that i
 	output := outputFlag(cmd, "text", "json", "markdown", "junit", "prometheus")
 	failOn := choiceFlag(cmd, "fail-on", "", "the lowest severity that makes the exit code 1", "warning", "warning", "error")
 	baselinePath := cmd.Flags().String("baseline", "", "fail only on findings that this `file` lacks: a dump, or the output of check -o json")
+	verbose := cmd.Flags().Bool("verbose", false, "list every finding in full, with the patches that would repair it")
 	contexts := a.addContextFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("baseline", "all-contexts", "contexts")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -64,6 +65,7 @@ Exits 2 if the machines may not be read, or if nothing was found in input that i
 			}
 		}
 		return a.reportOn(cmd.Context(), args, func(s *subject) error {
+			s.look.Verbose = *verbose
 			report := newCheckReport(s, p)
 			return found(a.printCheck(report, output.value), report.failed())
 		})
@@ -81,6 +83,7 @@ type checkReport struct {
 func newCheckReport(s *subject, p policy) *checkReport {
 	findings := slices.DeleteFunc(s.snapshot.Findings(), func(f *drift.Finding) bool { return !s.scope.concerns(f) })
 	slices.SortStableFunc(findings, func(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	s.look.Narrowed = s.scope != nil || p.baseline != nil
 	return &checkReport{subject: s, policy: p, findings: findings}
 }
 
@@ -130,91 +133,4 @@ func (a *app) printCheck(r *checkReport, format string) error {
 	default:
 		return a.print(a.checkText(r)...)
 	}
-}
-
-type findingJSON struct {
-	Rule       string       `json:"rule"`
-	Severity   string       `json:"severity"`
-	Object     object.Ref   `json:"object"`
-	Related    []object.Ref `json:"related"`
-	Field      string       `json:"field"`
-	Want       string       `json:"want"`
-	Got        string       `json:"got"`
-	Message    string       `json:"message"`
-	Remedy     string       `json:"remedy"`
-	Repairable bool         `json:"repairable"`
-	InBaseline bool         `json:"inBaseline,omitempty"`
-}
-
-type checkJSON struct {
-	Version  int           `json:"version"`
-	Findings []findingJSON `json:"findings"`
-	Ignored  int           `json:"ignored"`
-	coverageJSON
-}
-
-func (r *checkReport) document() checkJSON {
-	document := checkJSON{Version: jsonVersion, Findings: []findingJSON{}, Ignored: r.snapshot.Totals.Ignored, coverageJSON: r.coverage()}
-	for _, f := range r.findings {
-		document.Findings = append(document.Findings, findingJSON{
-			Rule:       f.Rule,
-			Severity:   f.Severity.String(),
-			Object:     f.Object,
-			Related:    orEmpty(f.Related),
-			Field:      f.Field,
-			Want:       f.Want,
-			Got:        f.Got,
-			Message:    f.Message,
-			Remedy:     r.look.Remedy(f),
-			Repairable: f.Repairable(),
-			InBaseline: r.baseline.has(f),
-		})
-	}
-	return document
-}
-
-func (a *app) checkText(r *checkReport) []canvas.Line {
-	lines := []canvas.Line{a.heading(r.source, r.snapshot), nil}
-	repairable := 0
-	for _, f := range r.newFindings() {
-		lines = append(lines, r.look.Finding(f, fullName)...)
-		lines = append(lines, nil)
-		if f.Repairable() {
-			repairable++
-		}
-	}
-	lines = append(lines, r.verdict())
-	if note := r.baselineNote(); note != "" {
-		lines = append(lines, canvas.Plain(note))
-	}
-	// repair --all would reach beyond a report that was narrowed.
-	whole := r.scope == nil && r.baseline == nil
-	if repairable > 0 && whole && r.source.Kind != source.Dump {
-		command := r.source.WithConnectionFlags("machinetui repair --all")
-		lines = append(lines, canvas.Faint(fmt.Sprintf("%d can be fixed by: %s", repairable, command)))
-	}
-	return append(lines, r.caveatLines()...)
-}
-
-func (a *app) checkMarkdown(r *checkReport) string {
-	var b strings.Builder
-	a.markdownHeading(&b, "machinetui check", r.subject)
-	markdownFact(&b, "Result", r.verdict().String())
-	markdownFact(&b, "Baseline", r.baselineNote())
-	for _, f := range r.newFindings() {
-		fmt.Fprintf(&b, "\n## %s: %s (%s)\n\n%s\n\n", f.Severity, text.Markdown(r.look.Object(f.Object)), f.Rule, text.Markdown(f.Message))
-		var related []string
-		for _, ref := range f.Related {
-			related = append(related, r.look.Object(ref))
-		}
-		markdownFact(&b, "Field", f.Field)
-		markdownFact(&b, "Wanted", f.Want)
-		markdownFact(&b, "Found", f.Got)
-		markdownFact(&b, "Also on", strings.Join(related, ", "))
-		markdownFact(&b, "Remedy", f.Remedy)
-		if len(f.Commands) > 0 {
-			b.WriteString("\n" + text.Fenced("sh", strings.Join(r.look.WithFlags(f.Commands...), "\n")))
-		}
-	}
-	return b.String()
 }

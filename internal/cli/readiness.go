@@ -33,8 +33,10 @@ func (a *app) readinessCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "readiness [TARGET...]",
 		Short: "Say what a flip would do to each set and machine",
-		Long: `A flip makes the other API authoritative for a set or machine. Each gets a verdict: ready, risky,
-blocked or done. This works on a dump, and while the migration gate is still off.
+		Long: `A flip makes the other API authoritative for a set or machine. Prints a table with each set's verdict
+(ready, risky, blocked or done) and how many of its machines have moved, then each reason once, with its remedy.
+It changes nothing, and works on a dump and while the migration gate is still off.
+
 Exits 1 if anything is risky or blocked, and 2 if the machines could not all be seen.`,
 		Example: `  machinetui readiness
   machinetui readiness machineset/worker-a --to mapi
@@ -44,12 +46,14 @@ Exits 1 if anything is risky or blocked, and 2 if the machines could not all be 
 	}
 	output := outputFlag(cmd, "text", "json", "markdown")
 	to := toFlag(cmd, object.CAPI.Flag())
+	verbose := cmd.Flags().Bool("verbose", false, "list every set and machine")
 	contexts := a.addContextFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if contexts.given() {
 			return a.readinessOfContexts(cmd.Context(), contexts, args, to(), output.value)
 		}
 		return a.reportOn(cmd.Context(), args, func(s *subject) error {
+			s.look.Verbose = *verbose
 			report := newReadinessReport(s, to())
 			return found(a.printReadiness(report, output.value), report.failed())
 		})
@@ -82,16 +86,6 @@ func (r *readinessReport) summary() canvas.Line {
 	return canvas.Join(canvas.Space(2), canvas.Plain(totals).Bold(), r.look.Blindness(r.snapshot))
 }
 
-// forPeople is the report with the namespace in each name that needs one, as a target spells it.
-func (r *readinessReport) forPeople() readiness.Report {
-	report := r.Report
-	report.Items = slices.Clone(report.Items)
-	for i, item := range report.Items {
-		report.Items[i].Object.Name = r.look.Name(item.Object)
-	}
-	return report
-}
-
 type readinessJSON struct {
 	Version int                `json:"version"`
 	To      string             `json:"to"`
@@ -112,36 +106,74 @@ func (a *app) printReadiness(r *readinessReport, format string) error {
 		_, err := io.WriteString(a.stdout, a.readinessMarkdown(r))
 		return err
 	default:
-		look := r.look
-		look.ShowNamespaces = false // forPeople has added them.
-		lines := []canvas.Line{a.heading(r.source, r.snapshot), nil}
-		lines = append(lines, look.Readiness(r.forPeople(), fullName)...)
-		lines = append(lines, r.summary())
-		return a.print(append(lines, r.caveatLines()...)...)
+		return a.print(a.readinessText(r)...)
 	}
+}
+
+// reasons is the report without what is ready or done, of which the table says all. With --verbose they are listed too.
+func (r *readinessReport) reasons() readiness.Report {
+	report := r.Report
+	if !r.look.Verbose {
+		report.Items = slices.DeleteFunc(slices.Clone(r.Items), func(item readiness.Item) bool { return len(item.Reasons) == 0 })
+	}
+	return report
+}
+
+func (r *readinessReport) table() (cells [][]canvas.Line, unlisted string) {
+	return r.look.ReadinessCells(present.ReadinessRows(r.snapshot, r.Report), fullName)
+}
+
+func (a *app) readinessText(r *readinessReport) []canvas.Line {
+	lines := a.textHeading(r.subject)
+	cells, unlisted := r.table()
+	if len(r.Items) > 0 {
+		lines = append(lines, canvas.Table(cells, r.look.Width, r.look.Ellipsis)...)
+		if unlisted != "" {
+			lines = append(lines, canvas.Faint(unlisted))
+		}
+		lines = append(lines, nil)
+	}
+	lines = append(lines, r.look.Readiness(r.reasons(), fullName)...)
+	lines = append(lines, r.summary())
+	return append(lines, r.caveatLines()...)
 }
 
 func (a *app) readinessMarkdown(r *readinessReport) string {
 	var b strings.Builder
-	writeReason := func(reason readiness.Reason) {
-		b.WriteString("\n")
-		markdownFact(&b, "Field", reason.Field)
-		markdownFact(&b, "Reason", reason.Message)
-		markdownFact(&b, "Remedy", reason.Remedy)
-	}
 	a.markdownHeading(&b, text.Markdown(r.summary().String()), r.subject)
-	for _, hazard := range r.Cluster {
-		fmt.Fprintf(&b, "\n## The whole cluster: %s\n", hazard.Code)
-		writeReason(hazard)
+	b.WriteString("\n")
+	cells, unlisted := r.table()
+	markdownTable(&b, cells)
+	if unlisted != "" {
+		fmt.Fprintf(&b, "\n%s\n", unlisted)
 	}
-	for _, cause := range r.forPeople().Causes() {
+	// A cause's frame is longer in Markdown than in text.
+	linesOf := func(c present.ReadinessCase) int { return strings.Count(r.markdownCase(c), "\n") + 1 }
+	for _, cause := range r.look.ReadinessCauses(r.reasons(), present.CauseLines, linesOf) {
 		fmt.Fprintf(&b, "\n## %s\n", cause.Title)
 		for _, c := range cause.Cases {
-			fmt.Fprintf(&b, "\n%s\n", text.Markdown(strings.Join(present.Targets(c.Objects, fullName), ", ")))
-			if c.Reason.Code != "" {
-				writeReason(c.Reason)
-			}
+			b.WriteString(r.markdownCase(c))
+		}
+		if cause.Unlisted > 0 {
+			fmt.Fprintf(&b, "\n%s\n", cause.UnlistedNote())
 		}
 	}
+	for _, hazard := range r.Cluster {
+		fmt.Fprintf(&b, "\n## The whole cluster: %s\n", hazard.Code)
+		b.WriteString(r.markdownCase(present.ReadinessCase{Message: hazard.Message, Remedy: hazard.Remedy}))
+	}
+	return b.String()
+}
+
+func (r *readinessReport) markdownCase(c present.ReadinessCase) string {
+	var b strings.Builder
+	if c.Message != "" {
+		fmt.Fprintf(&b, "\n%s **%s**\n", text.Markdown(r.look.Quotation(c.Message)), text.Markdown(c.Remedy))
+	}
+	if len(c.Objects) > 0 {
+		b.WriteString("\n")
+	}
+	markdownFact(&b, "On", r.look.Targets(c.Objects, fullName))
+	markdownFact(&b, "Field", text.List(c.Fields))
 	return b.String()
 }

@@ -25,6 +25,9 @@ type subject struct {
 func (a *app) newSubject(src *source.Source, s *fleet.Snapshot) *subject {
 	look := a.lookAt(src)
 	look.ShowNamespaces = present.SpansNamespaces(s)
+	if !src.Undated {
+		look.Now = s.Now()
+	}
 	return &subject{source: src, snapshot: s, look: look}
 }
 
@@ -39,6 +42,7 @@ func (a *app) reportOn(ctx context.Context, args []string, report func(*subject)
 		return err
 	}
 	defer src.Close()
+	s = src.Store.ExplainDrains(ctx)
 	blind := checkAccess(s)
 	if blind != nil && s.Totals.Sets+s.Totals.Machines == 0 {
 		return blind
@@ -102,6 +106,16 @@ func (s *subject) caveatLines() []canvas.Line {
 	return append([]canvas.Line{nil}, lines...)
 }
 
+// textHeading names the cluster, its release and the time, and ends in a blank line.
+func (a *app) textHeading(s *subject) []canvas.Line {
+	heading := a.heading(s.source, s.snapshot)
+	// A dump's description has its time already.
+	if s.source.Kind != source.Dump {
+		heading = canvas.Cat(heading, canvas.Faint(" "+s.look.Dot+" "+s.source.AsOf()))
+	}
+	return append(canvas.Wrap(nil, heading, s.look.Width), nil)
+}
+
 func (a *app) markdownHeading(b *strings.Builder, title string, s *subject) {
 	fmt.Fprintf(b, "# %s\n\n", title)
 	markdownFact(b, "Cluster", a.heading(s.source, s.snapshot).String())
@@ -109,8 +123,23 @@ func (a *app) markdownHeading(b *strings.Builder, title string, s *subject) {
 	for _, caveat := range s.caveats() {
 		fmt.Fprintf(b, "- %s\n", text.Markdown(caveat))
 	}
+	var unread []string
 	for _, p := range s.source.Problems {
-		markdownFact(b, "Not read", p.String())
+		unread = append(unread, p.String())
+	}
+	markdownFact(b, "Not read", text.List(unread))
+}
+
+// markdownTable writes rows of cells under the first, which is the heading.
+func markdownTable(b *strings.Builder, rows [][]canvas.Line) {
+	for i, row := range rows {
+		for _, cell := range row {
+			fmt.Fprintf(b, "| %s ", text.Markdown(cell.String()))
+		}
+		b.WriteString("|\n")
+		if i == 0 {
+			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
 	}
 }
 

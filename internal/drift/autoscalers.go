@@ -16,16 +16,19 @@ var (
 		Name: "outside-autoscaler-bounds", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "An autoscaled set, deployment or pool has fewer replicas than its minimum, or more than its maximum.",
 		Quiet: "Bounds that no autoscaler reads.",
+		many:  "%s are outside their autoscalers' bounds",
 	})
 	autoscalerIdle = register(Rule{
 		Name: "autoscaler-idle", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A MachineAutoscaler names a set that does not exist, or there is no ClusterAutoscaler to act on it.",
 		Quiet: "Kinds that cannot be seen.",
+		many:  "%s scale nothing",
 	})
 	noScaleFromZero = register(Rule{
 		Name: "cannot-scale-from-zero", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "An autoscaled set has no replicas, and nothing tells the autoscaler its CPU and memory. With a minimum of zero and replicas left it is `info`.",
 		Quiet: "A set with capacity annotations, or whose infra template has `status.capacity`.",
+		many:  "%s cannot scale up from zero",
 	})
 )
 

@@ -17,6 +17,7 @@ var controlPlaneDegraded = register(Rule{
 	Name: "control-plane-degraded", Family: OwnerFamily, Severity: Error, Grace: FlipGrace,
 	Fires: "A ControlPlaneMachineSet is Degraded, or one of its indexes has no machine, or has had two for an hour. An inactive one is a `warning`.",
 	Quiet: "An index that is being replaced.",
+	many:  "%s are degraded",
 })
 
 // replacement is how long two masters may share an index while etcd moves its member.

@@ -16,6 +16,7 @@ var deletionHeld = register(Rule{
 	Name: "deletion-held", Family: LifecycleFamily, Severity: Warning,
 	Fires: "A machine, a set or an owner has been deleting for 10 minutes. The finding names the step, and what holds it.",
 	Quiet: "Hooks on machines that are not being deleted, such as etcd's on masters.",
+	many:  "%s are stuck deleting",
 })
 
 // The causes of deletion-held: the step at which a deletion stands.

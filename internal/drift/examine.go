@@ -20,11 +20,13 @@ var (
 		Name: "malformed-object", Family: LifecycleFamily, Severity: Error,
 		Fires: "A field has the wrong type, in the object or in its providerSpec. No other rule checks that object.",
 		Quiet: "Fields that machinetui does not know.",
+		many:  "%s are malformed",
 	})
 	internalError = register(Rule{
 		Name: "internal-error", Family: LifecycleFamily, Severity: Error,
 		Fires: "A rule crashed. That is a bug in machinetui, whose stack is in the log; the other rules still ran.",
 		Quiet: "Always, it is hoped.",
+		many:  "%s could not be checked in full",
 	})
 )
 
@@ -69,6 +71,14 @@ func (c Checker) Group(g *join.Group) []Finding {
 			func() { r.healthChecks(g) },
 			func() { r.autoscalers(g) },
 		)
+	}
+	return r.shownIn(g.ID)
+}
+
+// shownIn places the findings in the tree, and returns them.
+func (r *report) shownIn(group join.GroupID) []Finding {
+	for i := range r.findings {
+		r.findings[i].Group = group
 	}
 	return r.findings
 }
@@ -118,7 +128,7 @@ func (c Checker) Machine(s *join.Pair, m *join.Machine) []Finding {
 	for i := range r.findings {
 		r.findings[i].Machine = m.Name
 	}
-	return r.findings
+	return r.shownIn(m.Group)
 }
 
 // SameForMachines reports whether two versions of a set give its machines the same findings, as they
@@ -167,7 +177,7 @@ func (c Checker) Node(n *join.Node) []Finding {
 	if n.FullyDecoded() {
 		r.run(n.Object, func() { r.nodeOwnership(n) })
 	}
-	return r.findings
+	return r.shownIn(join.GroupID{Kind: join.LooseNodes})
 }
 
 func (r *report) node(n *join.Node, m *join.Machine) {
@@ -189,7 +199,7 @@ func (c Checker) ClusterWide(onCAPI int) []Finding {
 		r.pools,
 		func() { r.drainHazard(onCAPI) },
 	)
-	return r.findings
+	return r.shownIn(join.GroupID{Kind: join.ClusterWide})
 }
 
 // wellFormed reports the wrongly typed fields of a pair, and returns whether it has none.
@@ -218,6 +228,7 @@ func (r *report) malformed(o *object.Object, problem string) {
 	field, detail, _ := strings.Cut(problem, ": ")
 	want, got, _ := strings.Cut(strings.TrimPrefix(detail, "want "), ", got ")
 	f.at(field, want, got)
+	f.because(problem)
 	f.Message = fmt.Sprintf("%s cannot be read at %s.", o.Ref, problem)
 	f.advise("Correct the field.", object.Command("edit", o.Ref))
 	if o.Manifest {
@@ -245,6 +256,7 @@ func (r *report) guard(subject *object.Object, check func()) {
 		log.Printf("a rule panicked on %s: %v\n%s", subject.Ref, cause, debug.Stack())
 		f := internalError.on(subject, "internal error")
 		f.at("internal", "", fmt.Sprint(cause))
+		f.because(f.Got)
 		f.Message = fmt.Sprintf("Findings may be missing here, because of a bug in machinetui and not in your cluster: %v.", cause)
 		f.advise("Run again with --log-file, and report the bug with the stack from that file.", "machinetui check --log-file machinetui.log")
 		r.add(f)

@@ -54,6 +54,8 @@ type Finding struct {
 	Related []object.Ref
 	// Machine is the machine whose row carries the finding; empty for a group's or a loose Node's.
 	Machine string
+	// Group is where the tree shows the finding.
+	Group join.GroupID
 
 	// Field, Want, Got, Summary, Message and Remedy are for people to read, and never for code.
 	Field, Want, Got string
@@ -66,12 +68,24 @@ type Finding struct {
 	Key    string
 
 	Fix Fix
+	// Outdated is set when the remedy is to replace the machine with one from its set's template.
+	Outdated bool
 
 	// NotBefore is when a slow operation becomes overdue, live or in a dump.
 	NotBefore time.Time
 	Grace     Grace
 	// Since is a time by which the state had arisen, when the objects tell.
 	Since time.Time
+	// Began is when the state arose, where an object records that moment.
+	Began time.Time
+
+	// The rest is for a Problem of several findings. many is its title, and keyVerb part of that for a key.
+	many    string
+	keyVerb [2]string
+	// evidence tells causes apart, and detail the cases of one cause.
+	evidence, detail string
+	// sharedMessage and sharedRemedy stand in for words that would fit only this finding.
+	sharedMessage, sharedRemedy string
 }
 
 // Fix is the patches that repair a finding, from the top down.
@@ -133,17 +147,38 @@ func (f *Finding) relateMachines(machines []*join.Machine) {
 	}
 }
 
-// lastWrite is the latest write to any of the objects, or zero unless each of them records it.
-func lastWrite(objects ...*object.Object) time.Time {
-	var last time.Time
-	for _, o := range objects {
-		switch {
-		case o == nil:
-		case o.Touched.IsZero():
-			return time.Time{}
-		case o.Touched.After(last):
-			last = o.Touched
-		}
+// quote adds a diagnosis to a finding's message and relates its object.
+func (f *Finding) quote(d Diagnosis) {
+	if !d.Found() {
+		return
 	}
-	return last
+	f.Message += " The " + d.String() + "."
+	f.because(d.Condition.Type + " " + d.Text())
+	f.relate(d.Object)
+}
+
+// at sets the field that a finding is about, and its values.
+func (f *Finding) at(field, want, got string) {
+	f.Field = field
+	f.Want = want
+	f.Got = got
+}
+
+// atDiagnosis makes a diagnosis on the finding's own object its field.
+func (f *Finding) atDiagnosis(d Diagnosis) {
+	f.Began = d.Since
+	switch c := d.Condition; {
+	case c.Type == "":
+		f.at(d.Field, "", d.Text())
+	case c.True():
+		f.at(d.Field, "False", c.Status)
+	default:
+		f.at(d.Field, "True", c.Status)
+	}
+}
+
+// advise sets the remedy and its commands.
+func (f *Finding) advise(remedy string, commands ...string) {
+	f.Remedy = remedy
+	f.Commands = commands
 }

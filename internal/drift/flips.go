@@ -14,16 +14,19 @@ var (
 		Name: "flip-blocked", Family: FlipFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "`spec.authoritativeAPI` asks for the other side and the flip has not begun. It stays pending, and starts by itself once sync recovers.",
 		Quiet: "A template's `authoritativeAPI`, which is no request.",
+		many:  "%s have a pending flip that cannot start",
 	})
 	flipStuck = register(Rule{
 		Name: "flip-stuck", Family: FlipFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "The object stays in Migrating. The finding names the step that it waits on. In a dump, any object in Migrating is reported.",
 		Quiet: "A live flip within its grace period.",
+		many:  "%s are stuck in Migrating",
 	})
 	flipDeadlocked = register(Rule{
 		Name: "flip-wedged", Family: FlipFamily, Severity: Error, Grace: FlipGrace,
 		Fires: "The request was reverted, or the spec edited, while Migrating. The flip will never finish by itself; the finding gives the way out.",
 		Quiet: "A request withdrawn before Migrating.",
+		many:  "%s will never finish their flip",
 	})
 )
 

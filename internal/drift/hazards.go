@@ -15,16 +15,19 @@ var (
 		Name: "autoscaling-lost", Family: HazardFamily, Severity: Info,
 		Fires: "Cluster API runs a set that is set up for autoscaling only in Machine API's terms.",
 		Quiet: "After 4.22, a set that has Cluster API's own autoscaler annotations.",
+		many:  "%s have likely stopped autoscaling",
 	})
 	drainSkipped = register(Rule{
 		Name: "drain-skipped", Family: HazardFamily, Severity: Info,
 		Fires: "Cluster API runs some machines and no live CAPI Machine is labelled control plane, so it skips their drains and pre-drain hooks.",
 		Quiet: "Clusters on which Cluster API runs no machine, and managed control planes.",
+		many:  "%s do not drain their Nodes",
 	})
 	userDataNotCopied = register(Rule{
 		Name: "user-data-not-copied", Family: HazardFamily, Severity: Info,
 		Fires: "Cluster API runs a set whose user-data Secret OpenShift does not copy to its namespace. Secrets are never read, so it may well exist.",
 		Quiet: "`worker-user-data`.",
+		many:  "%s may lack their user data",
 	})
 )
 

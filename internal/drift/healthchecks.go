@@ -13,11 +13,13 @@ var (
 		Name: "remediation-stopped", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A MachineHealthCheck is over its limit of unhealthy machines, or is paused while some are unhealthy.",
 		Quiet: "A check that selects no machine, or whose machines are all healthy.",
+		many:  "%s have stopped remediating",
 	})
 	healthCheckSelectsMirrors = register(Rule{
 		Name: "health-check-selects-mirrors", Family: HazardFamily, Severity: Info,
 		Fires: "A Machine API health check selects mirrors. Remediating one deletes the real machine.",
 		Quiet: "Cluster API's health checks, which skip mirrors.",
+		many:  "%s can delete machines that Cluster API runs",
 	})
 )
 

@@ -20,6 +20,7 @@ var dedicatedHost = register(Rule{
 	Fires: "Sync fails on host settings that Cluster API allows and Machine API does not: " +
 		"an affinity or host ID without host tenancy, or affinity `host` without an ID.",
 	Quiet: "`hostAffinity: default`, which every AWSMachine has.",
+	many:  "%s have host settings that fail to sync",
 })
 
 // hostFailure explains an issue of the aspect Host, which only a platform with DedicatedHosts reports.

@@ -16,26 +16,31 @@ var (
 		Name: "machine-failed", Family: LifecycleFamily, Severity: Error,
 		Fires: "A machine's phase is Failed, or Cluster API has recorded a failure.",
 		Quiet: "A failed machine that is already being deleted.",
+		many:  "%s have Failed",
 	})
 	provisioningStuck = register(Rule{
 		Name: "provisioning-stuck", Family: LifecycleFamily, Severity: Warning,
 		Fires: "A machine has no instance 10 minutes after it was created (40 on bare metal). With an explicit error it is an `error` at once.",
 		Quiet: "Younger machines, and manifests.",
+		many:  "%s have no instance",
 	})
 	nodeNeverJoined = register(Rule{
 		Name: "node-never-joined", Family: LifecycleFamily, Severity: Warning,
 		Fires: "A machine is Provisioned but has no Node 15 minutes after it was created (60 on bare metal).",
 		Quiet: "Younger machines.",
+		many:  "%s have an instance but no Node",
 	})
 	machineUnhealthy = register(Rule{
 		Name: "machine-unhealthy", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A running machine's instance is stopped, gone or cannot be looked up, or a condition of the machine or its infra machine is abnormal.",
 		Quiet: "Mirrors, and for 10 minutes a condition that only waits.",
+		many:  "%s are unhealthy",
 	})
 	orphanInfraMachine = register(Rule{
 		Name: "orphan-infra-machine", Family: OwnershipFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "No Machine refers to an infra machine.",
 		Quiet: "For 2 minutes, one that was just created.",
+		many:  "%s have no Machine",
 	})
 )
 

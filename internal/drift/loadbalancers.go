@@ -19,6 +19,7 @@ var loadBalancers = register(Rule{
 	Name: "load-balancers", Family: PlacementFamily, Severity: Error, Grace: SettleGrace,
 	Fires: "An AWS master does not list the cluster's load balancers, on either side of a flip. Without an AWSCluster, the other masters are the measure.",
 	Quiet: "The order of the list, and a master that has not been flipped yet.",
+	many:  "%s lack their load balancers",
 })
 
 // failsOnLoadBalancers reports whether a master's failed sync is the group's to explain, since the

@@ -15,26 +15,31 @@ var (
 		Name: "config-rollout", Family: ConfigFamily, Severity: Info,
 		Fires: "A pool is rolling out a new config. The finding gives the progress, and the config that a new Node would boot.",
 		Quiet: "Pools that are up to date.",
+		many:  "%s are rolling out a config",
 	})
 	configLateNode = register(Rule{
 		Name: "config-late-node", Family: ConfigFamily, Severity: Warning,
 		Fires: "A Node created after its pool's rollout began runs the old config.",
 		Quiet: "Older Nodes that wait their turn or are updating.",
+		many:  "%s joined with an old config",
 	})
 	configDegraded = register(Rule{
 		Name: "config-degraded", Family: ConfigFamily, Severity: Error,
 		Fires: "A Node's config state is Degraded or Unreconcilable, or a pool cannot render its config.",
 		Quiet: "The states Working and Rebooting.",
+		many:  "%s have a degraded config",
 	})
 	configPoolConflict = register(Rule{
 		Name: "config-pool-conflict", Family: ConfigFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A Node, even a master, matches two custom pools, so no pool updates it.",
 		Quiet: "A custom pool beside `worker`.",
+		many:  "%s match two config pools",
 	})
 	configNoPool = register(Rule{
 		Name: "config-no-pool", Family: ConfigFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A Node matches no pool, so it gets no config changes and no upgrades.",
 		Quiet: "Windows Nodes, Nodes that have neither a Machine nor a machine config, and pools that cannot be seen.",
+		many:  "%s are in no config pool",
 	})
 )
 

@@ -27,7 +27,7 @@ var metadataDrift = register(Rule{
 
 const (
 	unknownOriginOptIn  = "its origin is unknown"
-	unknownOriginRemedy = "Leave it if a person or a tool set it. To remove it, run machinetui repair with --include-unknown."
+	unknownOriginRemedy = "Leave it if a person or a tool set it. Otherwise repair removes it, with --include-unknown."
 	guardedRemedy       = "Admission guards this key on a mirror. Remove it once that side is authoritative."
 	willHeal            = "This will heal when the controller next runs."
 )
@@ -73,6 +73,7 @@ func (r *report) staleHookFinding(m *join.Machine, key string) Finding {
 	f.Key = key
 	f.at("metadata.annotations["+key+"]", "", lookup(m.CAPI.Annotations, key).field())
 	f.Since = lastWrite(m.MAPI, m.CAPI)
+	f.keyDiffers(keyValue{}, lookup(m.CAPI.Annotations, key), false)
 	f.Message = fmt.Sprintf("Annotation %s is left over on the CAPI mirror; its Machine no longer asks for it. "+
 		"This never heals, and Cluster API would obey it.", key)
 	f.Remedy = "Remove the annotation from the mirror."
@@ -133,6 +134,8 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 		f.Severity = Info
 	}
 	f.Message = p.describe(key, mismatches)
+	f.keyDiffers(top.want, top.got, lacksEvidence(mismatches))
+	f.sharedMessage = prognosis(mismatches)
 	f.Fix = p.fix(key, mismatches)
 	f.Commands = patchCommands(f.Fix.Edits)
 
@@ -140,9 +143,11 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 	case f.Fix.OptIn != "":
 		f.Remedy = unknownOriginRemedy
 	case len(f.Fix.Edits) > 0 && f.Fix.Removes:
-		f.Remedy = fmt.Sprintf("Run machinetui repair to remove %s.", key)
+		f.Remedy = fmt.Sprintf("Repair removes %s from %s.", key, describeHolders(mismatches))
+		f.sharedRemedy = "Repair removes each key at every level that still has it."
 	case len(f.Fix.Edits) > 0:
-		f.Remedy = fmt.Sprintf("Run machinetui repair to set %s=%s.", key, top.want.field())
+		f.Remedy = fmt.Sprintf("Repair sets %s=%s on %s.", key, top.want.field(), describeHolders(mismatches))
+		f.sharedRemedy = "Repair sets each key on the Machines and their Nodes."
 	case verdictOf(mismatches) == WillHeal:
 		f.Remedy = "Only the sync controller may write this mirror. Check that it is running."
 		f.Commands = []string{operatorPods(nil)}
@@ -167,8 +172,8 @@ func (p *propagationPath) commandsForAll(key string, mismatches []mismatch) []st
 	return patchCommands(edits)
 }
 
-func (p *propagationPath) describe(key string, mismatches []mismatch) string {
-	top := mismatches[0]
+// describeHolders lists the objects on which a key is wrong.
+func describeHolders(mismatches []mismatch) string {
 	var holders []string
 	for _, m := range mismatches {
 		if m.level == AtMirror {
@@ -177,7 +182,12 @@ func (p *propagationPath) describe(key string, mismatches []mismatch) string {
 			holders = append(holders, "the "+m.object.Noun())
 		}
 	}
-	where := text.List(slices.Compact(holders))
+	return text.List(slices.Compact(holders))
+}
+
+func (p *propagationPath) describe(key string, mismatches []mismatch) string {
+	top := mismatches[0]
+	where := describeHolders(mismatches)
 	source := "the template"
 	switch {
 	case p.machine == nil:
@@ -212,6 +222,8 @@ func (m *metadataMap) holdsRoleAsValue(key string) bool {
 func prognosis(mismatches []mismatch) string {
 	i := slices.IndexFunc(mismatches, func(m mismatch) bool { return !m.heals })
 	switch {
+	case lacksEvidence(mismatches):
+		return "The template does not have these keys, and nothing records who set them."
 	case i < 0:
 		return willHeal
 	case mismatches[i].level == AtMachine && mismatches[i].object.Role == object.MAPIMachine:

@@ -16,21 +16,25 @@ var (
 		Name: "node-not-ready", Family: LifecycleFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A Node is not Ready. Where the Node cannot be seen, its Machine's conditions say so.",
 		Quiet: "For 15 minutes, a Node that reboots into a new config or waits for its network after joining.",
+		many:  "%s are NotReady",
 	})
 	nodeUnhealthy = register(Rule{
 		Name: "node-unhealthy", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A Ready Node has pressure, no network or another fault, or Cluster API has lost contact with the Node's cluster.",
 		Quiet: "For 15 minutes, a new Node's network.",
+		many:  "%s are Ready but unhealthy",
 	})
 	nodeNotLinked = register(Rule{
 		Name: "node-not-linked", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "5 minutes after a Node joined, the cloud controller has not initialized it, or its Machine has no `nodeRef`.",
 		Quiet: "Younger Nodes.",
+		many:  "%s are not linked to their Nodes",
 	})
 	csrPending = register(Rule{
 		Name: "csr-pending", Family: LifecycleFamily, Severity: Warning,
 		Fires: "The newest CSR of a Ready Node's kubelet has been pending for 2 minutes.",
 		Quiet: "Older CSRs, which the kubelet has abandoned.",
+		many:  "%s wait for a CSR",
 	})
 )
 

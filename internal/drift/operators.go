@@ -10,6 +10,7 @@ var operatorDegraded = register(Rule{
 	Name: "operator-degraded", Family: OwnerFamily, Severity: Error, Grace: SettleGrace,
 	Fires: "The machine-api, cluster-api, machine-config or machine-approver ClusterOperator is unavailable. One that is only Degraded is a `warning`.",
 	Quiet: "An operator that is Progressing, or is not installed.",
+	many:  "%s are degraded",
 })
 
 // operatorDuties says what stops when an operator does.

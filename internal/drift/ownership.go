@@ -18,31 +18,37 @@ var (
 		Name: "selector-mismatch", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A set's selector misses its own template's labels, or one of the Machines that it owns.",
 		Quiet: "The cluster-name key that Cluster API adds to a selector.",
+		many:  "%s are missed by their own selector",
 	})
 	selectorOverlap = register(Rule{
 		Name: "selector-overlap", Family: OwnershipFamily, Severity: Warning,
 		Fires: "A set's selector also matches the machines of another set.",
 		Quiet: "Sets that share some labels but not all that are selected on.",
+		many:  "%s select another set's machines",
 	})
 	surplusMachines = register(Rule{
 		Name: "surplus-machines", Family: OwnershipFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A set owns more machines than it has replicas.",
 		Quiet: "Machines that are being deleted, and those that the selector misses.",
+		many:  "%s have too many machines",
 	})
 	setGrowing = register(Rule{
 		Name: "set-growing", Family: OwnershipFamily, Severity: Error, Grace: FlipGrace,
 		Fires: "A set is two or more machines over its replicas, and its newest is still being built.",
 		Quiet: "A scale-up.",
+		many:  "%s keep growing",
 	})
 	ownerlessMachine = register(Rule{
 		Name: "ownerless-machine", Family: OwnershipFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A Machine is labelled as a set's but has no owner. One that never had a set is only `info`.",
 		Quiet: "Control plane Machines.",
+		many:  "%s have no owner",
 	})
 	duplicateProviderID = register(Rule{
 		Name: "duplicate-provider-id", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "Two machines claim one instance.",
 		Quiet: "A Machine and its mirror, and masked IDs.",
+		many:  "%s share their instance with another",
 	})
 )
 

@@ -14,11 +14,13 @@ var (
 		Name: "mirror-terminating", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "A mirror or an infra machine is being deleted while the authoritative object is not.",
 		Quiet: "A deletion that began on the authoritative side.",
+		many:  "%s are being deleted as mirrors",
 	})
 	pauseMismatch = register(Rule{
 		Name: "pause-mismatch", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "An object and its mirror are both paused, or neither is.",
 		Quiet: "`Paused=True` on the mirror, and both sides paused while Migrating.",
+		many:  "%s are wrongly paused or unpaused",
 	})
 )
 

@@ -16,6 +16,7 @@ var danglingReference = register(Rule{
 	Fires: "A `nodeRef`, `infrastructureRef` or owner names something that does not exist, or a Node of another instance. " +
 		"A Node that names a Machine which is gone is a `warning`.",
 	Quiet: "Kinds that cannot be seen, and the Nodes and Machines of other clusters.",
+	many:  "%s refer to something that is gone",
 })
 
 func (r *report) infraReference(p *join.Pair) {

@@ -16,11 +16,13 @@ var (
 		Name: "missing-machines", Family: LifecycleFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A set has fewer machines than replicas for 2 minutes, or at once with an explicit error. Where its machines cannot be seen, its status says so.",
 		Quiet: "Manifests, and a set whose machines exist and have findings of their own.",
+		many:  "%s have too few machines",
 	})
 	conditionFailing = register(Rule{
 		Name: "condition-failing", Family: LifecycleFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A set, an owner or a Cluster has an abnormal condition or an error that nothing below it explains.",
 		Quiet: "Mirrors, OpenShift's own Cluster, and for 10 minutes a condition that only waits.",
+		many:  "%s are unhealthy",
 	})
 )
 

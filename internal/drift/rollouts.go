@@ -14,11 +14,13 @@ var (
 		Name: "paused-with-work", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A paused Cluster or MachineDeployment holds up a scale, a rollout or a deletion. With no work waiting, a paused Cluster is `info`.",
 		Quiet: "A paused deployment that is up to date.",
+		many:  "%s are paused",
 	})
 	rolloutStuck = register(Rule{
 		Name: "rollout-stuck", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
 		Fires: "A MachineDeployment, a MachinePool or a control plane is not at its replicas or not up to date, and has not moved for 25 minutes.",
 		Quiet: "A rollout that progresses, and outdated machines under `OnDelete`.",
+		many:  "%s cannot progress",
 	})
 )
 

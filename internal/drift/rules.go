@@ -46,6 +46,8 @@ type Rule struct {
 	Grace    Grace
 	// Fires and Quiet tell the manual when the rule reports a finding, and when it does not.
 	Fires, Quiet string
+	// many is the title of several findings, with %s for their count and noun.
+	many string
 }
 
 // Rules lists every rule, in the order of the manual.
@@ -62,7 +64,7 @@ func register(rule Rule) *Rule {
 
 // on starts a finding of this rule.
 func (r *Rule) on(o *object.Object, summary string) Finding {
-	return Finding{Rule: r.Name, Severity: r.Severity, Grace: r.Grace, Object: o.Ref, Summary: summary}
+	return Finding{Rule: r.Name, Severity: r.Severity, Grace: r.Grace, Object: o.Ref, Summary: summary, many: r.many}
 }
 
 // RuleNames lists the names of all rules.

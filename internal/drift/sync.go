@@ -22,21 +22,25 @@ var (
 		Fires: "`Synchronized` is False. The cause is traced to a field on the authoritative side, or else the controller is quoted. " +
 			"Machines that fail because of their set are related to the set's finding.",
 		Quiet: "Masters that a ControlPlaneMachineSet owns, which are never mirrored; for a minute, a write conflict.",
+		many:  "%s fail to sync",
 	})
 	syncStale = register(Rule{
 		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "`synchronizedGeneration` is not the generation of the authoritative side, or `Synchronized` stays Unknown.",
 		Quiet: "The mirror's own generation, which is unrelated; for 10 seconds, Unknown.",
+		many:  "%s have a mirror that is behind",
 	})
 	mirrorDrift = register(Rule{
 		Name: "mirror-drift", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A mirror differs from what the authoritative copy converts to, although `Synchronized` is True.",
 		Quiet: "Defaults and spellings that mean the same.",
+		many:  "%s are mirrors that differ from their source",
 	})
 	mirrorMissing = register(Rule{
 		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A mirror that should exist does not. It is an error when the missing copy is the authoritative one.",
 		Quiet: "Sets that exist only in Cluster API, clusters without the migration, and kinds that cannot be seen.",
+		many:  "%s have no copy in the other API",
 	})
 )
 

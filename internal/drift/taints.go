@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -143,6 +144,9 @@ func (t *taintCheck) finding(set *join.Pair, m *join.Machine) Finding {
 	f.at("spec.taints["+taintID(t.taint)+"]", spellTaint(t.want), spellTaint(got))
 	f.Since = lastWrite(append(slices.Clone(wrong), source)...)
 	f.Message = t.describe(wrong, got)
+	f.keyDiffers(keyValue{present: t.want != nil}, keyValue{}, t.unknownOrigin)
+	f.detail = cmp.Or(spellTaint(t.want), spellTaint(got))
+	f.because(string(t.verdict))
 	f.Commands = []string{object.Command("edit", wrong[0].Ref)}
 	if t.unknownOrigin {
 		f.Severity = Info
@@ -162,11 +166,12 @@ func (t *taintCheck) finding(set *join.Pair, m *join.Machine) Finding {
 		f.Fix.StopsSync = true
 		f.Remedy = "A taint on a mirrored MAPI Machine stops its sync, and so its flip. To add it all the same, repair with --include-taints."
 	case t.want != nil:
-		f.Remedy = fmt.Sprintf("Run machinetui repair to set the taint %s.", t.want)
+		f.Remedy = fmt.Sprintf("Repair sets the taint %s.", t.want)
+		f.sharedRemedy = "Repair sets each taint on the Machines and their Nodes."
 	case t.machineWrong && t.nodeWrong:
-		f.Remedy = "To keep the Node tainted, remove the taint from the Machine only. machinetui repair removes it from both, which lets any pod onto the Node."
+		f.Remedy = "To keep the Node tainted, remove the taint from the Machine only. Repair removes it from both, which lets any pod onto the Node."
 	default:
-		f.Remedy = "Run machinetui repair to remove the taint."
+		f.Remedy = "Repair removes the taint."
 	}
 	return f
 }

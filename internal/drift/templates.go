@@ -15,6 +15,7 @@ var roleNotOnNodes = register(Rule{
 	Name: "role-not-on-nodes", Family: MetadataFamily, Severity: Info,
 	Fires: "A Machine API template has a `node-role.kubernetes.io` label in `metadata`, which labels only Machines, and not in `spec.metadata`.",
 	Quiet: "The roles `worker`, `master` and `control-plane`, which the kubelet sets, and templates of Cluster API.",
+	many:  "%s do not give their role to their Nodes",
 })
 
 func (r *report) setMetadata(s *join.Set) {
@@ -68,6 +69,7 @@ func (r *report) rolesForNodes(s *join.Set) {
 		value := lookup(set.TemplateMetadata.Labels, key)
 		f := roleNotOnNodes.on(s.MAPI, "role not on Nodes")
 		f.Key = key
+		f.detail = key
 		f.at("spec.template.spec.metadata.labels["+key+"]", value.field(), "")
 		f.Message = fmt.Sprintf("The set's Nodes do not get the label %s from it: spec.template.metadata labels only Machines.", key)
 		f.Remedy = "Add the label to spec.template.spec.metadata, then run machinetui repair for existing machines. " +
@@ -102,6 +104,7 @@ func (r *report) deploymentTemplate(s *join.Set) {
 			f.relate(s.CAPI)
 			f.at(strings.Join(p.template[0].fieldPath(), ".")+"["+key+"]", want.field(), got.field())
 			f.Since = lastWrite(deployment, s.CAPI)
+			f.keyDiffers(want, got, false)
 			f.Message = text.Sentence(fmt.Sprintf("%s %s is %s in the template of set %s; its deployment has it as %s", p.noun(), key, got, s.Name, want))
 			f.Message += " " + willHeal
 			f.Remedy = "Change the key in the deployment's template, never in the set's. Check that neither the deployment nor its Cluster is paused."

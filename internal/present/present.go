@@ -30,6 +30,12 @@ type Renderer struct {
 	Incomplete bool
 	// ShowNamespaces names objects as NAMESPACE/NAME. See SpansNamespaces.
 	ShowNamespaces bool
+	// Verbose lists everything, however long that is.
+	Verbose bool
+	// Narrowed marks a report on part of the fleet, whose commands must not say --all.
+	Narrowed bool
+	// Now is what ages are measured from. While it is zero, none is given.
+	Now time.Time
 }
 
 // SpansNamespaces reports whether a name alone may stand for several objects. The two namespaces that mirror each other count as one.
@@ -163,10 +169,7 @@ func (l Renderer) Bar(done, total, width int, role themes.Role) canvas.Line {
 // Paragraph wraps text behind a lead.
 func (l Renderer) Paragraph(lead canvas.Line, role themes.Role, s string) []canvas.Line {
 	const longest = 16 << 10 // A megabyte of annotation is no longer prose, and wrapping it would take seconds.
-	if len(s) > longest {
-		s = strings.ToValidUTF8(s[:longest], "") + l.Ellipsis
-	}
-	return canvas.Wrap(lead, canvas.Of(role, s), l.Width)
+	return canvas.Wrap(lead, canvas.Of(role, l.shortened(s, longest)), l.Width)
 }
 
 // Code is a command or a patch.
@@ -175,33 +178,6 @@ func (l Renderer) Code(lead canvas.Line, role themes.Role, s string) []canvas.Li
 		return []canvas.Line{canvas.Cat(lead, canvas.Of(role, s))}
 	}
 	return l.Paragraph(lead, role, s)
-}
-
-// Finding is one finding in full. Short abbreviates names.
-func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.Line {
-	severity := l.Flagged(f.Severity, f.Severity.String())
-	subject := canvas.Plain(f.Object.Noun() + " " + short(l.Name(f.Object)))
-	title := canvas.Join(canvas.Space(2), severity.Bold(), subject.Bold(), canvas.Faint(f.Rule))
-	lines := canvas.Wrap(nil, title, l.Width)
-	lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, f.Message)...)
-	for _, line := range l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Text, f.Remedy) {
-		lines = append(lines, line.Bold())
-	}
-	for _, command := range l.WithFlags(f.Commands...) {
-		lines = append(lines, l.Code(canvas.Space(4), themes.Faint, command)...)
-	}
-	var related []string
-	for _, ref := range f.Related {
-		if ref.Name == f.Object.Name {
-			related = append(related, "its "+ref.Noun())
-		} else {
-			related = append(related, ref.Noun()+" "+short(l.Name(ref)))
-		}
-	}
-	if len(related) > 0 {
-		lines = append(lines, l.Paragraph(canvas.Space(2), themes.Faint, "Also on "+text.List(related)+".")...)
-	}
-	return lines
 }
 
 // Elapsed is a short duration, to a tenth of a second while that matters.

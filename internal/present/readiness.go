@@ -8,6 +8,7 @@ import (
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/readiness"
+	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -15,79 +16,154 @@ import (
 func ReadinessTotals(r readiness.Report) string {
 	var parts []string
 	for _, v := range []readiness.Verdict{readiness.Ready, readiness.Risky, readiness.Blocked, readiness.Done} {
-		if sets, machines := r.Count(v); sets+machines > 0 || v == readiness.Ready {
+		sets, machines := r.Count(v)
+		if sets+machines > 0 || v == readiness.Ready {
 			parts = append(parts, fmt.Sprintf("%d %s", sets+machines, v))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-// Targets names objects as the writing commands take them.
-func Targets(refs []object.Ref, short func(string) string) []string {
-	names := make([]string, len(refs))
-	for i, ref := range refs {
-		names[i] = strings.ToLower(ref.Kind) + "/" + short(ref.Name)
-	}
-	return names
+// ReadinessCause is one cause as a report says it.
+type ReadinessCause struct {
+	Verdict readiness.Verdict
+	Title   string
+	Cases   []ReadinessCase
+	// Unlisted counts the cases for which there is no room.
+	Unlisted int
 }
 
-// Readiness is a report, grouped by cause. Short abbreviates names.
+// ReadinessCase is the objects that have one reason, in whichever fields.
+type ReadinessCase struct {
+	Message, Remedy string
+	Fields          []string
+	Objects         []object.Ref
+}
+
+// ReadinessCauses groups a report by cause. Unless Verbose, the cases take at most about that many
+// lines by linesOf; every cause gets its first case before any gets a second.
+func (l Renderer) ReadinessCauses(r readiness.Report, lines int, linesOf func(ReadinessCase) int) []ReadinessCause {
+	const mostCasesOfCause = 5
+	var causes []ReadinessCause
+	var waiting [][]ReadinessCase
+	for _, cause := range r.Causes() {
+		cases := mergeFields(cause.Cases)
+		causes = append(causes, ReadinessCause{Verdict: cause.Verdict, Title: cause.Title, Unlisted: len(cases)})
+		waiting = append(waiting, cases)
+	}
+	const framing = 3 // A cause's title, its count of unlisted cases, and a blank line.
+	lines -= framing * len(causes)
+	for turn := range mostCasesOfCause {
+		for i, cases := range waiting {
+			if turn < len(cases) {
+				lines -= linesOf(cases[turn])
+			}
+			if turn < len(cases) && lines >= 0 {
+				causes[i].Cases = cases[:turn+1]
+			}
+		}
+	}
+	for i := range causes {
+		if l.Verbose {
+			causes[i].Cases = waiting[i]
+		}
+		causes[i].Unlisted -= len(causes[i].Cases)
+	}
+	return causes
+}
+
+// mergeFields joins the cases that differ only in their field, as a set's does from its machines'.
+func mergeFields(cases []readiness.Case) []ReadinessCase {
+	type words struct{ message, remedy string }
+	var merged []ReadinessCase
+	index := map[words]int{}
+	for _, c := range cases {
+		key := words{c.Reason.Message, c.Reason.Remedy}
+		i, known := index[key]
+		if !known {
+			i = len(merged)
+			index[key] = i
+			merged = append(merged, ReadinessCase{Message: key.message, Remedy: key.remedy})
+		}
+		if c.Reason.Field != "" && !slices.Contains(merged[i].Fields, c.Reason.Field) {
+			merged[i].Fields = append(merged[i].Fields, c.Reason.Field)
+		}
+		merged[i].Objects = append(merged[i].Objects, c.Objects...)
+	}
+	return merged
+}
+
+// Targets names objects as the writing commands take them: a few, or with Verbose all.
+func (l Renderer) Targets(refs []object.Ref, short func(string) string) string {
+	most := mostNames
+	if l.Verbose {
+		most = len(refs)
+	}
+	names := make([]string, len(refs))
+	for i, ref := range refs[:min(len(refs), most+1)] {
+		names[i] = strings.ToLower(ref.Kind) + "/" + short(l.Name(ref))
+	}
+	return text.ListUpTo(names, most)
+}
+
+// CauseLines is how many lines a readiness report gives to its causes.
+const CauseLines = 170
+
+// Readiness says each cause of a report once. Short abbreviates names.
 func (l Renderer) Readiness(r readiness.Report, short func(string) string) []canvas.Line {
 	var lines []canvas.Line
-	reason := func(reason readiness.Reason) {
-		if reason.Field != "" {
-			lines = append(lines, l.Paragraph(canvas.Space(2), themes.Accent, reason.Field)...)
+	draw := func(c ReadinessCase) []canvas.Line { return l.readinessCase(c, short) }
+	for _, cause := range l.ReadinessCauses(r, CauseLines, func(c ReadinessCase) int { return len(draw(c)) }) {
+		lines = append(lines, l.ReadinessVerdict(cause.Verdict, cause.Title).Bold())
+		for _, c := range cause.Cases {
+			lines = append(lines, draw(c)...)
 		}
-		lines = append(lines, l.Paragraph(canvas.Space(2), themes.Text, reason.Message)...)
-		lines = append(lines, l.Paragraph(canvas.Faint("  "+l.Arrow+" "), themes.Faint, reason.Remedy)...)
+		if cause.Unlisted > 0 {
+			lines = append(lines, canvas.Faint("  "+cause.UnlistedNote()))
+		}
+		lines = append(lines, nil)
 	}
 	if len(r.Cluster) > 0 {
 		lines = append(lines, canvas.Of(themes.Accent, l.Info+" The whole cluster").Bold())
 		for _, hazard := range r.Cluster {
-			hazard.Field = ""
-			reason(hazard)
+			lines = append(lines, draw(ReadinessCase{Message: hazard.Message, Remedy: hazard.Remedy})...)
 		}
 		lines = append(lines, nil)
 	}
-	for _, cause := range r.Causes() {
-		lines = append(lines, l.causeTitle(cause).Bold())
-		for _, c := range cause.Cases {
-			lines = append(lines, l.columns(Targets(c.Objects, short))...)
-			if c.Reason.Code != "" {
-				reason(c.Reason)
-			}
-			lines = append(lines, nil)
-		}
-	}
 	return lines
 }
 
-func (l Renderer) causeTitle(cause readiness.Cause) canvas.Line {
-	switch cause.Verdict {
-	case readiness.Blocked:
-		return canvas.Of(themes.Error, l.Error+" "+cause.Title)
-	case readiness.Risky:
-		return canvas.Of(themes.Drift, l.Warning+" "+cause.Title)
-	case readiness.Ready:
-		return canvas.Of(themes.OK, l.OK+" "+cause.Title)
-	default:
-		return canvas.Faint(l.OK + " " + cause.Title)
-	}
+// UnlistedNote accounts for the cases that are left out.
+func (c ReadinessCause) UnlistedNote() string {
+	return text.Count(c.Unlisted, "more case") + "; --verbose lists them."
 }
 
-// columns lists names side by side, as many as fit.
-func (l Renderer) columns(names []string) []canvas.Line {
-	width := 0
-	for _, name := range names {
-		width = max(width, len(name)+2)
-	}
+func (l Renderer) readinessCase(c ReadinessCase, short func(string) string) []canvas.Line {
 	var lines []canvas.Line
-	for row := range slices.Chunk(names, max((min(l.Width, 160)-2)/width, 1)) {
-		line := canvas.Space(2)
-		for _, name := range row {
-			line = append(line, canvas.Cat(canvas.Faint(name), canvas.Space(width-len(name)))...)
-		}
-		lines = append(lines, line.TrimRight())
+	indent := canvas.Space(2)
+	if len(c.Objects) > 0 {
+		lines = canvas.Wrap(indent, canvas.Plain(l.Targets(c.Objects, short)), l.Width)
+	}
+	if c.Message != "" {
+		lines = append(lines, l.Paragraph(indent, themes.Text, l.Quotation(c.Message))...)
+		lines = append(lines, l.remedy(c.Remedy)...)
+	}
+	if len(c.Fields) > 0 {
+		lines = append(lines, l.Paragraph(indent, themes.Faint, text.List(c.Fields))...)
 	}
 	return lines
+}
+
+// ReadinessVerdict is text in a verdict's colour, behind its glyph.
+func (l Renderer) ReadinessVerdict(verdict readiness.Verdict, s string) canvas.Line {
+	switch verdict {
+	case readiness.Blocked:
+		return canvas.Of(themes.Error, l.Error+" "+s)
+	case readiness.Risky:
+		return canvas.Of(themes.Drift, l.Warning+" "+s)
+	case readiness.Ready:
+		return canvas.Of(themes.OK, l.OK+" "+s)
+	default:
+		return canvas.Faint(l.OK + " " + s)
+	}
 }

@@ -36,6 +36,8 @@ func (l Renderer) cleanVerdict(s *fleet.Snapshot) canvas.Line {
 		return canvas.Faint("nothing to check")
 	case s.Totals.Unsettled > 0:
 		return canvas.Faint("settling")
+	case s.Totals.Underway > 0:
+		return canvas.Cat(canvas.Of(themes.OK, l.OK+" no problems"), canvas.Faint(fmt.Sprintf(", %s under way", text.Count(s.Totals.Underway, "change"))))
 	default:
 		return canvas.Of(themes.OK, l.OK+" no problems")
 	}

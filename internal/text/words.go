@@ -31,8 +31,10 @@ func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
 }
 
 // List joins items as prose, and counts those beyond the fifth.
-func List(items []string) string {
-	const most = 5
+func List(items []string) string { return ListUpTo(items, 5) }
+
+// ListUpTo names the first items, and counts the rest if they are more than one.
+func ListUpTo(items []string, most int) string {
 	switch n := len(items); {
 	case n > most+1:
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), n-most)

@@ -34,7 +34,10 @@ Exits 1 if a drain would block or be skipped, or a pod would never come back, an
 	verbose := cmd.Flags().Bool("verbose", false, "list every machine and pod")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.reportOn(cmd.Context(), args, func(s *subject) error {
-			machines := s.machines()
+			machines, err := s.machines()
+			if err != nil {
+				return err
+			}
 			impact := s.source.Store.ReadWorkloads(cmd.Context(), machines).Impact(machines)
 			if err := a.printImpact(s, impact, output.value, *verbose); err != nil {
 				return err
@@ -45,17 +48,22 @@ Exits 1 if a drain would block or be skipped, or a pod would never come back, an
 	return cmd
 }
 
-// machines lists those that are in scope.
-func (s *subject) machines() []*join.Machine {
+// machines lists those that are in scope. It fails if a set's cannot be seen.
+func (s *subject) machines() ([]*join.Machine, error) {
 	var machines []*join.Machine
 	for g := range s.snapshot.Groups.All() {
+		if set := g.SetPair(); set != nil && s.scope.contains(set.Shown().Ref) && len(g.Machines) == 0 {
+			if !s.snapshot.Cluster.Listed(set.Side.MachineRole(), set.Shown().Namespace) {
+				return nil, fmt.Errorf("the drain is unknown: the Machines of %s were not read", s.look.Name(set.Shown().Ref))
+			}
+		}
 		for _, m := range g.Machines {
 			if s.scope.contains(m.Shown().Ref) {
 				machines = append(machines, m)
 			}
 		}
 	}
-	return machines
+	return machines, nil
 }
 
 func impactResult(impact predict.Impact) error {

@@ -13,6 +13,7 @@ func TestImpactSaysASharedBudgetOnce(t *testing.T) {
 	}
 }
 
-func TestImpactIsUnknownWithoutPods(t *testing.T) {
-	invoke(t, exitCannotRun, nil, "impact", "machineset/win", "--from", casesDir+"/windows-set.yaml").says("is unknown")
+func TestImpactIsUnknownWithoutMachinesOrPods(t *testing.T) {
+	invoke(t, exitCannotRun, nil, "impact", "machineset/win", "--from", casesDir+"/windows-set.yaml").says("Machines of win were not read")
+	invoke(t, exitCannotRun, nil, "impact", "machine/geo-2wf6b-worker-0-d5h9l", "--from", casesDir+"/failed-but-serving.yaml").says("is unknown")
 }

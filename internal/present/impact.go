@@ -43,6 +43,9 @@ func (l Renderer) drainFlag(verdict predict.DrainVerdict, s string) canvas.Line 
 
 // ImpactSummary says in one line how the drain of some machines will go.
 func ImpactSummary(impact predict.Impact) string {
+	if len(impact.Machines) == 0 {
+		return "There is no machine to drain."
+	}
 	var evicted, lost, losingData int
 	for _, m := range impact.Machines {
 		evicted += len(m.PodNames(func(p predict.PodImpact) bool { return p.Fate == predict.PodEvicted }))

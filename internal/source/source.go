@@ -45,6 +45,8 @@ type Source struct {
 	WithConnectionFlags func(command string) string
 	Store               *fleet.Store
 	Writer              *actions.Writer
+	// Config reaches the server, for what is read on demand. It is nil for a dump.
+	Config func() *rest.Config
 	// Problems is the input that could not be read.
 	Problems []dump.Problem
 	// Incomplete marks input that was cut or partly unreadable, on which no verdict may be clean.
@@ -111,6 +113,7 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 	s := newSource(ctx, Live, options)
 	s.ClockSkew = connection.ClockSkew()
 	s.Context = cluster.Context
+	s.Config = connection.Config
 	s.Server = connection.Config().Host
 	if address, err := url.Parse(s.Server); err == nil && address.Host != "" {
 		s.Server = address.Host

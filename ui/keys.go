@@ -138,8 +138,12 @@ func (m *model) globalKeys() []binding {
 	return []binding{
 		{name: "interrupt", keys: keys("ctrl+c"), help: "Quit; pressed twice, without asking", run: m.quit, global: true},
 		{name: "suspend", keys: keys("ctrl+z"), help: "Suspend to the shell", run: func() tea.Cmd { return tea.Suspend }, global: true},
-		{name: "redraw", keys: keys("ctrl+l"), help: "Redraw the screen", run: func() tea.Cmd { return tea.ClearScreen }, global: true},
+		{name: "redraw", keys: keys("ctrl+l"), help: "Redraw the screen", run: redraw, global: true},
 	}
+}
+
+func redraw() tea.Cmd {
+	return func() tea.Msg { return repaint{} }
 }
 
 // far is a move that reaches the end of anything.

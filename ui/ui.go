@@ -13,9 +13,9 @@ import (
 	"io"
 	"os"
 
-	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
+	"github.com/machinetui/machinetui/internal/diff"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -39,14 +39,14 @@ type Options struct {
 	Columns []string
 	// Keys gives actions further keys, by the names in docs/keys.md.
 	Keys map[string]string
+	// Baseline, if set, is an earlier state of the same cluster. The rows that differ from it say so.
+	Baseline     *diff.Baseline
+	BaselineName string
 }
 
 // ErrUnfinished is returned by Run when the dashboard ended before a confirmed plan was carried out.
 // What was and was not written has by then been printed to Output.
 var ErrUnfinished = errors.New("the dashboard ended before its writes did")
-
-// framesPerSecond trades latency for idle CPU, as bubbletea's renderer ticks even when nothing changes.
-const framesPerSecond = 24
 
 // Run shows the dashboard until the operator quits or ctx ends. It then waits for any write in flight
 // to be answered, and closes the source.
@@ -78,45 +78,6 @@ func Run(ctx context.Context, options Options) error {
 	default:
 		return err
 	}
-}
-
-func (m *model) runProgram(ctx context.Context) error {
-	input := &backgroundListener{File: m.options.Input}
-	options := []tea.ProgramOption{
-		tea.WithInput(input.reader()), tea.WithOutput(m.options.Output), tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler(),
-	}
-	if m.options.Mouse {
-		options = append(options, tea.WithMouseCellMotion())
-	}
-	program := tea.NewProgram(guarded{m}, options...)
-	input.heard = func(light bool) {
-		program.Send(change(func(m *model) tea.Cmd {
-			m.setTheme(m.theme, light)
-			return nil
-		}))
-	}
-	defer context.AfterFunc(ctx, program.Quit)()
-	_, err := program.Run()
-	return err
-}
-
-// guarded turns a panic in Update into an orderly exit. bubbletea's own recovery closes the input
-// while it is still being read.
-type guarded struct{ *model }
-
-func (g guarded) Update(msg tea.Msg) (next tea.Model, cmd tea.Cmd) {
-	if g.crash != nil {
-		return g, nil
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			g.crash = source.Recovered(cause)
-			next = g
-			cmd = tea.Quit
-		}
-	}()
-	_, cmd = g.model.Update(msg)
-	return g, cmd
 }
 
 func colourProfile(output io.Writer) termenv.Profile {

@@ -27,6 +27,7 @@ var layers = []string{
 	"internal/readiness",
 	"watch",
 	"internal/dump",
+	"internal/diff",
 	"internal/fleet",
 	"internal/drift",
 	"internal/predict",

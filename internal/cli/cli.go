@@ -2,18 +2,14 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -46,6 +42,8 @@ type app struct {
 	readOnly   bool
 	configFile string
 	logFile    string
+	// baselineFile is the dashboard's --baseline.
+	baselineFile string
 
 	// config has the flags laid over it.
 	config config.Config
@@ -55,18 +53,18 @@ type app struct {
 	loaded *source.Source
 	// onInterrupt, while set, takes Ctrl+C in place of ending the command.
 	onInterrupt atomic.Pointer[func()]
+	// ownsTerminal is set once the dashboard runs, which must restore the terminal before the process ends.
+	ownsTerminal atomic.Bool
 }
 
 // Main runs the program and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{name: displayName(args[0]), stdin: stdin, stdout: stdout, stderr: stderr}
-	ctx, stop := a.handleSignals()
-	defer stop()
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	err := a.untilInterrupted(root.ExecuteContext)
 	switch {
 	case err == nil:
 		return exitClean
@@ -85,28 +83,6 @@ func displayName(program string) string {
 		return host + " machinetui"
 	}
 	return "machinetui"
-}
-
-var errInterrupted = errors.New("interrupted")
-
-func (a *app) handleSignals() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	go func() {
-		for received := range signals {
-			if handle := a.onInterrupt.Load(); handle != nil && received == os.Interrupt {
-				(*handle)()
-			} else {
-				cancel(errInterrupted)
-			}
-		}
-	}()
-	return ctx, func() {
-		signal.Stop(signals)
-		close(signals)
-		cancel(nil)
-	}
 }
 
 // say writes a note for the person, not for a script, to standard error.
@@ -138,6 +114,7 @@ Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// The dashboard may outlive the current context, so the commands that it offers name its own.
 			a.connection = a.connection.pinned()
+			a.ownsTerminal.Store(isTerminal(a.stdout))
 			return a.dashboard(cmd.Context())
 		},
 	}
@@ -145,6 +122,7 @@ Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
+	root.Flags().StringVar(&a.baselineFile, "baseline", "", "mark the rows that differ from this snapshot or dump `file`")
 	f := root.PersistentFlags()
 	f.StringArrayVar(&a.from, "from", nil, "read a must-gather, archive, YAML or JSON `path` in place of a cluster (repeatable; - is standard input)")
 	a.demo.register(root)

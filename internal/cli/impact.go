@@ -52,10 +52,10 @@ Exits 1 if a drain would block or be skipped, or a pod would never come back, an
 func (s *subject) machines() ([]*join.Machine, error) {
 	var machines []*join.Machine
 	for g := range s.snapshot.Groups.All() {
-		if set := g.SetPair(); set != nil && s.scope.contains(set.Shown().Ref) && len(g.Machines) == 0 {
-			if !s.snapshot.Cluster.Listed(set.Side.MachineRole(), set.Shown().Namespace) {
-				return nil, fmt.Errorf("the drain is unknown: the Machines of %s were not read", s.look.Name(set.Shown().Ref))
-			}
+		set := g.SetPair()
+		unseen := set != nil && len(g.Machines) == 0 && !s.snapshot.Cluster.Listed(set.Side.MachineRole(), "")
+		if unseen && s.scope.contains(set.Shown().Ref) {
+			return nil, fmt.Errorf("the drain is unknown: the Machines of %s were not read", s.look.Name(set.Shown().Ref))
 		}
 		for _, m := range g.Machines {
 			if s.scope.contains(m.Shown().Ref) {

@@ -48,6 +48,8 @@ type Plan struct {
 	// blocked are the objects that Skipped describes.
 	blocked []Target
 	replan  func(*fleet.Snapshot) *Plan
+	// request is what the planner was asked, for a plan that can be run from a file.
+	request any
 	// job is set for a plan that runs as one.
 	job *job
 	// drains are the machines whose Nodes the plan drains.

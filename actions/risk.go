@@ -132,3 +132,18 @@ func (p *Plan) RiskCodes() []RiskCode {
 	}
 	return slices.Compact(codes)
 }
+
+// KnownRiskCodes returns every code that a plan can have, sorted.
+func KnownRiskCodes() []RiskCode {
+	codes := []RiskCode{
+		riskScaleToZero, riskLargeChange, riskAutoscaled, riskPaused, riskDrainBlocked, riskDrainUnknown, riskPodsLost,
+		riskCapacityDrop, riskEvictsPods, riskStopsSync, riskPoolMove, riskOtherJob,
+	}
+	for _, code := range readiness.Codes {
+		if code.Verdict != readiness.Blocked {
+			codes = append(codes, RiskCode(code.Name))
+		}
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}

@@ -2,148 +2,170 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
-	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
-// writeFlags are the flags of every writing command.
-type writeFlags struct {
-	dryRun, yes, acceptRisk, wait bool
-	timeout                       time.Duration
-}
-
-type planner func(*fleet.Snapshot, []actions.Target) (*actions.Plan, error)
-
-// writing makes a command plan, show, ask, write and follow.
-func (a *app) writing(cmd *cobra.Command, makePlan planner) *cobra.Command {
-	var flags writeFlags
-	f := cmd.Flags()
-	f.BoolVar(&flags.dryRun, "dry-run", false, "show the plan and try it on the server, changing nothing")
-	f.BoolVarP(&flags.yes, "yes", "y", false, "do not ask; a plan with risks also needs --accept-risk")
-	f.BoolVar(&flags.acceptRisk, "accept-risk", false, "accept the risks that the plan lists")
-	f.BoolVar(&flags.wait, "wait", true, "follow the writes until the cluster agrees (migrate always does)")
-	f.DurationVar(&flags.timeout, "timeout", 0, "how long to follow each object (default 2m for a flip, 15m for a scale, 1m for a repair)")
-	cmd.ValidArgsFunction = a.completeTargets("")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		targets, err := parseTargets(args)
-		if err != nil {
-			return err
-		} else if flags.timeout < 0 {
-			return fmt.Errorf("--timeout must not be negative, as %s is", flags.timeout)
-		}
-		load := a.load
-		if cmd.Name() == "repair" {
-			load = a.loadSettled // It works from findings, which a grace period may be holding back.
-		}
-		src, s, err := load(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer src.Close()
-		if targets, err = resolve(s, targets); err != nil {
-			return err
-		}
-		plan, err := makePlan(s, targets)
-		if err == nil && src.Kind != source.Dump && len(plan.Skipped)+len(plan.Refusals)+len(plan.Risks) > 0 {
-			plan, err = makePlan(awaitRest(src), targets)
-		}
-		for err == nil && plan != nil {
-			plan, err = a.apply(src, plan, flags)
-		}
-		return err
-	}
-	return cmd
-}
-
-// awaitRest gives controllers that are in mid-write a moment, so that a blink refuses nothing.
-func awaitRest(src *source.Source) *fleet.Snapshot {
-	ctx, cancel := context.WithTimeout(src.Ctx, blink)
-	defer cancel()
-	s, _ := src.Store.Until(ctx, func(s *fleet.Snapshot) bool {
-		for g := range s.Groups.All() {
-			if len(g.Raw) > len(g.Findings)+g.Tally.Ignored {
-				return false
-			}
-		}
-		return true
-	})
-	return s
-}
-
-// apply returns a new plan to ask about when the cluster has changed under this one.
-func (a *app) apply(src *source.Source, plan *actions.Plan, flags writeFlags) (*actions.Plan, error) {
-	look, s := a.look(), src.Store.Snapshot()
-	warnings, tried := src.Writer.Preview(src.Ctx, plan)
-	unwritable := ""
-	if !tried {
-		unwritable = cmp.Or(src.Writer.Refusal(s), "the data was stale")
-	}
-	lines := []canvas.Line{canvas.Plain(plan.Title).Bold(), canvas.Faint("on " + src.Describe(s)), nil}
-	lines = slices.Concat(lines, look.Preflight(plan, warnings), look.Section("Left out", themes.Faint, look.Waiting, leftOut(plan)), look.Writes(plan), look.Consequences(plan))
-	if err := a.print(lines...); err != nil {
+// apply shows a plan, asks, and runs it. It returns a new plan to ask about when the cluster has
+// changed under this one.
+func (w *writeCommand) apply(src *source.Source, plan *actions.Plan) (*actions.Plan, error) {
+	p := w.preview(src, plan)
+	if err := w.printPlan(p); err != nil {
 		return nil, err
 	}
-	refuse := func(why string) (*actions.Plan, error) {
-		a.say("refused: %s Nothing was written.", why)
-		return nil, errFound
-	}
 	switch {
-	case len(plan.Refusals) > 0 && isTerminal(a.stdout):
-		return refuse("see above.")
+	case len(plan.Refusals) > 0 && isTerminal(w.stdout):
+		return nil, w.refuse("see above.")
 	case len(plan.Refusals) > 0:
-		return refuse(text.Line(strings.TrimSuffix(plan.Refusals[0], ".")) + ".")
-	case plan.Empty():
+		return nil, w.refuse(text.Line(text.Stopped(plan.Refusals[0])))
+	case plan.Empty() || w.dryRun:
 		return nil, nil
-	case flags.dryRun && unwritable != "":
-		return nil, a.print(canvas.Faint("This was a dry run, and not tried on a server (" + unwritable + "). Nothing was written."))
-	case flags.dryRun:
-		return nil, a.print(canvas.Faint("This was a dry run, which the server accepted. Nothing was written."))
-	case unwritable != "":
-		return refuse(unwritable + ".")
+	case p.unwritable != "":
+		return nil, w.refuse(text.Stopped(p.unwritable))
 	}
-	if why := a.confirm(src.Ctx, plan, flags); why != "" {
-		return refuse(why)
+	if why := w.confirm(src.Ctx, plan); why != "" {
+		return nil, w.refuse(why)
 	}
-	status := a.follow(src, src.Writer.NewRun(plan, actions.RunOptions{AcceptRisk: true, NoWait: !flags.wait, Timeout: flags.timeout}))
-	lines = look.Outcome(status)
-	if status.Job && status.Err != nil {
+	options := actions.RunOptions{AcceptRisk: true, NoWait: !w.wait, Timeout: w.timeout, Reason: w.reason}
+	status := w.follow(src, src.Writer.NewRun(plan, options))
+	return w.conclude(plan, status)
+}
+
+func (w *writeCommand) refuse(why string) error {
+	w.say("refused: %s Nothing was written.", why)
+	return errFound
+}
+
+// previewed is a plan after the server's dry run.
+type previewed struct {
+	*subject
+	view present.PlanView
+	// unwritable is why the plan could not be tried on a server, nor run.
+	unwritable string
+}
+
+func (w *writeCommand) preview(src *source.Source, plan *actions.Plan) previewed {
+	warnings, tried := src.Writer.Preview(src.Ctx, plan)
+	p := previewed{subject: w.newSubject(src, src.Store.Snapshot())}
+	p.view = present.PlanView{Renderer: p.look, Plan: plan, Warnings: warnings, Unfolded: w.verbose, Unfold: "--verbose"}
+	if !tried {
+		p.unwritable = cmp.Or(src.Writer.Refusal(p.snapshot), "the data was stale")
+	}
+	return p
+}
+
+// dryRunResult is what the server made of a plan.
+type dryRunResult string
+
+const (
+	dryRunAccepted dryRunResult = "accepted"
+	dryRunPartial  dryRunResult = "partly-checked"
+	dryRunNotTried dryRunResult = "not-tried"
+	dryRunRefused  dryRunResult = "refused"
+)
+
+// dryRun returns the result, and a sentence that says it.
+func (p previewed) dryRun() (dryRunResult, string) {
+	plan := p.view.Plan
+	switch {
+	case len(plan.Refusals) > 0:
+		return dryRunRefused, "This was a dry run, and the plan is refused."
+	case p.unwritable != "":
+		return dryRunNotTried, "This was a dry run, and not tried on a server (" + p.unwritable + ")."
+	case len(plan.Unchecked) > 0:
+		return dryRunPartial, "This was a dry run. The server could not check " + text.Count(len(plan.Unchecked), "step") + ", and accepted the rest."
+	default:
+		return dryRunAccepted, "This was a dry run, which the server accepted."
+	}
+}
+
+func (w *writeCommand) printPlan(p previewed) error {
+	switch w.output.value {
+	case "json":
+		return w.printJSON(newPlanJSON(p))
+	case "markdown":
+		_, err := io.WriteString(w.stdout, w.planMarkdown(p))
+		return err
+	}
+	plan := p.view.Plan
+	where := []canvas.Line{canvas.Faint("on " + p.source.Describe(p.snapshot)), nil}
+	lines := slices.Concat(p.view.Headline(), where, p.view.Body())
+	if w.dryRun && len(plan.Refusals) == 0 && !plan.Empty() {
+		_, sentence := p.dryRun()
+		lines = append(lines, p.look.Paragraph(nil, themes.Faint, sentence+" Nothing was written.")...)
+	}
+	return w.print(lines...)
+}
+
+func (w *writeCommand) planMarkdown(p previewed) string {
+	var b strings.Builder
+	w.markdownHeading(&b, text.Markdown(p.view.Plan.Title), p.subject)
+	markdownFact(&b, "Reason", w.reason)
+	_, sentence := p.dryRun()
+	markdownFact(&b, "Server", sentence)
+	b.WriteString(p.view.Markdown())
+	return b.String()
+}
+
+// planJSON is the document of --dry-run -o json, which --plan reads.
+type planJSON struct {
+	Version int        `json:"version"`
+	Source  sourceJSON `json:"source"`
+	actions.SavedPlan
+	DryRun   dryRunResult `json:"dryRun"`
+	Warnings []string     `json:"warnings"`
+	Commands []string     `json:"commands"`
+}
+
+func newPlanJSON(p previewed) planJSON {
+	plan := p.view.Plan
+	document := planJSON{
+		Version:   jsonVersion,
+		Source:    p.coverage().Source,
+		SavedPlan: plan.Save(p.snapshot),
+		Warnings:  orEmpty(p.view.Warnings),
+		Commands:  orEmpty(p.look.WithFlags(plan.Commands()...)),
+	}
+	document.LeftOut = orEmpty(present.LeftOut(plan))
+	document.DryRun, _ = p.dryRun()
+	return document
+}
+
+// conclude says how a run ended. The exit code is the run's, whether or not that could be printed.
+func (w *writeCommand) conclude(plan *actions.Plan, status actions.Status) (*actions.Plan, error) {
+	look := w.look()
+	lines := look.Outcome(status)
+	failed := status.Err != nil
+	if status.Job && failed {
 		lines = append(lines, nil, canvas.Plain(present.Tally(status)+"."))
 	}
 	if len(plan.Skipped) > 0 {
-		lines = append(lines, canvas.Of(themes.Drift, fmt.Sprintf("%s Skipped %s, for the reasons above.", look.Warning, text.Count(len(plan.Skipped), "blocked object"))))
+		skipped := fmt.Sprintf("%s Skipped %s, for the reasons above.", look.Warning, text.Count(len(plan.Skipped), "blocked object"))
+		lines = append(lines, canvas.Of(themes.Drift, skipped))
 	}
-	if status.Err == nil && !flags.wait && !status.Job {
+	if !failed && !w.wait && !status.Job {
 		lines = append(lines, canvas.Faint("The writes were accepted, and not followed."))
 	}
-	if status.Replanned != nil && !flags.yes {
-		return status.Replanned, a.print(append(lines, nil, canvas.Plain("The plan is now:"), nil)...)
-	}
-	if status.Replanned != nil || status.Job && status.Err != nil {
+	unfinished := status.Replanned != nil || status.Job && failed
+	switch {
+	case unfinished && w.approved:
+		lines = append(lines, canvas.Faint("To go on, make a new plan from the cluster as it is now."))
+	case status.Replanned != nil && !w.yes:
+		return status.Replanned, w.print(append(lines, nil, canvas.Plain("The plan is now:"), nil)...)
+	case unfinished:
 		lines = append(lines, canvas.Faint("Run it again to go on from the cluster as it is now."))
 	}
-	return nil, found(a.print(lines...), status.Err != nil || len(plan.Skipped) > 0)
-}
-
-// leftOut lists the changes that a repair makes only on request.
-func leftOut(plan *actions.Plan) []string {
-	var lines []string
-	for _, c := range plan.Choices {
-		if !c.Selected && c.Flag != "" {
-			lines = append(lines, fmt.Sprintf("%s (%s; %s selects it)", c.Label, c.Why, c.Flag))
-		}
+	if err := w.print(lines...); err != nil {
+		w.say("warning: the outcome could not be printed: %s", err)
 	}
-	return lines
+	return nil, found(nil, failed || len(plan.Skipped) > 0)
 }

@@ -15,21 +15,31 @@ import (
 )
 
 // confirm returns why the plan may not run, or "".
-func (a *app) confirm(ctx context.Context, plan *actions.Plan, flags writeFlags) string {
-	risky := len(plan.Risks) > 0 && !flags.acceptRisk
+func (w *writeCommand) confirm(ctx context.Context, plan *actions.Plan) string {
+	unaccepted := w.unaccepted(plan)
 	switch {
-	case flags.yes && risky:
-		return "the plan has risks, and --yes alone does not accept them. Read them, then add --accept-risk."
-	case flags.yes:
+	case w.yes && len(unaccepted) > 0:
+		return fmt.Sprintf("the plan has risks, and --yes alone does not accept them. Read them, then add --accept %s (or --accept-risk for all).",
+			strings.Join(unaccepted, ","))
+	case w.yes:
 		return ""
-	case !isTerminal(a.stdin) || !isTerminal(a.screen()):
+	case !isTerminal(w.stdin) || !isTerminal(w.screen()):
 		return "there is no terminal to ask on. Pass --yes to go ahead, or --dry-run to only look."
-	case !slices.Contains([]string{"y", "yes"}, a.ask(ctx, "Go ahead? [y/N] ")):
+	}
+	if answer := w.ask(ctx, "Go ahead? [y/N] "); answer != "y" && answer != "yes" {
 		return "not confirmed."
-	case risky && a.ask(ctx, `The plan has risks. Type "accept" to accept them: `) != "accept":
+	}
+	if len(unaccepted) > 0 && w.ask(ctx, `The plan has risks. Type "accept" to accept them: `) != "accept" {
 		return "the risks were not accepted."
 	}
 	return ""
+}
+
+// unaccepted returns the codes of the plan's risks that no flag accepts.
+func (w *writeCommand) unaccepted(plan *actions.Plan) []string {
+	return slices.DeleteFunc(codeNames(plan.RiskCodes()), func(code string) bool {
+		return w.acceptRisk || slices.Contains(w.accept, code)
+	})
 }
 
 // screen is where a question is seen, whichever stream has been redirected.

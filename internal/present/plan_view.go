@@ -17,7 +17,7 @@ import (
 const (
 	foldedCauses   = 8
 	foldedPerCode  = 3
-	foldedNames    = 3
+	foldedNames    = 2
 	foldedSets     = 20
 	foldedRemarks  = 8
 	foldedWrites   = 6
@@ -140,7 +140,7 @@ func (v PlanView) causes(causes []actions.Cause, limit int) []objection {
 	var entries []objection
 	shown, hidden := fold(v, causes, limit)
 	for _, c := range shown {
-		entries = append(entries, objection{code: c.Code, message: v.clip(text.Sentence(c.Message)), about: v.about(c.Targets)})
+		entries = append(entries, v.cause(c))
 	}
 	if hidden > 0 {
 		entries = append(entries, objection{about: v.more(hidden)})
@@ -156,21 +156,28 @@ func asCauses(messages []string) []actions.Cause {
 	return causes
 }
 
-// about counts targets and names a few.
-func (v PlanView) about(targets []actions.Target) string {
-	switch len(targets) {
+// cause opens with the one target, or with a count of many and then names a few.
+func (v PlanView) cause(c actions.Cause) objection {
+	entry := objection{code: c.Code, message: v.clip(c.Message)}
+	switch len(c.Targets) {
 	case 0:
-		return ""
 	case 1:
-		return "(" + targets[0].String() + ")"
+		entry.message = c.Targets[0].String() + ": " + entry.message
+	default:
+		entry.message = countTargets(c.Targets) + ": " + entry.message
+		entry.about = "(" + v.names(c.Targets, foldedNames) + ")"
 	}
+	return entry
+}
+
+func countTargets(targets []actions.Target) string {
 	machines := 0
 	for _, t := range targets {
 		if t.Machine {
 			machines++
 		}
 	}
-	return "(" + readiness.Subjects(len(targets)-machines, machines) + ": " + v.names(targets, foldedNames-1) + ")"
+	return readiness.Subjects(len(targets)-machines, machines)
 }
 
 func (v PlanView) names(targets []actions.Target, limit int) string {

@@ -43,10 +43,6 @@ type Plan struct {
 	// stages are followed once every part is done.
 	stages  []stage
 	timeout time.Duration
-	// concurrency is set for a migration, whose parts run side by side.
-	concurrency int
-	// blocked are the objects that Skipped describes.
-	blocked []Target
 	replan  func(*fleet.Snapshot) *Plan
 	// request is what the planner was asked, for a plan that can be run from a file.
 	request any
@@ -74,13 +70,17 @@ type Choice struct {
 // Empty reports whether there is nothing to write and nothing to wait for.
 func (p *Plan) Empty() bool { return len(p.parts) == 0 && p.job == nil }
 
+// Drains returns the machines whose Nodes the plan drains. Once their workloads have been read, a
+// new plan says what the drains will do.
+func (p *Plan) Drains() []*join.Machine { return p.drains }
+
 // add makes a part one of the plan's.
 func (p *Plan) add(pt *part) {
 	p.Refusals = append(p.Refusals, pt.refusals...)
 	p.attribute(pt)
 	p.Checks = append(p.Checks, pt.checks...)
 	p.Choices = append(p.Choices, pt.choices...)
-	for _, r := range pt.typedRisks {
+	for _, r := range pt.risks {
 		p.record(r)
 	}
 	for _, note := range pt.notes {
@@ -103,7 +103,6 @@ func (p *Plan) add(pt *part) {
 // skip passes over a part that is refused, and lets the rest of the plan go ahead.
 func (p *Plan) skip(pt *part) {
 	p.Skipped = append(p.Skipped, pt.refusals[0])
-	p.blocked = append(p.blocked, pt.target)
 	p.skipped = append(p.skipped, pt)
 	p.attribute(pt)
 }
@@ -157,10 +156,10 @@ type part struct {
 	// set is the row of the plan's table that counts the part. It is zero for a machine without a set.
 	set join.ID
 	// change is what that row says will happen, such as "MAPI → CAPI" or "3 → 5 replicas".
-	change          string
-	refusals, risks []string
-	typedRisks      []Risk
-	checks, notes   []string
+	change        string
+	refusals      []string
+	risks         []Risk
+	checks, notes []string
 	// nodeEffects and losses become the plan's NodeEffects and Irreversible.
 	nodeEffects, losses []string
 	choices             []Choice

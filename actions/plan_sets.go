@@ -52,7 +52,7 @@ func (row *SetRow) count(pt *part) {
 	if pt.change != "" && !slices.Contains(row.Changes, pt.change) {
 		row.Changes = append(row.Changes, pt.change)
 	}
-	for _, r := range pt.typedRisks {
+	for _, r := range pt.risks {
 		if !slices.Contains(row.Risks, r.Code) {
 			row.Risks = append(row.Risks, r.Code)
 		}

@@ -81,9 +81,8 @@ func (r Risk) same(other Risk) bool {
 // a run, so they must not change with time alone.
 func (p *part) addRisk(code RiskCode, format string, args ...any) {
 	r := newRisk(code, p.target, format, args)
-	if !slices.ContainsFunc(p.typedRisks, r.same) {
-		p.typedRisks = append(p.typedRisks, r)
-		p.risks = append(p.risks, r.String())
+	if !slices.ContainsFunc(p.risks, r.same) {
+		p.risks = append(p.risks, r)
 	}
 }
 
@@ -94,8 +93,8 @@ func (p *part) addReason(r readiness.Reason) {
 
 // riskBeyond returns a risk that the part has and the confirmed one had not.
 func (p *part) riskBeyond(confirmed *part) (Risk, bool) {
-	for _, r := range p.typedRisks {
-		if !slices.ContainsFunc(confirmed.typedRisks, r.same) {
+	for _, r := range p.risks {
+		if !slices.ContainsFunc(confirmed.risks, r.same) {
 			return r, true
 		}
 	}

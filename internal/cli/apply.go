@@ -145,9 +145,6 @@ func (w *writeCommand) conclude(plan *actions.Plan, status actions.Status) (*act
 	look := w.look()
 	lines := look.Outcome(status)
 	failed := status.Err != nil
-	if status.Job && failed {
-		lines = append(lines, nil, canvas.Plain(present.Tally(status)+"."))
-	}
 	if len(plan.Skipped) > 0 {
 		skipped := fmt.Sprintf("%s Skipped %s, for the reasons above.", look.Warning, text.Count(len(plan.Skipped), "blocked object"))
 		lines = append(lines, canvas.Of(themes.Drift, skipped))
@@ -167,5 +164,5 @@ func (w *writeCommand) conclude(plan *actions.Plan, status actions.Status) (*act
 	if err := w.print(lines...); err != nil {
 		w.say("warning: the outcome could not be printed: %s", err)
 	}
-	return nil, found(nil, failed || len(plan.Skipped) > 0)
+	return nil, found(nil, failed || len(plan.Skipped)+len(status.Skipped) > 0)
 }

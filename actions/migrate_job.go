@@ -7,21 +7,42 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/internal/join"
 )
 
-// partUnits makes a unit of each part. Neighbours of one kind run side by side, and a master alone.
+func (m *migration) newJob(moves []move) *job {
+	plan := m.plan
+	units := partUnits(plan.parts)
+	for i, u := range units {
+		u.healthy = canaryTest(moves[i], moves[0])
+	}
+	return &job{
+		units:       units,
+		concurrency: m.Concurrency,
+		soak:        m.Soak.Duration,
+		finish:      func(s *fleet.Snapshot) error { return leftBehind(s, plan) },
+	}
+}
+
+// partUnits makes a unit of each part, in batches of those that may run side by side.
 func partUnits(parts []*part) []*unit {
+	setsWithMachines := sets.New[join.ID]()
+	for _, pt := range parts {
+		if pt.target.Machine {
+			setsWithMachines.Insert(pt.set)
+		}
+	}
+	sideBySide := func(a, b *part) bool {
+		involvesMaster := a.alone || b.alone
+		machinesOfOneSet := a.target.Machine && b.target.Machine && a.set == b.set
+		setsOnly := !setsWithMachines.HasAny(a.set, b.set)
+		return !involvesMaster && (machinesOfOneSet || setsOnly)
+	}
 	units := make([]*unit, len(parts))
 	batch := 0
 	for i, pt := range parts {
-		if i > 0 {
-			previous := parts[i-1]
-			involvesMaster := previous.alone || pt.alone
-			kindChanges := previous.target.Machine != pt.target.Machine
-			if involvesMaster || kindChanges {
-				batch++
-			}
+		if i > 0 && !sideBySide(parts[i-1], pt) {
+			batch++
 		}
 		units[i] = partUnit(pt, batch)
 	}
@@ -47,22 +68,26 @@ func partUnit(pt *part, batch int) *unit {
 	}}
 }
 
-// leftBehind fails if planning again finds objects that the job did not know of, such as a new machine.
-func leftBehind(s *fleet.Snapshot, now *Plan, blockedNow, blockedBefore []Target) error {
-	var left []string
+// leftBehind fails if planning again finds work that the job did not know of, such as a new machine.
+func leftBehind(s *fleet.Snapshot, plan *Plan) error {
+	now := plan.replan(s)
+	var left []Target
 	for _, pt := range now.parts {
 		if len(pt.steps) > 0 {
-			left = append(left, pt.target.String())
+			left = append(left, pt.target)
 		}
 	}
-	known := sets.New(blockedBefore...)
-	for _, t := range blockedNow {
-		if !known.Has(t) && !t.leaving(s) {
-			left = append(left, t.String())
+	knownBlocked := sets.New[Target]()
+	for _, pt := range plan.skipped {
+		knownBlocked.Insert(pt.target)
+	}
+	for _, pt := range now.skipped {
+		if !knownBlocked.Has(pt.target) && !pt.target.leaving(s) {
+			left = append(left, pt.target)
 		}
 	}
 	if len(left) > 0 {
-		return changedError{"still to move, besides what was planned: " + text.List(left)}
+		return changedError{listTargets(left) + " appeared or changed during the job, and did not move"}
 	}
 	return nil
 }

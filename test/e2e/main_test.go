@@ -180,9 +180,10 @@ func (c *cluster) await(what string, holds func() bool) {
 	}
 }
 
-// isWrite leaves out dry runs and questions about permissions.
+// isWrite leaves out dry runs, questions about the user, and the Lease by which a job shows itself.
 func isWrite(method, urlPath string, dryRun bool) bool {
-	return method != http.MethodGet && !dryRun && path.Base(urlPath) != "selfsubjectaccessreviews"
+	aboutTheWriter := strings.HasPrefix(path.Base(urlPath), "selfsubject") || strings.Contains(urlPath, "/coordination.k8s.io/")
+	return method != http.MethodGet && !dryRun && !aboutTheWriter
 }
 
 // writes lists the binary's requests that could have changed something, refused ones included.

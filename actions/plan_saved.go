@@ -32,28 +32,28 @@ type SavedPlan struct {
 	Checks       []string        `json:"checks"`
 	Unchecked    []string        `json:"unchecked"`
 	// Targets are those that the plan has work for, in order.
-	Targets []string    `json:"targets"`
+	Targets []Target    `json:"targets"`
 	Steps   []savedStep `json:"steps"`
 }
 
 type savedCause struct {
 	Code    RiskCode `json:"code,omitempty"`
 	Message string   `json:"message"`
-	Targets []string `json:"targets"`
+	Targets []Target `json:"targets"`
 }
 
 type savedSet struct {
 	// Set is empty for the machines that have none.
 	Set      string     `json:"set"`
 	Changes  []string   `json:"changes"`
-	Machines []string   `json:"machines"`
+	Machines []Target   `json:"machines"`
 	Writes   int        `json:"writes"`
 	Skipped  int        `json:"skipped"`
 	Risks    []RiskCode `json:"risks"`
 }
 
 type savedStep struct {
-	Target  string     `json:"target"`
+	Target  Target     `json:"target"`
 	Purpose string     `json:"purpose"`
 	Object  object.Ref `json:"object"`
 	// UID is empty for an object that the step creates.
@@ -81,7 +81,7 @@ func (p *Plan) Save(s *fleet.Snapshot) SavedPlan {
 		Notes:        listOf(p.Notes),
 		Checks:       listOf(p.Checks),
 		Unchecked:    listOf(p.Unchecked),
-		Targets:      targetStrings(p.targets()),
+		Targets:      listOf(p.targets()),
 		Steps:        []savedStep{},
 	}
 	if p.request != nil {
@@ -108,7 +108,7 @@ func clusterUID(s *fleet.Snapshot) string {
 func saveCauses(causes []Cause) []savedCause {
 	saved := make([]savedCause, len(causes))
 	for i, c := range causes {
-		saved[i] = savedCause{Code: c.Code, Message: c.Message, Targets: targetStrings(c.Targets)}
+		saved[i] = savedCause{Code: c.Code, Message: c.Message, Targets: listOf(c.Targets)}
 	}
 	return saved
 }
@@ -116,7 +116,7 @@ func saveCauses(causes []Cause) []savedCause {
 func saveSet(row *SetRow) savedSet {
 	saved := savedSet{
 		Changes:  listOf(row.Changes),
-		Machines: targetStrings(row.Machines),
+		Machines: listOf(row.Machines),
 		Writes:   row.Writes,
 		Skipped:  row.Skipped,
 		Risks:    listOf(row.Risks),
@@ -128,22 +128,16 @@ func saveSet(row *SetRow) savedSet {
 }
 
 func saveStep(t Target, step Step) savedStep {
+	var patch any
+	_ = json.Unmarshal([]byte(step.Patch()), &patch) // Decoded, as it is when it is read from a file.
 	return savedStep{
-		Target:  t.String(),
+		Target:  t,
 		Purpose: step.Purpose,
 		Object:  step.object.Ref,
 		UID:     step.object.UID,
-		Patch:   json.RawMessage(step.Patch()),
+		Patch:   patch,
 		Changes: listOf(step.changes),
 	}
-}
-
-func targetStrings(targets []Target) []string {
-	names := make([]string, len(targets))
-	for i, t := range targets {
-		names[i] = t.String()
-	}
-	return names
 }
 
 // listOf keeps an empty list from being null in JSON.

@@ -97,8 +97,14 @@ func (w *writeCommand) printPlan(p previewed) error {
 		return err
 	}
 	plan := p.view.Plan
-	where := []canvas.Line{canvas.Faint("on " + p.source.Describe(p.snapshot)), nil}
-	lines := slices.Concat(p.view.Headline(), where, p.view.Body())
+	lines := append(p.view.Headline(), canvas.Faint("on "+p.source.Describe(p.snapshot)))
+	if w.approved != nil {
+		lines = append(lines, canvas.Faint("from a plan made for "+w.approved.Cluster+" at "+cmp.Or(w.approved.Time, "an unknown time")))
+	}
+	lines = slices.Concat(lines, []canvas.Line{nil}, p.view.Body())
+	if w.approved != nil && len(plan.Refusals) > 0 {
+		lines = append(lines, canvas.Plain("To go on, make a new plan with --dry-run -o json, and have that approved."))
+	}
 	if w.dryRun && len(plan.Refusals) == 0 && !plan.Empty() {
 		_, sentence := p.dryRun()
 		lines = append(lines, p.look.Paragraph(nil, themes.Faint, sentence+" Nothing was written.")...)
@@ -154,7 +160,7 @@ func (w *writeCommand) conclude(plan *actions.Plan, status actions.Status) (*act
 	}
 	unfinished := status.Replanned != nil || status.Job && failed
 	switch {
-	case unfinished && w.approved:
+	case unfinished && w.approved != nil:
 		lines = append(lines, canvas.Faint("To go on, make a new plan from the cluster as it is now."))
 	case status.Replanned != nil && !w.yes:
 		return status.Replanned, w.print(append(lines, nil, canvas.Plain("The plan is now:"), nil)...)

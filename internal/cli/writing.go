@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -20,8 +21,10 @@ import (
 type writeCommand struct {
 	*app
 	load func(context.Context) (*source.Source, *fleet.Snapshot, error)
-	// approved is set while a plan from a file is run, so that no other is offered in its place.
-	approved bool
+	// ownFlags are the names of the flags that the command has besides these, and that shape its plan.
+	ownFlags []string
+	// approved is where and when the plan was made, if it comes from a file. No other is offered in its place.
+	approved *sourceJSON
 
 	output     *choice
 	dryRun     bool
@@ -48,6 +51,7 @@ func (a *app) newWriteCommand(cmd *cobra.Command) *writeCommand {
 	if cmd.Name() == "repair" {
 		w.load = a.loadSettled // It works from findings, which a grace period may be holding back.
 	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { w.ownFlags = append(w.ownFlags, flag.Name) })
 	w.output = choiceFlag(cmd, "output", "o", "format of the plan; json and markdown need --dry-run", "text", "text", "json", "markdown")
 	f := cmd.Flags()
 	f.BoolVar(&w.dryRun, "dry-run", false, "show the plan and try it on the server, changing nothing")

@@ -20,35 +20,43 @@ func formerSide(c pastChange) object.Side {
 	return object.MAPI
 }
 
-// undoFlips takes back a migration or a flip, in the order of the job: a set follows its machines.
+// undoFlips takes back a migration or a flip, as a migration of its own: behind a canary, one set after another.
 func (p *Plan) undoFlips(s *fleet.Snapshot, writes []pastWrite) {
 	p.timeout = flipTimeout
 	order, byTarget := p.writesByTarget(writes)
+	var moves []move
 	for _, t := range order {
 		former := p.formerSides(byTarget[t])
 		if former == (formerSides{}) {
 			continue
 		}
-		pt := newPart(s, t, former.plan)
-		p.addOrSkip(pt)
 		sub, _ := t.find(s)
+		pt := newPart(s, t, former.plan)
 		switch {
 		case len(pt.refusals) > 0:
+			p.skip(pt)
 		case len(pt.steps) == 0:
 			p.leaveOut("%s was changed since the job: it is back on %s already.", t, sub.Side.Title())
-		case former.own != "" && sub.Side != former.own:
-			p.explainFlip(s, sub, former.own, false)
-			p.explainWhatStays(sub, former.own, byTarget)
+		default:
+			moves = append(moves, move{part: pt, subject: sub, flips: former.own != "" && sub.Side != former.own})
 		}
 	}
-	if !p.Empty() {
-		p.job = &job{units: partUnits(p.parts), concurrency: DefaultConcurrency}
-		p.summarizeUndo(describeTargets(p.targets()) + " to move back")
-		p.wayBack("Undo this job in its turn.")
+	if len(moves) == 0 {
+		return
 	}
-	if len(p.parts) > 1 {
-		p.order("As the job went: a canary alone, then %d at a time, each set after its machines. Each flip is verified.", DefaultConcurrency)
+	m := migration{MigrateOptions: MigrateOptions{Concurrency: DefaultConcurrency}, snapshot: s, plan: p}
+	moves = inMigrationOrder(moves, m.chooseCanary(moves))
+	for _, mv := range moves {
+		p.add(mv.part)
+		if to := mv.subject.Side.Other(); mv.flips {
+			p.explainFlip(s, mv.subject, to, false)
+			p.explainWhatStays(mv.subject, to, byTarget)
+		}
 	}
+	p.job = m.newJob(moves)
+	m.explainOrder(moves)
+	p.summarizeUndo(describeTargets(p.targets()) + " to move back")
+	p.wayBack("Undo this job in its turn.")
 }
 
 // formerSides also lists the writes that stay: a withdrawn request, or the label that keeps a master's load balancers.
@@ -94,7 +102,7 @@ func planTemplateAlone(sub subject, to object.Side, pt *part) {
 		pt.refuse("changed since the job: its flip to Cluster API was requested, which locks its template.")
 	default:
 		pt.steps = []Step{step}
-		pt.change = "template → " + to.Short()
+		pt.change = "new machines on " + to.Short()
 	}
 }
 

@@ -30,7 +30,9 @@ plane machines move only when named, one at a time. Ctrl+C stops after the flips
 running it again resumes.`,
 		Example: `  machinetui migrate machineset/worker-a --to capi
   machinetui migrate --all --exclude machineset/infra --skip-risky --to capi --dry-run
-  machinetui migrate -l team=search --to capi --canary search-a-x7k2p --soak 10m`,
+  machinetui migrate -l team=search --to capi --canary search-a-x7k2p --soak 10m
+  machinetui migrate --all --to capi --dry-run -o json > plan.json
+  machinetui migrate --plan plan.json --reason CHG-1042`,
 		Args: flags.validate,
 	}
 	to := toFlag(cmd, "")
@@ -63,6 +65,7 @@ running it again resumes.`,
 		}
 		return actions.PlanMigration(s, options), nil
 	})
+	w.takePlanFile(cmd)
 	return cmd
 }
 

@@ -126,14 +126,14 @@ func (impact Impact) SharedHolds() (shared []Hold, own [][]Hold) {
 	machines := map[Hold]int{}
 	for _, m := range impact.Machines {
 		for _, hold := range m.Holds {
-			machines[hold.general()]++
+			machines[hold.General()]++
 		}
 	}
 	own = make([][]Hold, len(impact.Machines))
 	listed := sets.New[Hold]()
 	for i, m := range impact.Machines {
 		for _, hold := range m.Holds {
-			general := hold.general()
+			general := hold.General()
 			switch {
 			case machines[general] == 1:
 				own[i] = append(own[i], hold)
@@ -148,8 +148,8 @@ func (impact Impact) SharedHolds() (shared []Hold, own [][]Hold) {
 	return shared, own
 }
 
-// general leaves out which of a budget's pods are on the machine.
-func (h Hold) general() Hold {
+// General leaves out which of a budget's pods are on the machine.
+func (h Hold) General() Hold {
 	if h.Budget != nil {
 		h.Reason = fmt.Sprintf("PodDisruptionBudget %s %s", h.Budget.NamespacedName, h.Budget.Reason)
 	}

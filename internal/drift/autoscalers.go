@@ -32,6 +32,12 @@ var (
 	})
 )
 
+func init() {
+	neighbourChecks.add(OwnerFamily, (*report).autoscalers)
+	setChecks.add(OwnerFamily, (*report).autoscaledSet)
+	ownerChecks.add(OwnerFamily, (*report).autoscaledOwner)
+}
+
 // The causes of autoscaler-idle.
 const (
 	NoTarget            Cause = "no-target"
@@ -101,6 +107,7 @@ func (r *report) autoscaled(o *object.Object, info *object.SetInfo, infra *objec
 		f.relate(scaler)
 		f.at("spec.replicas", bounds.String(), strconv.Itoa(replicas))
 		f.Since = lastWrite(o)
+		f.detail = fmt.Sprintf("%d, outside %s", replicas, bounds)
 		f.Message = fmt.Sprintf("%s %s has %s, outside its autoscaler's bounds (%s), and the autoscaler may leave it there.",
 			o.Kind, o.Name, text.Count(replicas, "replica"), bounds)
 		f.advise("Scale it into its bounds, or change them.", ocDescribe(o))

@@ -49,10 +49,11 @@ const (
 const (
 	RenderFailed Cause = "render-failed"
 	NodeDegraded Cause = "node-degraded"
+	NodeCordoned Cause = "node-cordoned"
 )
 
 // CauseID is equal for findings that have one cause, whichever objects show it. It outlasts a repair
-// that moves a finding down a level, and reports can group by it.
+// that moves a finding down a level, so a repair can tell whether the cause is gone.
 type CauseID struct {
 	Rule   string
 	Cause  Cause

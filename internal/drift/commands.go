@@ -71,6 +71,13 @@ func machineTarget(id join.ID) string { return path.Join("machine", id.Namespace
 
 func setTarget(id join.ID) string { return path.Join("machineset", id.Namespace) + "/" + id.Name }
 
+func pairTarget(p *join.Pair) string {
+	if p.Shown().Set != nil {
+		return setTarget(p.ID)
+	}
+	return machineTarget(p.ID)
+}
+
 // ours is a command of machinetui.
 func ours(command string, arguments ...string) string {
 	return text.Command(append([]string{"machinetui", command}, arguments...)...)

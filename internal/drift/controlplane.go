@@ -20,6 +20,10 @@ var controlPlaneDegraded = register(Rule{
 	many:  "%s are degraded",
 })
 
+func init() {
+	controlPlaneSetChecks.add(OwnerFamily, (*report).controlPlaneSet)
+}
+
 // replacement is how long two masters may share an index while etcd moves its member.
 const replacement = time.Hour
 

@@ -6,29 +6,18 @@ import (
 	"log"
 	"reflect"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/predict"
 )
 
-var (
-	malformedObject = register(Rule{
-		Name: "malformed-object", Family: LifecycleFamily, Severity: Error,
-		Fires: "A field has the wrong type, in the object or in its providerSpec. No other rule checks that object.",
-		Quiet: "Fields that machinetui does not know.",
-		many:  "%s are malformed",
-	})
-	internalError = register(Rule{
-		Name: "internal-error", Family: LifecycleFamily, Severity: Error,
-		Fires: "A rule crashed. That is a bug in machinetui, whose stack is in the log; the other rules still ran.",
-		Quiet: "Always, it is hoped.",
-		many:  "%s could not be checked in full",
-	})
-)
+var internalError = register(Rule{
+	Name: "internal-error", Family: LifecycleFamily, Severity: Error,
+	Fires: "A rule crashed. That is a bug in machinetui, whose stack is in the log; the other rules still ran.",
+	Quiet: "Any input that the rules can handle.",
+	many:  "%s could not be checked in full",
+})
 
 // Timeouts are how long the slow operations may take before they are findings.
 type Timeouts struct {
@@ -48,6 +37,8 @@ type Checker struct {
 type report struct {
 	Checker
 	findings []Finding
+	// onCAPI is set for the cluster-wide checks.
+	onCAPI int
 }
 
 func (r *report) add(f Finding) { r.findings = append(r.findings, f) }
@@ -63,14 +54,11 @@ func (c Checker) Group(g *join.Group) []Finding {
 	}
 	switch g.ID.Kind {
 	case join.ControlPlane:
-		r.run(nil, func() { r.loadBalancers(g.Machines) })
+		r.runOnGroup(nil, masterChecks, g)
 	case join.Ownerless:
-		r.run(nil, func() { r.orphans(g) })
+		r.runOnGroup(nil, ownerlessChecks, g)
 	case join.OfCluster:
-		r.run(nil,
-			func() { r.healthChecks(g) },
-			func() { r.autoscalers(g) },
-		)
+		r.runOnGroup(nil, neighbourChecks, g)
 	}
 	return r.shownIn(g.ID)
 }
@@ -88,17 +76,9 @@ func (r *report) set(g *join.Group) {
 	switch {
 	case !r.wellFormed(&s.Pair):
 	case s.Shown().Deleting():
-		r.run(s.Shown(), func() { r.heldGroup(s.Shown(), g) })
+		r.runOnGroup(s.Shown(), deletingSetChecks, g)
 	default:
-		r.run(s.Shown(),
-			func() { r.setOwnership(g) },
-			func() { r.setSync(g) },
-			func() { r.flip(&s.Pair, nil) },
-			func() { r.setMetadata(s) },
-			func() { r.setHazards(s) },
-			func() { r.replicas(g) },
-			func() { r.autoscaledSet(g) },
-		)
+		r.runOnGroup(s.Shown(), setChecks, g)
 	}
 }
 
@@ -109,14 +89,11 @@ func (r *report) groupObject(g *join.Group) {
 	case o.Malformed != "":
 		r.malformed(o, o.Malformed)
 	case o.Role == object.CAPICluster:
-		r.run(o, func() { r.capiCluster(g) })
+		r.runOnGroup(o, clusterChecks, g)
 	case o.Role == object.ControlPlaneSet:
-		r.run(o, func() { r.controlPlaneSet(g) })
+		r.runOnGroup(o, controlPlaneSetChecks, g)
 	default:
-		r.run(o,
-			func() { r.owner(g) },
-			func() { r.autoscaledOwner(g) },
-		)
+		r.runOnGroup(o, ownerChecks, g)
 	}
 }
 
@@ -149,21 +126,9 @@ func (r *report) machine(s *join.Pair, m *join.Machine) {
 	switch {
 	case !r.wellFormed(&m.Pair):
 	case m.Shown().Deleting():
-		r.run(m.Shown(),
-			func() { r.heldDeletion(m) },
-			func() { r.sharedInstance(m) },
-		)
+		r.runOnMachine(deletingMachineChecks, s, m)
 	default:
-		r.run(m.Shown(),
-			func() { r.lifecycle(m) },
-			func() { r.remoteNode(m) },
-			func() { r.sharedInstance(m) },
-			func() { r.machineSync(s, m) },
-			func() { r.flip(&m.Pair, s) },
-			func() { r.machineMetadata(s, m) },
-			func() { r.placement(s, m) },
-			func() { r.machineOwnership(s, m) },
-		)
+		r.runOnMachine(machineChecks, s, m)
 		if m.Node != nil {
 			r.node(m.Node, m)
 		}
@@ -174,9 +139,6 @@ func (r *report) machine(s *join.Pair, m *join.Machine) {
 func (c Checker) Node(n *join.Node) []Finding {
 	r := &report{Checker: c}
 	r.node(n, nil)
-	if n.FullyDecoded() {
-		r.run(n.Object, func() { r.nodeOwnership(n) })
-	}
 	return r.shownIn(join.GroupID{Kind: join.LooseNodes})
 }
 
@@ -185,65 +147,21 @@ func (r *report) node(n *join.Node, m *join.Machine) {
 		r.malformed(n.Object, n.Malformed)
 		return
 	}
-	r.run(n.Object,
-		func() { r.nodeHealth(n, m) },
-		func() { r.nodeConfig(n, m) },
-	)
+	for _, c := range nodeChecks {
+		r.guard(n.Object, func() { c.run(r, n, m) })
+	}
 }
 
 // ClusterWide returns the findings about no one machine. onCAPI is how many Cluster API runs.
 func (c Checker) ClusterWide(onCAPI int) []Finding {
-	r := &report{Checker: c}
-	r.run(nil,
-		r.operators,
-		r.pools,
-		func() { r.drainHazard(onCAPI) },
-	)
+	r := &report{Checker: c, onCAPI: onCAPI}
+	for _, check := range clusterWideChecks {
+		r.guard(nil, func() { check.run(r) })
+	}
 	return r.shownIn(join.GroupID{Kind: join.ClusterWide})
 }
 
-// wellFormed reports the wrongly typed fields of a pair, and returns whether it has none.
-func (r *report) wellFormed(p *join.Pair) bool {
-	for _, o := range [...]*object.Object{p.Authoritative(), p.Mirror(), p.Infra} {
-		if o != nil && o.Malformed != "" {
-			r.malformed(o, o.Malformed)
-		}
-	}
-	if p.MAPI.FullyDecoded() {
-		r.run(p.MAPI, func() { r.providerSpecTypes(p) })
-	}
-	return !slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Rule == malformedObject.Name })
-}
-
-func (r *report) providerSpecTypes(p *join.Pair) {
-	if issue, malformed := r.Converter.Malformed(p.Source(object.MAPI)); malformed {
-		_, field := predict.Locate(p, object.MAPI, issue.Field)
-		r.malformed(p.MAPI, field+": "+issue.Detail)
-	}
-}
-
-// malformed reports a problem as object.DescribeTypeError words it.
-func (r *report) malformed(o *object.Object, problem string) {
-	f := malformedObject.on(o, "malformed")
-	field, detail, _ := strings.Cut(problem, ": ")
-	want, got, _ := strings.Cut(strings.TrimPrefix(detail, "want "), ", got ")
-	f.at(field, want, got)
-	f.because(problem)
-	f.Message = fmt.Sprintf("%s cannot be read at %s.", o.Ref, problem)
-	f.advise("Correct the field.", object.Command("edit", o.Ref))
-	if o.Manifest {
-		f.advise("Correct the field in the file.")
-	}
-	r.add(f)
-}
-
-// run runs each check. One that panics costs only its own findings. The subject can be nil.
-func (r *report) run(subject *object.Object, checks ...func()) {
-	for _, check := range checks {
-		r.guard(subject, check)
-	}
-}
-
+// guard runs a check. One that panics costs only its own findings. The subject can be nil.
 func (r *report) guard(subject *object.Object, check func()) {
 	defer func() {
 		cause := recover()

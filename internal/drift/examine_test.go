@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -15,11 +16,12 @@ func TestAPanicCostsOneCheck(t *testing.T) {
 	log.SetOutput(&logged)
 	defer log.SetOutput(os.Stderr)
 
-	r, ran := &report{}, false
-	r.run(&object.Object{Ref: object.Ref{Kind: "Node", Name: "a"}},
-		func() { panic("index out of range") },
-		func() { ran = true },
-	)
+	r := &report{}
+	ran := false
+	var all checks[groupCheck]
+	all.add(OwnerFamily, func(*report, *join.Group) { ran = true })
+	all.add(SyncFamily, func(*report, *join.Group) { panic("index out of range") })
+	r.runOnGroup(&object.Object{Ref: object.Ref{Kind: "Node", Name: "a"}}, all, nil)
 
 	if !ran {
 		t.Error("the next check did not run")

@@ -68,7 +68,7 @@ type Finding struct {
 	Key    string
 
 	Fix Fix
-	// Outdated is set when the remedy is to replace the machine with one from its set's template.
+	// Outdated is set when replacing the machine, with no further choices, clears the finding.
 	Outdated bool
 
 	// NotBefore is when a slow operation becomes overdue, live or in a dump.

@@ -30,10 +30,19 @@ var (
 	})
 )
 
+func init() {
+	setChecks.add(FlipFamily, (*report).setFlip)
+	machineChecks.add(FlipFamily, (*report).machineFlip)
+}
+
 // requestCommand asks for a side. Asking for the authoritative one withdraws a pending flip.
 func requestCommand(p *join.Pair, side object.Side) string {
 	return object.PatchCommand(p.MAPI.Ref, `{"spec":{"authoritativeAPI":"`+string(side)+`"}}`)
 }
+
+func (r *report) setFlip(g *join.Group) { r.flip(&g.Set.Pair, nil) }
+
+func (r *report) machineFlip(set *join.Pair, m *join.Machine) { r.flip(&m.Pair, set) }
 
 // flip checks a set's flip or a machine's. For a machine, set is its set, if it has one.
 func (r *report) flip(p, set *join.Pair) {
@@ -59,8 +68,9 @@ func (r *report) blockedFlip(p, set *join.Pair) Finding {
 	if !p.MirrorCurrent() {
 		cause = SyncCause(r.Cluster, p, set)
 	}
-	f.Message = fmt.Sprintf("The flip to %s that spec.authoritativeAPI asks for cannot start, because %s. "+
-		"The request stays pending, and starts by itself as soon as sync works.", m.Requested.Title(), cause)
+	f.Message = fmt.Sprintf("The flip of %s to %s cannot start, because %s. "+
+		"The request in spec.authoritativeAPI stays pending, and starts by itself as soon as sync works.", p.Name, m.Requested.Title(), cause)
+	f.because(cause)
 	f.Remedy = "Withdraw the request, which is safe until it is Migrating. Then fix the cause, and flip again."
 	f.Commands = []string{requestCommand(p, m.Actual)}
 	return f
@@ -72,7 +82,8 @@ func slowFlip(p *join.Pair) Finding {
 	f.relate(wait.Object)
 	f.at("status.authoritativeAPI", string(wait.To), string(object.Migrating))
 	f.Since = lastWrite(p.MAPI, p.CAPI)
-	f.Message = fmt.Sprintf("No controller runs this object while its flip to %s is still Migrating. The flip waits for %s.", wait.To.Title(), wait)
+	f.Message = fmt.Sprintf("No controller runs %s while its flip to %s is stuck in Migrating. The flip waits for %s.", p.Name, wait.To.Title(), wait)
+	f.because(wait.String())
 	var controller string
 	switch {
 	case wait.Step == predict.PauseUnseen:
@@ -110,7 +121,7 @@ func deadlockedFlip(p *join.Pair, cause Cause, clause string) Finding {
 	f.relate(p.CAPI)
 	f.at("status.authoritativeAPI", string(m.Requested), string(m.Actual))
 	f.Since = lastWrite(p.MAPI, p.CAPI)
-	f.Message = fmt.Sprintf("The flip is stuck in Migrating for good, because %s after it began. No controller runs this object meanwhile.", clause)
+	f.Message = fmt.Sprintf("No controller runs %s, and its flip is stuck in Migrating for good, because %s after it began.", p.Name, clause)
 	left := sideLeft(p)
 	if left == "" && p.CAPI != nil && m.Requested == object.CAPI && m.SynchronizedGeneration == p.CAPI.Generation {
 		left = object.CAPI

@@ -31,7 +31,13 @@ var (
 	})
 )
 
-func (r *report) setHazards(s *join.Set) {
+func init() {
+	setChecks.add(HazardFamily, (*report).setHazards)
+	clusterWideChecks.add(HazardFamily, (*report).drainHazard)
+}
+
+func (r *report) setHazards(g *join.Group) {
+	s := g.Set
 	if s.Side != object.CAPI || !s.CAPI.FullyDecoded() || !r.OnOpenShift(s.CAPI) {
 		return
 	}
@@ -39,28 +45,29 @@ func (r *report) setHazards(s *join.Set) {
 		f := autoscalingLost.on(s.CAPI, "not autoscaled")
 		f.relate(s.MAPI, s.Autoscaler)
 		f.at("metadata.annotations["+object.CAPIAutoscalerMax+"]", autoscaling.Bounds.Max, s.CAPI.Annotations[object.CAPIAutoscalerMax])
-		f.Message = fmt.Sprintf("Autoscaling (%s) has probably stopped, with no alert: the set's bounds are in Machine API's terms.", autoscaling.Bounds)
+		f.Message = fmt.Sprintf("Autoscaling (%s) of %s has probably stopped, with no alert: its bounds are in Machine API's terms.", autoscaling.Bounds, s.Name)
 		f.Remedy = "Flip the set back, or scale it by hand. From 5.0 the autoscaler reads Cluster API's own min-size and max-size annotations."
 		if s.MAPI != nil {
-			f.Commands = []string{text.Command("machinetui", "flip", "machineset/"+s.Name, "--to", object.MAPI.Flag())}
+			f.Commands = []string{ours("flip", setTarget(s.ID), "--to", object.MAPI.Flag())}
 		}
 		r.add(f)
 	}
 	if secret := predict.UncopiedUserData(r.Cluster, s, s.Side); secret != "" {
 		f := userDataNotCopied.on(s.CAPI, "user data")
 		f.at("spec.template.spec.bootstrap.dataSecretName", predict.CopiedUserData, secret)
-		f.Message = fmt.Sprintf("New machines probably cannot boot, unless someone copied the Secret %s into %s. OpenShift copies only %s.",
-			secret, s.CAPI.Namespace, predict.CopiedUserData)
+		f.Message = fmt.Sprintf("New machines of %s probably cannot boot, unless someone copied the Secret %s into %s. OpenShift copies only %s.",
+			s.Name, secret, s.CAPI.Namespace, predict.CopiedUserData)
+		f.detail = secret
 		f.Remedy = "Check that the Secret exists there, with the keys value and format."
 		f.Commands = []string{text.Command("oc", "get", "secret/"+secret, "-n", s.CAPI.Namespace)}
 		r.add(f)
 	}
 }
 
-// drainHazard is about OpenShift's own machines, of which Cluster API runs onCAPI.
-func (r *report) drainHazard(onCAPI int) {
+// drainHazard is about OpenShift's own machines.
+func (r *report) drainHazard() {
 	anchor := cmp.Or(r.CAPICluster, r.Infrastructure)
-	if onCAPI == 0 || anchor == nil || !r.OnOpenShift(anchor) || !r.Listed(object.CAPIMachine, "") {
+	if r.onCAPI == 0 || anchor == nil || !r.OnOpenShift(anchor) || !r.Listed(object.CAPIMachine, "") {
 		return
 	}
 	drain := predict.ClusterDrain(r.Cluster, join.GroupID{})
@@ -69,7 +76,7 @@ func (r *report) drainHazard(onCAPI int) {
 	}
 	f := drainSkipped.on(anchor, "CAPI does not drain")
 	f.at("metadata.labels["+object.CAPIControlPlaneLabel+"]", "on a CAPI Machine", "on none")
-	f.Message = fmt.Sprintf("%s Cluster API runs %s.", predict.UndrainedWarning(drain), text.Count(onCAPI, "machine"))
+	f.Message = fmt.Sprintf("%s Cluster API runs %s.", predict.UndrainedWarning(drain), text.Count(r.onCAPI, "machine"))
 	f.Remedy = predict.UndrainedRemedy
 	r.add(f)
 }

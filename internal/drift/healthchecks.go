@@ -23,6 +23,10 @@ var (
 	})
 )
 
+func init() {
+	neighbourChecks.add(OwnerFamily, (*report).healthChecks)
+}
+
 func (r *report) healthChecks(g *join.Group) {
 	for _, check := range g.HealthChecks {
 		if !check.FullyDecoded() {
@@ -36,7 +40,8 @@ func (r *report) healthChecks(g *join.Group) {
 }
 
 func (r *report) remediation(o *object.Object) {
-	info, allowed := o.HealthCheck, o.Condition("RemediationAllowed")
+	info := o.HealthCheck
+	allowed := o.Condition("RemediationAllowed")
 	unhealthy := info.Expected - info.Healthy
 	f := remediationStopped.on(o, "not remediating")
 	switch {

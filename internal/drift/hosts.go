@@ -45,10 +45,11 @@ func (r *report) hostFailure(p *join.Pair, issue convert.Issue) Finding {
 	f.Since = p.Synchronized().Since
 	f.Want = "no host affinity, or host tenancy with a host ID"
 	f.Got = strings.Join(shown, ", ")
-	f.Message = fmt.Sprintf("Sync fails for %s, because Machine API cannot express its host settings: %s.", p.Name, issue.Clause("the "+holder.Kind, field))
+	f.Message = fmt.Sprintf("Sync fails for %s, because Machine API cannot express its host settings. %s", p.Name, text.Sentence(issue.Clause("the "+holder.Kind, field)))
+	f.because(f.Got)
 	if holder.Role != object.InfraTemplate {
 		f.Remedy = "An instance cannot change host. Fix its set's template, then replace the machine."
-		f.Commands = []string{object.Command("describe", holder.Ref)}
+		f.Commands = []string{ours("replace", machineTarget(p.ID))}
 		return f
 	}
 	choices := "drop the affinity, or give a host ID"
@@ -56,6 +57,6 @@ func (r *report) hostFailure(p *join.Pair, issue convert.Issue) Finding {
 		choices = "drop the affinity, set host tenancy, or give another host ID"
 	}
 	f.Remedy = "Choose: " + choices + ". The template is immutable, so repair creates a new one and points the set at it."
-	f.Commands = []string{text.Command("machinetui", "repair", "machineset/"+p.Name, "--host", "drop-affinity")}
+	f.Commands = []string{ours("repair", setTarget(p.ID), "--host", "drop-affinity")}
 	return f
 }

@@ -96,3 +96,49 @@ func nodeRecord(in object.Map) string {
 	}
 	return object.AnnotationsFromMachine
 }
+
+func (k *keyCheck) originIn(m *metadataMap) keyOrigin {
+	if isRole(k.key) && !lookup(m.raw, k.key).present {
+		return max(originOf(m.object, m.in, object.MAPIRoleLabel), originOf(m.object, m.in, object.MAPITypeLabel))
+	}
+	return originOf(m.object, m.in, k.key)
+}
+
+// originOfExtra says where a key comes from that the maps have and their source lacks.
+func (k *keyCheck) originOfExtra(levels ...[]metadataMap) keyOrigin {
+	origin := originUnknown
+	var value string
+	for _, maps := range levels {
+		for i := range maps {
+			if v := maps[i].get(k.key); v.present {
+				origin = max(origin, k.originIn(&maps[i]))
+				value = v.text
+			}
+		}
+	}
+	switch {
+	case origin != originUnknown:
+		return origin
+	case k.lingersInMirrorTemplate(value):
+		return originInherited
+	case platformKey(k.key) || k.setByTool(value):
+		return originLocal
+	default:
+		return originUnknown
+	}
+}
+
+// lingersInMirrorTemplate reports whether the set's mirror shows that the template once had the key.
+func (k *keyCheck) lingersInMirrorTemplate(value string) bool {
+	if k.set == nil || k.fromTemplate.present {
+		return false
+	}
+	return mergedValue(mapsOf(k.set.Mirror(), AtMirror, k.in), k.key) == keyValue{value, true}
+}
+
+// setByTool recognises keys that no template supplies. A backup or fleet tool marks the set as well as
+// its machines, and a provider notes the instance's ID.
+func (k *keyCheck) setByTool(value string) bool {
+	onSet := k.set != nil && lookup(mapIn(k.set.Shown().Metadata, k.in), k.key).present
+	return onSet || value != "" && strings.HasSuffix(k.subject.ProviderID(), "/"+value)
+}

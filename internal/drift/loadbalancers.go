@@ -22,6 +22,10 @@ var loadBalancers = register(Rule{
 	many:  "%s lack their load balancers",
 })
 
+func init() {
+	masterChecks.add(PlacementFamily, (*report).loadBalancers)
+}
+
 // failsOnLoadBalancers reports whether a master's failed sync is the group's to explain, since the
 // other masters may be needed to tell what it lacks.
 func (r *report) failsOnLoadBalancers(m *join.Machine) bool {
@@ -29,8 +33,8 @@ func (r *report) failsOnLoadBalancers(m *join.Machine) bool {
 	return syncedMaster && m.Synchronized().False() && predict.LoadBalancersOf(r.Cluster, &m.Pair).FailsSync()
 }
 
-func (r *report) loadBalancers(masters []*join.Machine) {
-	masters = join.Living(masters)
+func (r *report) loadBalancers(g *join.Group) {
+	masters := join.Living(g.Machines)
 	states := make([]predict.LoadBalancers, len(masters))
 	var listedByAny []platform.LoadBalancer
 	for i, m := range masters {
@@ -74,13 +78,14 @@ func loadBalancerFinding(m *join.Machine, state predict.LoadBalancers) Finding {
 	f.Field = state.Field
 	f.Want = cmp.Or(listLoadBalancers(state.Expected), unnamed)
 	f.Got = listLoadBalancers(state.Listed)
-	f.Message = fmt.Sprintf("Machine API will neither register nor deregister %s: its %s lack %s.", m.Name, path[len(path)-1], missing)
+	f.Message = fmt.Sprintf("Master %s will not be added to or removed from the API's load balancers: its %s lack %s.", m.Name, path[len(path)-1], missing)
+	f.because(missing)
 	switch {
 	case m.Side == object.MAPI:
 		if m.Synchronized().False() && !m.OwnedByCPMS() {
 			f.Message += " That is also why Synchronized is False."
 		}
-		f.Remedy = "Put the list back in its providerSpec."
+		f.Remedy = "Repair puts the list back in its providerSpec."
 		f.Commands = []string{object.PatchCommand(m.MAPI.Ref, mergePatch(path, state.Restored()))}
 		f.Fix.Edits = []Edit{{Object: m.MAPI, Path: path, Value: state.Restored()}}
 	case state.DroppedOnCAPI:
@@ -88,7 +93,7 @@ func loadBalancerFinding(m *join.Machine, state predict.LoadBalancers) Finding {
 		f.Related = []object.Ref{m.MAPI.Ref}
 		f.Message = fmt.Sprintf("Sync will fail if %s is flipped back: the flip dropped %s from its Machine API mirror, "+
 			"because the CAPI Machine lacks the label %s. Until then Synchronized stays True.", m.Name, missing, object.CAPIControlPlaneLabel)
-		f.Remedy = "Label the CAPI Machine; the sync controller then restores the list."
+		f.Remedy = "Repair labels the CAPI Machine, and the sync controller then restores the list."
 		f.Commands = []string{object.Command("label", m.CAPI.Ref, object.CAPIControlPlaneLabel+"=")}
 		f.Fix.Edits = []Edit{{Object: m.CAPI, Path: []string{"metadata", "labels", object.CAPIControlPlaneLabel}, Value: ""}}
 	default:

@@ -3,6 +3,7 @@ package drift
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
@@ -13,7 +14,7 @@ import (
 var (
 	configRollout = register(Rule{
 		Name: "config-rollout", Family: ConfigFamily, Severity: Info,
-		Fires: "A pool is rolling out a new config. The finding gives the progress, and the config that a new Node would boot.",
+		Fires: "A pool is rolling out a new config. The finding gives the progress and the config that a new Node would boot, and another names each cordoned Node that holds it up.",
 		Quiet: "Pools that are up to date.",
 		many:  "%s are rolling out a config",
 	})
@@ -43,6 +44,11 @@ var (
 	})
 )
 
+func init() {
+	clusterWideChecks.add(ConfigFamily, (*report).pools)
+	nodeChecks.add(ConfigFamily, (*report).nodeConfig)
+}
+
 func (r *report) pools() {
 	for _, pool := range r.Pools {
 		if render := pool.Condition("RenderDegraded"); render.True() {
@@ -63,6 +69,7 @@ func degradedPool(pool *object.Object, cause Cause, condition object.Condition, 
 	f.Cause = cause
 	f.at("status.conditions["+condition.Type+"]", "False", "True")
 	f.Message = fmt.Sprintf("Pool %s %s: %s", pool.Name, problem, text.Stopped(cmp.Or(condition.Message, condition.Reason, "no reason is given")))
+	f.because(condition.Message)
 	f.Remedy = "Fix what the message names. The pool's rollout has stopped until then."
 	f.Commands = []string{object.Command("describe", pool.Ref)}
 	return f
@@ -100,13 +107,17 @@ func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
 	var f Finding
 	switch {
 	case state == "Degraded" || state == "Unreconcilable":
-		f = degradedNode(n)
+		f = degradedNode(n, state, n.Annotations[object.ConfigReason])
+	case poolBlames(n):
+		f = degradedNode(n, "Degraded", n.Pools[0].Condition("NodeDegraded").Message)
 	case len(n.Pools) > 1:
 		f = poolConflict(n)
 	case len(n.Pools) == 0 && r.shouldHavePool(n, m):
 		f = noPool(n)
 	case len(n.Pools) == 1 && joinedWithOldConfig(n):
 		f = lateNode(n)
+	case len(n.Pools) == 1 && cordonHoldsRollout(n):
+		f = cordonedNode(n)
 	default:
 		return
 	}
@@ -119,15 +130,26 @@ func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
 	r.add(f)
 }
 
-func degradedNode(n *join.Node) Finding {
-	state := n.Annotations[object.ConfigState]
-	reason := cmp.Or(n.Annotations[object.ConfigReason], "no reason is given")
+// poolBlames reports whether a pool names as degraded a Node whose own annotations were blanked, as in an Insights archive.
+func poolBlames(n *join.Node) bool {
+	if len(n.Pools) != 1 || n.Annotations[object.ConfigState] != "" {
+		return false
+	}
+	degraded := n.Pools[0].Condition("NodeDegraded")
+	return degraded.True() && strings.Contains(degraded.Message, "Node "+n.Name+" ")
+}
+
+func degradedNode(n *join.Node, state, reason string) Finding {
+	reason = cmp.Or(reason, "no reason is given")
 	f := configDegraded.on(n.Object, "config degraded")
 	f.Cause = NodeDegraded
 	f.at("metadata.annotations["+object.ConfigState+"]", "Done", state)
-	f.Message = fmt.Sprintf("The Node's machine config is %s, with currentConfig %s and desiredConfig %s: %s",
-		state, n.Annotations[object.CurrentConfig], n.Annotations[object.DesiredConfig], text.Stopped(reason))
-	f.Remedy = "Fix what the reason names; the machine-config-daemon's log on this Node has more. The pool's rollout has stopped until then."
+	f.Message = fmt.Sprintf("Node %s cannot apply its machine config, which stops its pool's rollout. Its state is %s: %s", n.Name, state, text.Stopped(reason))
+	if current := n.Annotations[object.CurrentConfig]; current != "" {
+		f.Message += fmt.Sprintf(" Its currentConfig is %s, and its desiredConfig %s.", current, n.Annotations[object.DesiredConfig])
+	}
+	f.because(reason)
+	f.Remedy = "Fix what the reason names; the machine-config-daemon's log on this Node has more."
 	return f
 }
 
@@ -140,7 +162,8 @@ func poolConflict(n *join.Node) Finding {
 	f.relate(n.Pools...)
 	f.at("metadata.labels", "one custom pool", text.List(pools))
 	f.Since = lastWrite(n.Object)
-	f.Message = fmt.Sprintf("No pool updates this Node, because its labels match the custom pools %s.", text.List(pools))
+	f.Message = fmt.Sprintf("No pool updates Node %s, because its labels match the custom pools %s.", n.Name, text.List(pools))
+	f.because(f.Got)
 	f.Remedy = "Keep one custom pool's label and remove the rest, from the Node's Machine first if that supplies them."
 	return f
 }
@@ -176,7 +199,7 @@ func noPool(n *join.Node) Finding {
 	f := configNoPool.on(n.Object, "no config pool")
 	f.at("metadata.labels", "the label of a config pool", "none")
 	f.Since = lastWrite(n.Object)
-	f.Message = "This Node gets no config changes and no upgrades, because its labels match no machine config pool."
+	f.Message = fmt.Sprintf("Node %s gets no config changes and no upgrades, because its labels match no machine config pool.", n.Name)
 	f.Remedy = "Give it a pool's label, such as " + object.NodeRolePrefix + "worker, or create a pool for its role. The pool may then drain and reboot it."
 	return f
 }
@@ -199,8 +222,9 @@ func lateNode(n *join.Node) Finding {
 	current := n.Annotations[object.CurrentConfig]
 	f := configLateNode.on(n.Object, "old config")
 	f.at("metadata.annotations["+object.CurrentConfig+"]", pool.Pool.Target, current)
-	f.Message = fmt.Sprintf("This Node must drain and reboot again: it joined after pool %s began its rollout, with the old currentConfig %s, not %s. "+
-		"A new Node is served the old config until some Node has updated.", pool.Name, current, pool.Pool.Target)
+	f.Message = fmt.Sprintf("Node %s must drain and reboot again: it joined during the rollout of pool %s, with the old currentConfig %s, not %s.",
+		n.Name, pool.Name, current, pool.Pool.Target)
+	f.because(pool.Name)
 	f.Commands = []string{object.Command("get", pool.Ref)}
 	updatingNow := n.Annotations[object.DesiredConfig] == pool.Pool.Target
 	switch {
@@ -216,5 +240,26 @@ func lateNode(n *join.Node) Finding {
 	default:
 		f.Remedy = "Wait for the pool to update it. Do not cordon it: that stops the pool."
 	}
+	return f
+}
+
+// cordonHoldsRollout reports whether someone other than its pool has cordoned a Node that the pool has yet to update.
+func cordonHoldsRollout(n *join.Node) bool {
+	pool := n.Pools[0]
+	desired := n.Annotations[object.DesiredConfig]
+	waiting := desired != "" && desired != pool.Pool.Target && n.Annotations[object.ConfigState] == "Done"
+	return n.Node.Unschedulable && waiting && predict.RollingOut(pool) && !pool.Pool.Paused
+}
+
+func cordonedNode(n *join.Node) Finding {
+	pool := n.Pools[0]
+	f := configRollout.on(n.Object, "cordon holds rollout")
+	f.Cause = NodeCordoned
+	f.many = "%s are cordoned, which holds up a config rollout"
+	f.at("spec.unschedulable", "false", "true")
+	f.Message = fmt.Sprintf("The rollout of pool %s cannot finish while Node %s is cordoned: the pool never updates it, and counts it against maxUnavailable.",
+		pool.Name, n.Name)
+	f.because(pool.Name)
+	f.advise("Uncordon the Node, unless it is cordoned for other work.", text.Command("oc", "adm", "uncordon", "node/"+n.Name))
 	return f
 }

@@ -1,19 +1,14 @@
 package drift
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/predict"
-	"github.com/machinetui/machinetui/internal/text"
 )
 
 var metadataDrift = register(Rule{
@@ -24,6 +19,10 @@ var metadataDrift = register(Rule{
 	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; " +
 		"a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
 })
+
+func init() {
+	machineChecks.add(MetadataFamily, (*report).machineMetadata)
+}
 
 const (
 	unknownOriginOptIn  = "its origin is unknown"
@@ -74,8 +73,8 @@ func (r *report) staleHookFinding(m *join.Machine, key string) Finding {
 	f.at("metadata.annotations["+key+"]", "", lookup(m.CAPI.Annotations, key).field())
 	f.Since = lastWrite(m.MAPI, m.CAPI)
 	f.keyDiffers(keyValue{}, lookup(m.CAPI.Annotations, key), false)
-	f.Message = fmt.Sprintf("Annotation %s is left over on the CAPI mirror; its Machine no longer asks for it. "+
-		"This never heals, and Cluster API would obey it.", key)
+	f.Message = fmt.Sprintf("After a flip Cluster API would obey the annotation %s, which is left over on the CAPI mirror of %s. "+
+		"This never heals: no controller removes it.", key, m.Name)
 	f.Remedy = "Remove the annotation from the mirror."
 	if predict.GuardedOnCAPIMirror(r.Cluster, object.Annotations, key) {
 		f.Remedy = guardedRemedy
@@ -162,141 +161,4 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 		f.Commands = p.commandsForAll(key, mismatches)
 	}
 	return f
-}
-
-func (p *propagationPath) commandsForAll(key string, mismatches []mismatch) []string {
-	var edits []Edit
-	for _, m := range mismatches {
-		edits = append(edits, p.edits(key, m)...)
-	}
-	return patchCommands(edits)
-}
-
-// describeHolders lists the objects on which a key is wrong.
-func describeHolders(mismatches []mismatch) string {
-	var holders []string
-	for _, m := range mismatches {
-		if m.level == AtMirror {
-			holders = append(holders, "the "+m.object.Role.Side().Short()+" mirror")
-		} else {
-			holders = append(holders, "the "+m.object.Noun())
-		}
-	}
-	return text.List(slices.Compact(holders))
-}
-
-func (p *propagationPath) describe(key string, mismatches []mismatch) string {
-	top := mismatches[0]
-	where := describeHolders(mismatches)
-	source := "the template"
-	switch {
-	case p.machine == nil:
-		source = "the authoritative set"
-	case top.level != AtMachine && (p.template == nil || top.want != mergedValue(p.template, key)):
-		source = "its Machine"
-	}
-
-	var clause string
-	switch {
-	case lacksEvidence(mismatches):
-		return text.Sentence(fmt.Sprintf("%s %s is %s on %s; %s does not have it, and nothing records who set it", p.noun(), key, top.got, where, source))
-	case !top.want.present:
-		clause = fmt.Sprintf("is left over as %s on %s; %s does not have it", top.got, where, source)
-	case !top.got.present:
-		clause = fmt.Sprintf("is missing from %s; %s has it as %s", where, source, top.want)
-	default:
-		clause = fmt.Sprintf("is %s on %s; %s has %s", top.got, where, source, top.want)
-	}
-	message := text.Sentence(p.noun() + " " + key + " " + clause)
-	if top.holdsRoleAsValue(key) {
-		message += fmt.Sprintf(" Machine API spells a role as %s, which is %s.", object.MAPIRoleLabel, lookup(top.raw, object.MAPIRoleLabel))
-	}
-	return message + " " + prognosis(mismatches)
-}
-
-// holdsRoleAsValue reports whether the key is a role that this map, a MAPI Machine's own labels, spells as two other keys.
-func (m *metadataMap) holdsRoleAsValue(key string) bool {
-	return m.in == object.Labels && m.object.Role == object.MAPIMachine && isRole(key) && !lookup(m.raw, key).present
-}
-
-func prognosis(mismatches []mismatch) string {
-	i := slices.IndexFunc(mismatches, func(m mismatch) bool { return !m.heals })
-	switch {
-	case lacksEvidence(mismatches):
-		return "The template does not have these keys, and nothing records who set them."
-	case i < 0:
-		return willHeal
-	case mismatches[i].level == AtMachine && mismatches[i].object.Role == object.MAPIMachine:
-		return "This never heals: a template edit does not reach an existing Machine API machine."
-	case mismatches[i].want.present:
-		return "This never heals: a Machine API set does not update existing machines."
-	default:
-		return "This never heals: no controller removes it."
-	}
-}
-
-// fix edits the topmost wrong map, and each one below that will not follow by itself.
-func (p *propagationPath) fix(key string, mismatches []mismatch) Fix {
-	top := mismatches[0]
-	fix := Fix{Value: top.want.text, Removes: !top.want.present}
-	for _, m := range mismatches {
-		belowMachine := top.level == AtMachine && m.level != AtMachine
-		// A removal is not passed on reliably, and a CAPI Machine passes nothing to its infra machine.
-		passedOn := m.locked || m.want.present && (m.level != AtInfra || p.side == object.MAPI)
-		switch {
-		case belowMachine && m.heals && passedOn:
-		case m.locked:
-			fix.Partial = true
-		default:
-			fix.Edits = append(fix.Edits, p.edits(key, m)...)
-		}
-		if m.unknownOrigin {
-			fix.OptIn = unknownOriginOptIn
-		}
-		if m.level == AtNode {
-			fix.ReachesNode = true
-		}
-	}
-	return fix
-}
-
-func (p *propagationPath) edits(key string, m mismatch) []Edit {
-	edit := func(key string, v keyValue) Edit {
-		e := Edit{Object: m.object, Path: append(m.fieldPath(), key)}
-		if v.present {
-			e.Value = v.text
-		}
-		return e
-	}
-	literalInTemplate := len(p.template) == 2 && lookup(p.template[0].raw, key).present
-	if m.level != AtMachine || !m.holdsRoleAsValue(key) || literalInTemplate {
-		return []Edit{edit(key, m.want)}
-	}
-	labels := p.template[0].raw
-	if len(p.template) == 1 {
-		own, _ := convert.MetadataToMAPI(object.Metadata{Labels: labels})
-		labels = own.Labels
-	}
-	var edits []Edit
-	for _, key := range []string{object.MAPIRoleLabel, object.MAPITypeLabel} {
-		if want := lookup(labels, key); want != lookup(m.raw, key) {
-			edits = append(edits, edit(key, want))
-		}
-	}
-	return edits
-}
-
-// patchCommands spells edits of labels and annotations as one oc patch for each object.
-func patchCommands(edits []Edit) []string {
-	var commands []string
-	patch := map[string]any{}
-	for i, e := range edits {
-		_ = unstructured.SetNestedField(patch, e.Value, e.Path...) // The patch holds nothing but maps on the way.
-		if i == len(edits)-1 || edits[i+1].Object != e.Object {
-			data, _ := json.Marshal(patch) // Maps of strings always marshal.
-			commands = append(commands, object.PatchCommand(e.Object.Ref, string(data)))
-			clear(patch)
-		}
-	}
-	return commands
 }

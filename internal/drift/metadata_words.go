@@ -3,7 +3,9 @@ package drift
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -11,7 +13,7 @@ import (
 var (
 	notReached = [2]string{"has not reached", "have not reached"}
 	leftOver   = [2]string{"is left over on", "are left over on"}
-	unexpected = [2]string{"of unknown origin is on", "of unknown origin are on"}
+	unexpected = [2]string{"is of unknown origin on", "are of unknown origin on"}
 )
 
 // keyDiffers records how a finding's key differs, for the title and the cases of its problem.
@@ -36,10 +38,14 @@ func (f *Finding) keyDiffers(want, got keyValue, unknownOrigin bool) {
 // keysTitle reads like "10 labels on 50 sets have not reached 500 machines".
 func (p *Problem) keysTitle() string {
 	first := p.First()
-	keys := len(p.Keys())
+	keys := p.Keys()
 	noun := cmp.Or(map[Cause]string{LabelDrift: "label", TaintDrift: "taint"}[first.Cause], "annotation")
-	subject := text.Count(keys, noun)
-	verb := first.keyVerb[min(keys, 2)-1]
+	subject := text.Count(len(keys), noun)
+	verb := first.keyVerb[1]
+	if len(keys) == 1 {
+		subject = "The " + noun + " " + keys[0]
+		verb = first.keyVerb[0]
+	}
 	sets := p.Sets()
 	switch {
 	case first.Machine == "":
@@ -50,5 +56,68 @@ func (p *Problem) keysTitle() string {
 		return fmt.Sprintf("%s %s %s of %d sets", subject, verb, p.subjects(p.Findings), len(sets))
 	default:
 		return fmt.Sprintf("%s %s %s", subject, verb, p.subjects(p.Findings))
+	}
+}
+
+// describeHolders lists the objects on which a key is wrong.
+func describeHolders(mismatches []mismatch) string {
+	var holders []string
+	for _, m := range mismatches {
+		if m.level == AtMirror {
+			holders = append(holders, "the "+m.object.Role.Side().Short()+" mirror")
+		} else {
+			holders = append(holders, "the "+m.object.Noun())
+		}
+	}
+	return text.List(slices.Compact(holders))
+}
+
+func (p *propagationPath) describe(key string, mismatches []mismatch) string {
+	top := mismatches[0]
+	where := describeHolders(mismatches)
+	source := "the template"
+	switch {
+	case p.machine == nil:
+		source = "the authoritative set"
+	case top.level != AtMachine && (p.template == nil || top.want != mergedValue(p.template, key)):
+		source = "its Machine"
+	}
+
+	var clause string
+	switch {
+	case lacksEvidence(mismatches):
+		return text.Sentence(fmt.Sprintf("%s %s is %s on %s; %s does not have it, and nothing records who set it", p.noun(), key, top.got, where, source))
+	case !top.want.present:
+		clause = fmt.Sprintf("is left over as %s on %s; %s does not have it", top.got, where, source)
+	case !top.got.present:
+		clause = fmt.Sprintf("is missing from %s; %s has it as %s", where, source, top.want)
+	default:
+		clause = fmt.Sprintf("is %s on %s; %s has %s", top.got, where, source, top.want)
+	}
+	message := text.Sentence(p.noun() + " " + key + " " + clause)
+	if top.holdsRoleAsValue(key) {
+		message += fmt.Sprintf(" Machine API spells a role as %s, which is %s.", object.MAPIRoleLabel, lookup(top.raw, object.MAPIRoleLabel))
+	}
+	return message + " " + prognosis(mismatches)
+}
+
+// holdsRoleAsValue reports whether the key is a role that this map, a MAPI Machine's own labels, spells as two other keys.
+func (m *metadataMap) holdsRoleAsValue(key string) bool {
+	return m.in == object.Labels && m.object.Role == object.MAPIMachine && isRole(key) && !lookup(m.raw, key).present
+}
+
+func prognosis(mismatches []mismatch) string {
+	i := slices.IndexFunc(mismatches, func(m mismatch) bool { return !m.heals })
+	switch {
+	case lacksEvidence(mismatches):
+		return "The template does not have these keys, and nothing records who set them."
+	case i < 0:
+		return willHeal
+	case mismatches[i].level == AtMachine && mismatches[i].object.Role == object.MAPIMachine:
+		return "This never heals: a template edit does not reach an existing Machine API machine."
+	case mismatches[i].want.present:
+		return "This never heals: a Machine API set does not update existing machines."
+	default:
+		return "This never heals: no controller removes it."
 	}
 }

@@ -38,6 +38,10 @@ var (
 	})
 )
 
+func init() {
+	nodeChecks.add(LifecycleFamily, (*report).nodeHealth)
+}
+
 // The causes of the rules on Nodes.
 const (
 	NodeUnreachable    Cause = "node-unreachable"
@@ -96,6 +100,8 @@ func (r *report) nodeExplains(m *join.Machine) bool {
 func uninitialized(n *join.Node) Finding {
 	f := nodeNotLinked.on(n.Object, "uninitialized")
 	f.Cause = NodeUninitialized
+	f.many = "%s are uninitialized"
+	f.Began = n.Created
 	f.at("spec.taints", "", uninitializedTaint)
 	f.NotBefore = after(n.Created, linkTimeout)
 	f.Since = n.Created
@@ -109,10 +115,15 @@ func (r *report) notReadyFinding(n *join.Node, m *join.Machine) Finding {
 	f := nodeNotReady.on(n.Object, "not ready")
 	f.at("status.conditions[Ready]", "True", ready.Status)
 	f.Since = ready.Since
+	f.Began = ready.Since
+	f.detail = n.Labels[object.NodeZoneLabel]
 	f.Message = fmt.Sprintf("Node %s is NotReady.", n.Name)
 	f.advise("Check that the instance is running and its kubelet is healthy.", ocDescribe(n.Object))
 	if !ready.False() {
 		f.Cause = NodeUnreachable
+		f.Summary = "unreachable"
+		f.many = "%s are unreachable"
+		f.Message = fmt.Sprintf("Node %s is NotReady and unreachable.", n.Name)
 	}
 	f.quote(inCondition(n.Object, "status.conditions", ready))
 
@@ -132,19 +143,18 @@ func (r *report) blameMachine(f *Finding, m *join.Machine) bool {
 	if m == nil {
 		return false
 	}
-	if d := Diagnose(r.Cluster, m); d.specific() {
+	d := Diagnose(r.Cluster, m)
+	if d.specific() {
 		f.quote(d)
 	}
 	down := inInstanceState(r.Cluster, m)
 	if !down.Found() {
 		return false
 	}
-	if Diagnose(r.Cluster, m) != down {
+	if d != down {
 		f.quote(down)
 	}
-	f.Cause = InstanceDown
-	f.Summary = "instance is down"
-	f.Remedy = "Start the instance at the provider, or replace the machine if it is gone."
+	f.blameInstance(m)
 	return true
 }
 
@@ -154,6 +164,7 @@ func (f *Finding) blameCSR(csr *object.Object) {
 		return
 	}
 	f.Cause = AwaitsCSR
+	f.many = "%s wait for a CSR to be approved"
 	f.Summary = "CSR pending"
 	f.relate(csr)
 	f.Message += fmt.Sprintf(" The kubelet's CSR %s is pending.", csr.Name)
@@ -166,6 +177,7 @@ func (r *report) unlinked(n *join.Node, m *join.Machine) Finding {
 	f := nodeNotLinked.on(m.Shown(), "Node not linked")
 	f.relate(n.Object, m.Mirror())
 	f.at("status.nodeRef", n.Name, "")
+	f.Began = n.Created
 	f.NotBefore = after(n.Created, linkTimeout)
 	f.Since = n.Created
 	f.Message = fmt.Sprintf("Node %s has joined, but Machine %s has no nodeRef, so it is not counted as ready and would not be drained.", n.Name, m.Name)
@@ -185,55 +197,10 @@ func (r *report) faultyNode(n *join.Node, fault Diagnosis) Finding {
 	f.advise("Fix what the Node reports.", ocDescribe(n.Object))
 	if fault.Condition.Type == "NetworkUnavailable" {
 		f.Severity = Error
+		f.many = "%s have no network"
 		f.NotBefore = after(n.Created, r.Timeouts.Joining)
 		f.Message = fmt.Sprintf("Node %s has no network, so no pod is scheduled on it.", n.Name)
 	}
 	f.quote(fault)
 	return f
-}
-
-// connectionDown reports a condition that is unknown because the workload cluster cannot be reached.
-func connectionDown(c object.Condition) bool {
-	return c.Reason == "ConnectionDown" || c.Reason == "NodeInspectionFailed" || c.Reason == "InspectionFailed"
-}
-
-// remoteNodeFault is what a CAPI Machine says of a Node that cannot be seen.
-func (r *report) remoteNodeFault(m *join.Machine) Diagnosis {
-	outOfSight := m.NodeElsewhere() || m.Node == nil && !r.Listed(object.Node, "")
-	if !outOfSight || m.NodeName() == "" || m.Failed() {
-		return Diagnosis{}
-	}
-	return inConditions(m.Shown(), func(c object.Condition) bool { return !notAboutNode(c) })
-}
-
-// remoteNode reports a Node that cannot be seen, by its Machine's conditions.
-func (r *report) remoteNode(m *join.Machine) {
-	d := r.remoteNodeFault(m)
-	if !d.Found() {
-		return
-	}
-	o := m.Shown()
-	f := nodeNotReady.on(o, "Node not ready")
-	f.Message = fmt.Sprintf("Node %s of Machine %s is not healthy.", m.NodeName(), m.Name)
-	f.Remedy = "Check that the instance is running, then look at the Node in its own cluster."
-	switch {
-	case connectionDown(d.Condition):
-		f = nodeUnhealthy.on(o, "Node unknown")
-		f.Cause = ClusterUnreachable
-		f.Message = fmt.Sprintf("The state of Node %s is unknown, as Cluster API cannot reach its cluster.", m.NodeName())
-		f.Remedy = "Check the workload cluster's API server, and the route to it."
-	case o.Condition("NodeReady").True():
-		f = nodeUnhealthy.on(o, "Node unhealthy")
-		f.Message = fmt.Sprintf("Node %s of Machine %s is Ready but not healthy.", m.NodeName(), m.Name)
-		f.Remedy = "Look at the Node in its own cluster."
-	case d.Since.Sub(o.Created) < r.launchTimeout(m, r.Timeouts.Joining):
-		// A new Node is NotReady until its network is up.
-		f.NotBefore = after(o.Created, r.launchTimeout(m, r.Timeouts.Joining))
-	}
-	f.atDiagnosis(d)
-	f.Since = d.Since
-	f.Commands = []string{ocDescribe(o)}
-	f.quote(d)
-	r.blameMachine(&f, m)
-	r.add(f)
 }

@@ -13,6 +13,10 @@ var operatorDegraded = register(Rule{
 	many:  "%s are degraded",
 })
 
+func init() {
+	clusterWideChecks.add(OwnerFamily, (*report).operators)
+}
+
 // operatorDuties says what stops when an operator does.
 var operatorDuties = map[string]string{
 	"machine-api":      "Machine API's machines may not be created or deleted",
@@ -39,6 +43,7 @@ func (r *report) operators() {
 		f.atDiagnosis(d)
 		f.Since = c.Since
 		f.Message = fmt.Sprintf("%s: the %s operator is %s.", operatorDuties[o.Name], o.Name, state)
+		f.because(f.Summary)
 		f.quote(d)
 		f.advise("Fix what the operator reports before you scale or flip anything.", object.Command("describe", o.Ref))
 		r.add(f)

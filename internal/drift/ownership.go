@@ -3,7 +3,6 @@ package drift
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,18 +25,6 @@ var (
 		Quiet: "Sets that share some labels but not all that are selected on.",
 		many:  "%s select another set's machines",
 	})
-	surplusMachines = register(Rule{
-		Name: "surplus-machines", Family: OwnershipFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A set owns more machines than it has replicas.",
-		Quiet: "Machines that are being deleted, and those that the selector misses.",
-		many:  "%s have too many machines",
-	})
-	setGrowing = register(Rule{
-		Name: "set-growing", Family: OwnershipFamily, Severity: Error, Grace: FlipGrace,
-		Fires: "A set is two or more machines over its replicas, and its newest is still being built.",
-		Quiet: "A scale-up.",
-		many:  "%s keep growing",
-	})
 	ownerlessMachine = register(Rule{
 		Name: "ownerless-machine", Family: OwnershipFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A Machine is labelled as a set's but has no owner. One that never had a set is only `info`.",
@@ -51,6 +38,13 @@ var (
 		many:  "%s share their instance with another",
 	})
 )
+
+func init() {
+	setChecks.add(OwnershipFamily, (*report).setOwnership)
+	machineChecks.add(OwnershipFamily, (*report).machineOwnership)
+	machineChecks.add(OwnershipFamily, (*report).sharedInstance)
+	deletingMachineChecks.add(OwnershipFamily, (*report).sharedInstance)
+}
 
 func names(machines []*join.Machine) []string {
 	names := make([]string, len(machines))
@@ -79,8 +73,8 @@ func (r *report) setOwnership(g *join.Group) {
 		for _, ref := range s.Overlaps {
 			others = append(others, ref.Name)
 		}
-		f.Message = fmt.Sprintf("The set's selector (%s) overlaps: it also matches the machines of %s. "+
-			"The set would adopt any that lost its owner, and then remove machines as surplus.", f.Got, text.List(others))
+		f.Message = fmt.Sprintf("MachineSet %s could adopt another set's machine that lost its owner, and then remove one as surplus: "+
+			"its selector (%s) overlaps, and also matches the machines of %s.", s.Name, f.Got, text.List(others))
 		f.Remedy = "A selector cannot be changed. Create a set whose selector names itself, move the capacity there, and retire this one."
 		f.Want = "a selector that matches only its own machines"
 		f.Commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
@@ -102,8 +96,9 @@ func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 	for _, miss := range missed {
 		keys = append(keys, miss.String())
 	}
-	f.Message = fmt.Sprintf("The set recognises none of the machines that it makes, and cannot be scaled or flipped: "+
-		"its selector misses its own template's labels on %s.", text.List(keys))
+	f.Message = fmt.Sprintf("MachineSet %s counts none of the machines that it makes, and cannot be scaled or flipped: "+
+		"its selector misses its own template's label %s.", s.Name, text.List(keys))
+	f.because(text.List(keys))
 	if s.Synchronized().False() {
 		f.Message += " That is also why Synchronized is False."
 	}
@@ -115,74 +110,22 @@ func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 		f.Message += fmt.Sprintf(" The surplus machines with no owner are %s.", text.List(names(strays)))
 	}
 	f.relateMachines(all)
-	f.Remedy = "The selector is immutable, and changing the labels to match only builds another machine. " +
-		"Create a new set with a matching selector, move the workloads, then retire this set and its machines."
+	f.Remedy = "Create a new set with a matching selector, move the workloads, then retire this set and its machines. " +
+		"The selector is immutable, and changing the labels to match only builds another machine."
 	f.Commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
 	r.add(f)
 }
 
-func (r *report) surplus(g *join.Group) {
-	set := g.Set.Authoritative()
-	replicas := int(set.Set.Desired())
-	if set.Set.Replicas == nil || len(g.Machines) <= replicas || g.Set.Migrating() {
-		return
-	}
-	owned := join.Living(g.Machines)
-	over := len(owned) - replicas
-	if over <= 0 {
-		return
-	}
-	slices.SortStableFunc(owned, func(a, b *join.Machine) int { return b.Shown().Created.Compare(a.Shown().Created) })
-	newest := owned[0]
-	surplus := owned[:over]
-	uncounted := predict.Uncounted(r.Cluster, owned, g.Set.Side)
-	tally := fmt.Sprintf("The set has %s for %s", text.Count(len(owned), "machine"), text.Count(replicas, "replica"))
-
-	f := surplusMachines.on(set, text.Count(over, "surplus machine"))
-	switch {
-	case len(uncounted) >= over:
-		surplus = uncounted
-		f.Cause = MachinesUnmirrored
-		f.Message = fmt.Sprintf("%s. %s has no mirror of %s, so it built others in their place.", tally, g.Set.Side.Title(), text.List(names(uncounted)))
-		f.Remedy = "Once those machines have mirrors, the set removes the surplus, and may pick them. Check first that the new Nodes have the taints they need."
-	case over >= 2 && newest.NodeName() == "" && !newest.Failed():
-		f = setGrowing.on(set, "keeps growing")
-		f.Message = fmt.Sprintf("%s and keeps growing: the surplus %s is being built.", tally, newest.Name)
-		f.Remedy = "Check whether something changes the labels of its new machines, or whether the set's mirror is running too."
-	case over <= countUnselected(owned, set):
-		return // The set has replaced the machines that it cannot count, and each has its own finding.
-	default:
-		f.Message = tally + ", and is not removing the surplus."
-		f.Remedy = "Check that its controller is running, and that its selector matches these machines."
-	}
-	f.at("spec.replicas", strconv.Itoa(replicas), strconv.Itoa(len(owned)))
-	f.Since = lastWrite(set)
-	f.Commands = []string{object.Command("describe", set.Ref)}
-	f.relateMachines(surplus)
-	r.add(f)
-}
-
-func countUnselected(machines []*join.Machine, set *object.Object) int {
-	count := 0
-	for _, m := range machines {
-		o := m.On(set.Role.Side())
-		if o.FullyDecoded() && len(predict.SelectorMissesOn(set, o.Labels)) > 0 {
-			count++
-		}
-	}
-	return count
-}
-
 // sharedInstance reports on the first of the machines that have one provider ID.
-func (r *report) sharedInstance(m *join.Machine) {
+func (r *report) sharedInstance(_ *join.Pair, m *join.Machine) {
 	o := m.Shown()
 	if len(m.SameProviderID) > 0 && text.Natural(m.Name, m.SameProviderID[0].Name) < 0 {
 		f := duplicateProviderID.on(o, "shared instance")
 		f.at("spec.providerID", "an instance of its own", m.ProviderID())
 		f.Related = slices.Clone(m.SameProviderID)
 		f.Since = lastWrite(o)
-		f.Message = fmt.Sprintf("Deleting either machine terminates both: %s claims the same instance, with the duplicate providerID %s.",
-			m.SameProviderID[0].Name, f.Got)
+		f.Message = fmt.Sprintf("Deleting either machine terminates the instance of both: %s and %s have the duplicate providerID %s.",
+			m.Name, m.SameProviderID[0].Name, f.Got)
 		f.Remedy = "Find which machine made the instance, and move its workloads off before deleting either."
 		f.Commands = []string{object.Command("describe", o.Ref)}
 		r.add(f)
@@ -201,8 +144,10 @@ func (r *report) machineOwnership(s *join.Pair, m *join.Machine) {
 	case m.Group.Kind == join.OfSet && s == nil && r.Listed(setRole, ""):
 		f := danglingReference.on(o, "set is gone")
 		f.Cause = SetGone
+		f.many = "%s belong to a set that is gone"
+		f.detail = m.Group.Name
 		f.at("metadata.ownerReferences", "a set that exists", m.Group.Name)
-		f.Message = fmt.Sprintf("The garbage collector will delete this machine: its owner, MachineSet %s, does not exist.", m.Group.Name)
+		f.Message = fmt.Sprintf("The garbage collector will delete Machine %s: its owner, MachineSet %s, does not exist.", m.Name, m.Group.Name)
 		f.Remedy = "Move its workloads off, or remove the owner reference to keep it."
 		f.Commands = []string{object.Command("edit", o.Ref)}
 		r.add(f)
@@ -218,16 +163,19 @@ func (r *report) ownerless(m *join.Machine) {
 	f.Field = "metadata.ownerReferences"
 	f.Want = m.LabelledSet()
 	f.Since = lastWrite(m.Shown())
-	f.Message = fmt.Sprintf("Nothing will replace or remove this machine: it is labelled as one of %s but has no owner, so that set does not count it.", f.Want)
-	f.Remedy = "If it is surplus, move its workloads off and delete it yourself. machinetui never deletes."
-	f.Commands = []string{object.Command("describe", m.Shown().Ref)}
+	f.Message = fmt.Sprintf("Nothing will replace or remove Machine %s: it is labelled as one of %s but has no owner, so that set does not count it.", m.Name, f.Want)
+	f.sharedMessage = fmt.Sprintf("Nothing will replace or remove these machines: they are labelled as those of %s, but that set does not own or count them.", f.Want)
+	f.advise("If the machine is surplus, see what its drain would do, then delete it yourself.", ours("impact", machineTarget(m.ID)))
+	f.sharedRemedy = "For each that is surplus, see what its drain would do, then delete it yourself."
 	if m.LabelledSet() == "" {
 		f.Cause = NeverOwned
 		f.Severity = Info
 		f.Want = "a MachineSet"
 		f.Commands = nil
-		f.Message = "Nothing replaces this machine if it fails: it has no owner and belongs to no set."
-		f.Remedy = "Nothing to do, if it was made by hand on purpose."
+		f.Message = fmt.Sprintf("Nothing replaces Machine %s if it fails: it has no owner and belongs to no set.", m.Name)
+		f.sharedMessage = "Nothing replaces these machines if they fail: they belong to no set."
+		f.Remedy = "Nothing to do, if that is on purpose."
+		f.sharedRemedy = f.Remedy
 	}
 	r.add(f)
 }
@@ -248,13 +196,15 @@ func (r *report) unselected(s *join.Pair, m *join.Machine) {
 		f.at("metadata.labels["+miss.Key+"]", miss.Selector, miss.Label)
 		f.Key = miss.Key
 		f.Since = lastWrite(o, set)
-		f.Message = fmt.Sprintf("The set does not count this machine, and builds another: it owns the machine, but its selector misses it on %s.", miss)
+		f.Message = fmt.Sprintf("MachineSet %s does not count its Machine %s, and builds another: its selector misses the label %s.", s.Name, m.Name, miss)
+		f.many = "%s are missed by their set's selector"
+		f.detail = miss.Key
 		f.Remedy = "Restore the label. The set then removes a machine if it has too many."
 		f.Commands = []string{object.Command("edit", m.Shown().Ref)}
 		if i := slices.IndexFunc(r.findings, func(d Finding) bool { return d.Cause == LabelDrift && d.Key == miss.Key }); i >= 0 {
 			f.Fix = r.findings[i].Fix
 			f.Commands = r.findings[i].Commands
-			f.Fix.Risk = "Set " + s.Name + " will count " + m.Name + " again, and remove a machine if it then has too many."
+			f.Fix.Risk = "The set will count the machine again, and remove one if it then has too many."
 			r.findings = slices.Delete(r.findings, i, i+1)
 		}
 		r.add(f)

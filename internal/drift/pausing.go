@@ -62,17 +62,18 @@ func terminatingMirror(p *join.Pair, o *object.Object) Finding {
 	f.relate(p.MAPI, p.CAPI)
 	f.at("metadata.deletionTimestamp", "none", text.Stamp(o.Deleted))
 	f.Since = o.Deleted
+	f.Began = o.Deleted
 	f.Message = fmt.Sprintf("Deleting a mirror deletes the real thing: %s has a deletionTimestamp, though the authoritative %s has none.",
 		o.Ref, p.Shown().Noun())
 	f.Remedy = "A deletion cannot be taken back. Move the workloads off and expect a replacement."
 	switch {
 	case o.Role == object.InfraMachine && p.Side == object.MAPI:
-		f.Message = fmt.Sprintf("Flipping this machine would terminate its instance: %s has a deletionTimestamp, and waits while it is paused.", o.Ref)
+		f.Message = fmt.Sprintf("Flipping %s would terminate its instance: its %s has a deletionTimestamp, and waits while it is paused.", p.Name, o.Kind)
 		f.Remedy = "Do not flip this machine. Replace it while Machine API is authoritative."
 	case o.Role == object.CAPISet:
 		f.Remedy = "A deletion cannot be taken back, and takes the set and all its machines. Create another set and move the workloads there."
 	}
-	f.Commands = []string{object.Command("describe", o.Ref)}
+	f.Commands = []string{ocDescribe(o)}
 	return f
 }
 
@@ -94,6 +95,7 @@ func wronglyPaused(p *join.Pair, o *object.Object) bool {
 func neitherPaused(p *join.Pair, mirror *object.Object) Finding {
 	f := pauseMismatch.on(mirror, "neither paused")
 	f.Cause = NeitherPaused
+	f.many = "%s are mirrors that are not paused"
 	f.at("status.conditions[Paused]", "True", "False")
 	if p.Side == object.MAPI && !mirror.HasAnnotation(object.CAPIPaused) {
 		f.at(pausedAnnotationField, "present", "absent")
@@ -107,6 +109,7 @@ func neitherPaused(p *join.Pair, mirror *object.Object) Finding {
 func bothPaused(p *join.Pair, o *object.Object) Finding {
 	f := pauseMismatch.on(o, "both paused")
 	f.Cause = BothPaused
+	f.many = "%s are paused on both sides"
 	f.at("status.conditions[Paused]", "False", "True")
 	f.Message = fmt.Sprintf("Both sides are paused, so no controller acts on %s, though it is authoritative.", o.Ref)
 	switch {

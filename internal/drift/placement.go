@@ -39,6 +39,10 @@ var (
 	})
 )
 
+func init() {
+	machineChecks.add(PlacementFamily, (*report).placement)
+}
+
 // placementAspects are those of placement-drift, each of which is a finding of its own.
 var placementAspects = []convert.Aspect{convert.InstanceType, convert.Zone, convert.Region, convert.Subnet, convert.Tenancy, convert.Host}
 
@@ -148,39 +152,43 @@ func (r *report) templateFinding(rule *Rule, summary string, s *join.Pair, m *jo
 	f.Since = lastWrite(s.Authoritative(), holder)
 	f.Message = fmt.Sprintf("Machine %s differs from its set's template: %s. Template edits never reach existing machines.", m.Name, describe(differences))
 
-	const noPatch = "No patch changes a running instance, and editing the Machine would only hide this. "
+	f.detail = describe(differences)
+	f.sharedMessage = "Template edits never reach existing machines, and no patch changes a running instance."
+
 	if deployment := s.CAPI.Owner("MachineDeployment"); deployment != "" {
 		// A deployment undoes any scaling of its sets.
-		f.Remedy = noPatch + "Roll out MachineDeployment " + deployment + ", by pointing it at a copy of the infra template."
-		f.Commands = []string{object.Command("get", cmp.Or(s.Infra, s.CAPI).Ref, "-o", "yaml")}
+		f.advise("Roll out MachineDeployment "+deployment+", by pointing it at a copy of the infra template.",
+			object.Command("get", cmp.Or(s.Infra, s.CAPI).Ref, "-o", "yaml"))
 		return f
 	}
-	f.Remedy = noPatch + r.howToReplace(s)
-	f.Commands = []string{object.Command("annotate", m.Shown().Ref, DeleteAnnotation(m.Side)+"=true")}
+	order, flags := r.replacementOrder(s)
+	f.Outdated = len(flags) == 0
+	f.advise("Replace the machine; editing it would only hide this."+order, ours("replace", append([]string{machineTarget(m.ID)}, flags...)...))
+	f.sharedRemedy = "Replace the machines; editing them would only hide this." + order
 	return f
 }
 
-// howToReplace does not count free hosts, since a change of host does not renew a machine's findings.
-func (r *report) howToReplace(s *join.Pair) string {
-	const (
-		addFirst    = "scale the set up by one, then down again with machinetui scale --remove, or after marking it as below."
-		removeFirst = "mark it as below, scale the set down by one, and scale it up again once the machine is gone."
-	)
+// replacementOrder warns when the new machine may not be able to come first. It does not count free
+// hosts, since a change of host does not renew a machine's findings.
+func (r *report) replacementOrder(s *join.Pair) (warning string, flags []string) {
 	if r.Converter.Descriptor(s.Source(s.Side)).Inventory != nil {
-		return "With a free host, replace the machine: " + addFirst + " Without one, " + removeFirst
+		return " Without a free host, add --remove-first.", nil
 	}
 	if surge := predict.SurgeOf(r.Cluster, s); surge.RemoveFirst() {
-		return "The old machine must go first, because " + surge.Reason + ": " + removeFirst
+		return " The old machine must go first, because " + surge.Reason + ".", []string{"--remove-first"}
 	}
-	return "Replace the machine: " + addFirst
+	return "", nil
 }
 
 func (r *report) imageFinding(s *join.Pair, m *join.Machine, differences []convert.Difference) Finding {
 	f := r.templateFinding(imageDrift, "older image", s, m, differences)
 	f.Commands = nil
+	f.Outdated = false
+	f.sharedRemedy = ""
+	f.sharedMessage = "The set's template has changed since these machines first booted."
 	f.Remedy = "Nothing to do: Nodes update in place, and new machines boot from the template."
 	if !r.OnOpenShift(m.Authoritative()) {
-		f.Remedy = "New machines boot from the template. Replace this one if its Node should have the new image too."
+		f.Remedy = "New machines boot from the template. Replace a machine if its Node should have the new image too."
 	}
 	return f
 }
@@ -198,6 +206,7 @@ func mismatchFinding(m *join.Machine, c contradiction) Finding {
 	f.Got = c.inSpec
 	f.Aspect = c.aspect
 	f.Since = lastWrite(holder, node)
+	f.detail = fmt.Sprintf("%s is %s, not %s", c.path, c.value, c.inSpec)
 	f.Message = fmt.Sprintf("Machine %s is not what its spec says: %s is %s, but its %s says %s. ", m.Name, c.path, c.inSpec, c.source, c.value)
 	if c.decidingSubnet != "" {
 		f.Message += fmt.Sprintf("Subnet %s is given by ID, and so decides the zone.", c.decidingSubnet)

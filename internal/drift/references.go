@@ -19,6 +19,10 @@ var danglingReference = register(Rule{
 	many:  "%s refer to something that is gone",
 })
 
+func init() {
+	nodeChecks.add(OwnershipFamily, (*report).nodeOwnership)
+}
+
 func (r *report) infraReference(p *join.Pair) {
 	if !p.CAPI.FullyDecoded() || p.Infra != nil || p.CAPI.Deleting() {
 		return
@@ -31,9 +35,10 @@ func (r *report) infraReference(p *join.Pair) {
 	_, field := predict.Locate(p, object.CAPI, "spec.infrastructureRef")
 	f := danglingReference.on(p.CAPI, "no "+ref.Kind)
 	f.Cause = InfraGone
+	f.many = "%s have lost their " + ref.Kind
 	f.relate(p.MAPI)
 	f.at(field, "one that exists", ref.Name)
-	f.Message = fmt.Sprintf("The %s's infrastructureRef names %s %s, which does not exist.", p.CAPI.Noun(), ref.Kind, ref.Name)
+	f.Message = fmt.Sprintf("The infrastructureRef of %s names %s %s, which does not exist.", p.CAPI.Ref, ref.Kind, ref.Name)
 	f.Commands = []string{object.Command("describe", p.CAPI.Ref)}
 	switch {
 	case p.Side == object.MAPI:
@@ -61,22 +66,26 @@ func (r *report) nodeReference(m *join.Machine) {
 	case m.Node == nil && r.Listed(object.Node, ""):
 		f = danglingReference.on(o, "Node is gone")
 		f.Cause = NodeGone
+		f.many = "%s have lost their Node"
 		f.at("status.nodeRef", "a Node that exists", name)
-		f.Message = fmt.Sprintf("The machine's nodeRef names Node %s, which does not exist.", name)
-		f.Remedy = "If the instance still runs, restarting its kubelet registers the Node again. Otherwise replace the machine."
+		f.Message = fmt.Sprintf("Machine %s runs no pods: its nodeRef names Node %s, which does not exist.", m.Name, name)
+		f.adviseReplacing(m, "If the instance still runs, restart its kubelet, which registers the Node again. Otherwise")
+		if d := Diagnose(r.Cluster, m); d.specific() {
+			f.quote(d)
+		}
 	case m.Node != nil && len(m.SameProviderID) == 0 && differentInstances(m.ProviderID(), m.Node.Node.ProviderID):
 		f = danglingReference.on(o, "wrong Node")
 		f.Cause = WrongNode
+		f.many = "%s refer to another instance's Node"
 		f.relate(m.Node.Object)
 		f.at("spec.providerID", m.Node.Node.ProviderID, m.ProviderID())
-		f.Message = fmt.Sprintf("Deleting this machine would drain another instance's Node: its nodeRef names %s, whose providerID is %s, not %s.",
-			name, m.Node.Node.ProviderID, m.ProviderID())
-		f.Remedy = "Find which instance still runs before deleting either."
+		f.Message = fmt.Sprintf("Deleting Machine %s would drain another instance's Node: its nodeRef names %s, whose providerID is %s, not %s.",
+			m.Name, name, m.Node.Node.ProviderID, m.ProviderID())
+		f.advise("Find which instance still runs before deleting either.", ocDescribe(o))
 	default:
 		return
 	}
 	f.relate(m.Mirror())
-	f.Commands = []string{object.Command("describe", o.Ref)}
 	r.add(f)
 }
 
@@ -89,17 +98,21 @@ func differentInstances(a, b string) bool {
 const capiNamespaceOfNode = "cluster.x-k8s.io/cluster-namespace"
 
 // nodeOwnership checks a Node that no machine claims.
-func (r *report) nodeOwnership(n *join.Node) {
+func (r *report) nodeOwnership(n *join.Node, m *join.Machine) {
+	if m != nil || !n.FullyDecoded() {
+		return
+	}
 	annotation, name := r.machineNamedBy(n)
 	if name == "" || n.Deleting() || text.Masked(name) || text.Masked(n.Name) {
 		return
 	}
 	f := danglingReference.on(n.Object, "Machine is gone")
 	f.Cause = MachineGone
+	f.many = "%s have lost their Machine"
 	f.Severity = Warning
 	f.Grace = FlipGrace // A Node can outlast its Machine until the cloud controller removes it.
 	f.at("metadata.annotations["+annotation+"]", "a Machine that claims this Node", name)
-	f.Message = fmt.Sprintf("Nothing will replace or remove this Node: it names Machine %s, which is gone or no longer refers to it.", name)
+	f.Message = fmt.Sprintf("Nothing will replace or remove Node %s: it names Machine %s, which is gone or no longer refers to it.", n.Name, name)
 	f.Remedy = "If the instance still runs, drain the Node and terminate the instance yourself. Delete the Node only after that."
 	f.Commands = []string{object.Command("describe", n.Ref)}
 	r.add(f)

@@ -26,6 +26,10 @@ var (
 	})
 )
 
+func init() {
+	setChecks.add(LifecycleFamily, (*report).replicas)
+}
+
 // replicas reports a set that does not have what its spec asks for.
 func (r *report) replicas(g *join.Group) {
 	s := g.Set
@@ -52,6 +56,8 @@ func (r *report) replicas(g *join.Group) {
 		r.shortSet(g, have, fmt.Sprintf("MachineSet %s wants %s and has %d.", s.Name, text.Count(want, "machine"), have))
 	case !allSeen && o.Status != nil && int(o.Set.Ready) < want && r.allWell(g.Machines):
 		r.shortSet(g, int(o.Set.Ready), fmt.Sprintf("MachineSet %s wants %s and, by its status, has %d ready.", s.Name, text.Count(want, "machine"), o.Set.Ready))
+	case !r.Listed(s.Side.MachineRole(), "") && have <= want && int(o.Set.Current) > want:
+		r.surplusByStatus(o)
 	default:
 		r.failingCondition(o, func() bool { return r.allWell(g.Machines) })
 	}
@@ -65,6 +71,7 @@ func (r *report) shortSet(g *join.Group, have int, message string) {
 	f.at("spec.replicas", fmt.Sprint(o.Set.Desired()), strconv.Itoa(have))
 	f.Since = lastWrite(o)
 	f.Message = message
+	f.detail = f.Summary
 	f.advise("Read its Events, and check that its controller is running.", ocDescribe(o), r.controllerPods(o))
 
 	d := best(inObject(o), inEvents(o, s.Events, anyReason), inScalingUp(o))
@@ -75,7 +82,7 @@ func (r *report) shortSet(g *join.Group, have int, message string) {
 	}
 	switch {
 	case o.HasAnnotation(object.CAPIPaused) && s.Side == object.CAPI:
-		f.Message += " It is paused by the annotation " + object.CAPIPaused + "."
+		f.Message += " The annotation " + object.CAPIPaused + " pauses it."
 		f.advise("Unless it is paused on purpose, remove the annotation.", object.Command("annotate", o.Ref, object.CAPIPaused+"-"))
 	case d.weight == fails:
 		f.Cause = ControllerError
@@ -95,7 +102,7 @@ func (r *report) shortSet(g *join.Group, have int, message string) {
 // inScalingUp is the reason, if any, that v1beta2 gives in ScalingUp for a scale-up that cannot go on.
 func inScalingUp(o *object.Object) Diagnosis {
 	c := o.Condition("ScalingUp")
-	if !c.True() || c.Message == "" {
+	if !c.True() || c.Message == "" || summaryMessage.MatchString(c.Message) {
 		return Diagnosis{}
 	}
 	return inCondition(o, "status.conditions", c)

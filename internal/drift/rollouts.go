@@ -24,6 +24,11 @@ var (
 	})
 )
 
+func init() {
+	clusterChecks.add(OwnerFamily, (*report).capiCluster)
+	ownerChecks.add(OwnerFamily, (*report).owner)
+}
+
 // pendingWork says what a set or an owner has yet to do, or is empty.
 func pendingWork(o *object.Object) string {
 	info := o.Set
@@ -63,10 +68,12 @@ func (r *report) capiCluster(g *join.Group) {
 	case o.Deleting():
 		r.finalizersHold(o)
 	case !r.OnOpenShift(o):
-		// The conditions that sum up its machines and its control plane are reported on those.
-		own := func(c object.Condition) bool {
-			return c.False() && slices.Contains([]string{"InfrastructureReady", "TopologyReconciled", "RemoteConnectionProbe"}, c.Type)
+		// The conditions that sum up its machines and its control plane are reported on those, where they can be seen.
+		types := []string{"InfrastructureReady", "TopologyReconciled", "RemoteConnectionProbe"}
+		if r.Of(g.ID).ControlPlane == nil {
+			types = append(types, "ControlPlaneAvailable", "ControlPlaneReady", "ControlPlaneInitialized")
 		}
+		own := func(c object.Condition) bool { return c.False() && slices.Contains(types, c.Type) }
 		if d := best(inObject(g.Infra), inConditions(o, own)); d.Found() {
 			r.add(r.onCondition(conditionFailing, o, d))
 		}
@@ -147,7 +154,8 @@ func (r *report) pausedOwner(o *object.Object, work, field, command string) {
 }
 
 func (r *report) stuckOwner(g *join.Group) {
-	o, c := g.Object, g.Object.Controller
+	o := g.Object
+	c := g.Object.Controller
 	f := rolloutStuck.on(o, "cannot progress")
 	f.at("status.readyReplicas", fmt.Sprint(c.Desired()), fmt.Sprint(c.Ready))
 	f.Since = lastWrite(o)

@@ -1,17 +1,14 @@
 package drift
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/platform"
 	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
@@ -30,12 +27,6 @@ var (
 		Quiet: "The mirror's own generation, which is unrelated; for 10 seconds, Unknown.",
 		many:  "%s have a mirror that is behind",
 	})
-	mirrorDrift = register(Rule{
-		Name: "mirror-drift", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "A mirror differs from what the authoritative copy converts to, although `Synchronized` is True.",
-		Quiet: "Defaults and spellings that mean the same.",
-		many:  "%s are mirrors that differ from their source",
-	})
 	mirrorMissing = register(Rule{
 		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
 		Fires: "A mirror that should exist does not. It is an error when the missing copy is the authoritative one.",
@@ -43,6 +34,11 @@ var (
 		many:  "%s have no copy in the other API",
 	})
 )
+
+func init() {
+	setChecks.add(SyncFamily, (*report).setSync)
+	machineChecks.add(SyncFamily, (*report).machineSync)
+}
 
 // operatorPods lists the pods in which the sync and migration controllers run. The CAPI copy may be nil.
 func operatorPods(capiCopy *object.Object) string {
@@ -111,81 +107,6 @@ func (r *report) machineSync(s *join.Pair, m *join.Machine) {
 	}
 }
 
-// syncFailure explains Synchronized=False.
-func (r *report) syncFailure(p *join.Pair) Finding {
-	f := r.explainSyncFailure(p)
-	// Fixing the cause releases a pending flip at once. A set that flips before its machines have
-	// mirrors counts none of them, and builds as many again.
-	if p.Pending() {
-		f.Remedy = "First withdraw the pending flip, or it starts as soon as this is fixed. " + f.Remedy
-		f.Commands = slices.Insert(f.Commands, 0, requestCommand(p, p.Side))
-	}
-	return f
-}
-
-func (r *report) explainSyncFailure(p *join.Pair) Finding {
-	side := syncSource(p)
-	obstacles := predict.Obstacles(r.Cluster, p, side)
-	if len(obstacles) == 0 {
-		return r.quotedFailure(p)
-	}
-	first := obstacles[0]
-	if first.Aspect == convert.Host && side == object.CAPI {
-		return r.hostFailure(p, first.Issue)
-	}
-	f := syncFailed.on(first.Object, first.Path[strings.LastIndex(first.Path, ".")+1:]+" cannot convert")
-	f.Cause = ConversionRefused
-	f.Aspect = first.Aspect
-	f.relate(p.Shown(), p.MAPI)
-	f.at(first.Path, "a value that converts", first.Object.Text(first.Path))
-	f.Since = p.Synchronized().Since
-	sentences := []string{fmt.Sprintf("Synchronized is False, because it cannot be converted to %s.", side.Other().Title())}
-	for _, obstacle := range obstacles {
-		sentences = append(sentences, text.Sentence(obstacle.Clause("the "+obstacle.Object.Noun(), obstacle.Path)))
-	}
-	f.Message = strings.Join(slices.Compact(sentences), " ")
-	f.Remedy = first.Remedy()
-	f.Commands = []string{object.Command("edit", first.Object.Ref)}
-	if first.Object.Role == object.InfraTemplate {
-		f.Commands = []string{object.Command("get", first.Object.Ref, "-o", "yaml")}
-	}
-	return f
-}
-
-// quotedFailure passes the controller's message on, where the converter finds no cause.
-func (r *report) quotedFailure(p *join.Pair) Finding {
-	sync := p.Synchronized()
-	f := syncFailed.on(p.Shown(), "sync fails")
-	f.Cause = ControllerError
-	f.relate(p.MAPI)
-	f.at("status.conditions[Synchronized]", "True", "False")
-	f.Since = sync.Since
-	f.Message = fmt.Sprintf("Synchronized is False (%s). The controller says: %s", sync.Reason, text.Stopped(cmp.Or(sync.Message, "nothing more")))
-	f.Remedy = "Fix what the message names on the " + p.Side.Title() + " side, or read the sync controller's log."
-	f.Commands = []string{operatorPods(p.CAPI)}
-	switch {
-	case strings.Contains(sync.Message, "the object has been modified"):
-		f.Cause = WriteConflict
-		f.NotBefore = sync.Since.Add(transientConflict)
-		f.Remedy = "Such a conflict normally passes at once. Find what keeps writing to the object, and check that the sync controller is running."
-	case p.Side == object.CAPI && r.namesHostField(p, sync.Message):
-		f.relate(p.Infra)
-		f.Summary = "host refused"
-		f.Aspect = convert.Host
-		f.Remedy = "Early 4.22 builds turn the default host affinity without host tenancy into a placement that Machine API refuses. " +
-			"Upgrading the cluster clears it."
-	}
-	return f
-}
-
-// namesHostField reports whether a controller's message is about the MAPI copy's dedicated host.
-func (r *report) namesHostField(p *join.Pair, message string) bool {
-	fields := r.Converter.Descriptor(p.Source(object.MAPI)).Fields
-	return slices.ContainsFunc(fields, func(field platform.Field) bool {
-		return field.Aspect == convert.Host && field.MAPI != "" && strings.Contains(message, field.MAPI)
-	})
-}
-
 // syncedPair checks a pair whose sync has not failed.
 func (r *report) syncedPair(p *join.Pair) {
 	if p.Migration().Actual == "" || p.Migrating() || !p.MAPI.FullyDecoded() {
@@ -214,7 +135,7 @@ func unknownSync(p *join.Pair) Finding {
 	f.at("status.conditions[Synchronized]", "True", sync.Status)
 	f.Since = sync.Since
 	f.NotBefore = sync.Since.Add(transientUnknown)
-	f.Message = fmt.Sprintf("Synchronized has stayed %s (%s), which normally lasts under a second.", sync.Status, sync.Reason)
+	f.Message = fmt.Sprintf("No flip of %s can start: Synchronized has stayed %s (%s), which normally lasts under a second.", p.Name, sync.Status, sync.Reason)
 	f.Remedy = "Check that the sync controller is running."
 	f.Commands = []string{operatorPods(p.CAPI)}
 	return f
@@ -228,8 +149,8 @@ func staleMirror(p *join.Pair) Finding {
 	f.relate(p.CAPI)
 	f.at("status.synchronizedGeneration", generation, mirrored)
 	f.Since = lastWrite(p.MAPI, p.CAPI)
-	f.Message = fmt.Sprintf("The mirror is out of date, and no flip can start: the %s is at generation %s, but synchronizedGeneration is %s.",
-		p.Authoritative().Noun(), generation, mirrored)
+	f.Message = fmt.Sprintf("No flip of %s can start, as its mirror is out of date: the %s is at generation %s, but synchronizedGeneration is %s.",
+		p.Name, p.Authoritative().Noun(), generation, mirrored)
 	f.Remedy = "Check that the sync controller is running."
 	f.Commands = []string{operatorPods(p.CAPI)}
 	return f
@@ -249,65 +170,15 @@ func (r *report) missingCopy(p *join.Pair, remedy string) {
 	f.Cause = NoMirror
 	f.at("metadata.name", "a "+lacking.Title()+" copy of this name", "none")
 	f.Since = lastWrite(o)
-	f.Message = fmt.Sprintf("This %s cannot be flipped: its %s mirror is missing.", o.Noun(), lacking.Title())
+	f.Message = fmt.Sprintf("%s cannot be flipped: its %s mirror is missing.", o.Ref, lacking.Title())
 	f.Remedy = remedy
 	f.Commands = []string{operatorPods(p.CAPI)}
 	if lacking == p.Side {
 		f.Severity = Error
 		f.Summary = "no " + lacking.Short() + " copy"
 		f.Cause = NoAuthoritativeCopy
-		f.Message = fmt.Sprintf("This %s is a paused mirror and nothing runs it: its %s copy is missing.", o.Noun(), lacking.Title())
+		f.Message = fmt.Sprintf("%s is a paused mirror and nothing runs it: its %s copy is missing.", o.Ref, lacking.Title())
 		f.Remedy = "Read the sync controller's log. Do not delete the mirror: that can delete the instances."
 	}
-	r.add(f)
-}
-
-// MirrorDifferences compares a mirror with what the authoritative copy converts to. Load balancers
-// have a rule of their own.
-func MirrorDifferences(c *join.Cluster, p *join.Pair) []convert.Difference {
-	if !p.MAPI.FullyDecoded() || !p.CAPI.FullyDecoded() {
-		return nil
-	}
-	var differences []convert.Difference
-	add := func(path, want, got string) {
-		if want != got && !text.Masked(want) && !text.Masked(got) {
-			differences = append(differences, convert.Difference{Path: path, Want: want, Got: got})
-		}
-	}
-	source := p.Authoritative()
-	mirror := p.Mirror()
-	if source.Set != nil {
-		policy := "spec.deletePolicy"
-		if mirror.Role == object.CAPISet && !strings.HasSuffix(mirror.APIVersion, "/v1beta1") {
-			policy = "spec.deletion.order"
-		}
-		add("spec.replicas", fmt.Sprint(source.Set.Desired()), fmt.Sprint(mirror.Set.Desired()))
-		add(policy, cmp.Or(source.Set.DeletePolicy, "Random"), cmp.Or(mirror.Set.DeletePolicy, "Random"))
-	} else {
-		add("spec.providerID", source.Machine.ProviderID, mirror.Machine.ProviderID)
-	}
-	for _, d := range specDifferences(c, p, p.Side, p, p.Side.Other()) {
-		_, d.Path = specHolder(p, p.Side.Other(), d.Path)
-		differences = append(differences, d)
-	}
-	return differences
-}
-
-func (r *report) compareMirror(p *join.Pair) {
-	differences := MirrorDifferences(r.Cluster, p)
-	if len(differences) == 0 {
-		return
-	}
-	f := mirrorDrift.on(p.Mirror(), "mirror differs")
-	f.relate(p.Authoritative())
-	if differences[0].Path != "spec.replicas" {
-		f.relate(p.Infra)
-	}
-	f.at(differences[0].Path, differences[0].Want, differences[0].Got)
-	f.Since = lastWrite(p.MAPI, p.CAPI, p.Infra)
-	f.Message = fmt.Sprintf("A flip would make wrong values authoritative. Synchronized is True, but in the %s mirror %s.",
-		p.Side.Other().Title(), describe(differences))
-	f.Remedy = "The sync controller overwrites the mirror when it next runs. Check that it is running."
-	f.Commands = []string{operatorPods(p.CAPI)}
 	r.add(f)
 }

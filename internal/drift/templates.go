@@ -18,7 +18,12 @@ var roleNotOnNodes = register(Rule{
 	many:  "%s do not give their role to their Nodes",
 })
 
-func (r *report) setMetadata(s *join.Set) {
+func init() {
+	setChecks.add(MetadataFamily, (*report).setMetadata)
+}
+
+func (r *report) setMetadata(g *join.Group) {
+	s := g.Set
 	if s.Migrating() || !s.Authoritative().FullyDecoded() {
 		return
 	}
@@ -71,7 +76,7 @@ func (r *report) rolesForNodes(s *join.Set) {
 		f.Key = key
 		f.detail = key
 		f.at("spec.template.spec.metadata.labels["+key+"]", value.field(), "")
-		f.Message = fmt.Sprintf("The set's Nodes do not get the label %s from it: spec.template.metadata labels only Machines.", key)
+		f.Message = fmt.Sprintf("The Nodes of MachineSet %s do not get the label %s: spec.template.metadata labels only Machines.", s.Name, key)
 		f.Remedy = "Add the label to spec.template.spec.metadata, then run machinetui repair for existing machines. " +
 			"Nodes that change config pool are drained and rebooted."
 		path := []string{"spec", "template", "spec", "metadata", "labels", key}
@@ -107,8 +112,9 @@ func (r *report) deploymentTemplate(s *join.Set) {
 			f.keyDiffers(want, got, false)
 			f.Message = text.Sentence(fmt.Sprintf("%s %s is %s in the template of set %s; its deployment has it as %s", p.noun(), key, got, s.Name, want))
 			f.Message += " " + willHeal
-			f.Remedy = "Change the key in the deployment's template, never in the set's. Check that neither the deployment nor its Cluster is paused."
-			f.Commands = []string{object.Command("describe", deployment.Ref)}
+			f.Fix = p.copyToTemplate(key, want)
+			f.advise("Check that neither the deployment nor its Cluster is paused. Repair copies the key to the set; to change it, edit the deployment's template.",
+				ocDescribe(deployment))
 			r.add(f)
 		}
 	}

@@ -74,7 +74,7 @@ func (l Renderer) Age(p *drift.Problem) string {
 func (l Renderer) Message(p *drift.Problem) string {
 	message, example := p.Message()
 	if example {
-		message = "The first: " + message
+		message = "For example: " + message
 	}
 	return l.Quotation(message)
 }

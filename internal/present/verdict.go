@@ -106,6 +106,9 @@ func Unseen(s *fleet.Snapshot) string {
 			case h.State != state:
 			case h.Kind.Role.Optional():
 				optional = append(optional, h.Kind.Resource)
+			case state == object.Uncollected || state == object.Partial:
+				// Only a missing permission needs the name that a role would give.
+				required = append(required, object.Ref{APIVersion: h.Kind.Group + "/", Kind: h.Kind.Name}.Noun()+"s")
 			default:
 				required = append(required, h.Kind.String())
 			}

@@ -1,0 +1,101 @@
+package drift
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
+)
+
+// deletionStep is where a machine's deletion stands.
+type deletionStep struct {
+	cause Cause
+	// hookStage is set for HeldByHook.
+	hookStage string
+	// condition is the one that tells of the step, if there is one.
+	condition object.Condition
+}
+
+// capiSteps lists Cluster API's steps in order, with the reason that the Deleting condition gives each,
+// and the condition that is False meanwhile in v1beta1.
+var capiSteps = []struct {
+	step              deletionStep
+	reason, condition string
+}{
+	{deletionStep{cause: HeldByHook, hookStage: object.PreDrain}, "WaitingForPreDrainHook", "PreDrainDeleteHookSucceeded"},
+	{deletionStep{cause: HeldByDrain}, "DrainingNode", "DrainingSucceeded"},
+	{deletionStep{cause: HeldByVolumes}, "WaitingForVolumeDetach", "VolumeDetachSucceeded"},
+	{deletionStep{cause: HeldByHook, hookStage: object.PreTerminate}, "WaitingForPreTerminateHook", "PreTerminateDeleteHookSucceeded"},
+	{deletionStep{cause: HeldByInstance}, "WaitingForInfrastructureDeletion", ""},
+	{deletionStep{cause: HeldByFinalizer}, "WaitingForBootstrapDeletion", ""},
+	{deletionStep{cause: HeldByNode}, "DeletingNode", ""},
+}
+
+// reportedStep is the step that a CAPI Machine's conditions name.
+func reportedStep(o *object.Object) (deletionStep, bool) {
+	deleting := o.Condition("Deleting")
+	for _, s := range capiSteps {
+		if deleting.True() && deleting.Reason == s.reason {
+			s.step.condition = deleting
+			return s.step, true
+		}
+	}
+	// A step that timed out stays False, so the last such is the current one.
+	for _, s := range slices.Backward(capiSteps) {
+		if c := o.Condition(s.condition); c.False() {
+			s.step.condition = c
+			return s.step, true
+		}
+	}
+	return deletionStep{}, false
+}
+
+func (r *report) stepOfDeletion(m *join.Machine) deletionStep {
+	o := m.Authoritative()
+	switch {
+	case o == nil:
+		return deletionStep{cause: HeldByFinalizer}
+	case m.Side == object.CAPI && (o.HasAnnotation(object.CAPIPaused) || m.CAPICluster.Paused()):
+		return deletionStep{cause: HeldByPause}
+	}
+	if step, ok := reportedStep(o); ok {
+		return step
+	}
+	drain := predict.MachineDrain(r.Cluster, m, m.Side)
+	nodeGone := m.Node == nil && r.Listed(object.Node, "")
+	// Machine API records no condition while a drain is blocked, only once it is done.
+	draining := m.Side == object.MAPI && drain == predict.Drained && !nodeGone && !o.Condition("Drained").True()
+	switch {
+	case len(o.Hooks(object.PreDrain)) > 0 && !drain.SkipsHooks() && drain != predict.NothingToDrain:
+		return deletionStep{cause: HeldByHook, hookStage: object.PreDrain}
+	case draining || o.Condition("Drained").False():
+		return deletionStep{cause: HeldByDrain, condition: o.Condition("Drained")}
+	case len(o.Hooks(object.PreTerminate)) > 0:
+		return deletionStep{cause: HeldByHook, hookStage: object.PreTerminate}
+	case m.Infra.Deleting() && m.Side == object.CAPI, deletionError(m).specific():
+		return deletionStep{cause: HeldByInstance}
+	default:
+		return deletionStep{cause: HeldByFinalizer, condition: o.Condition("Deleting")}
+	}
+}
+
+// deletionError is what the provider says about removing a machine's instance.
+func deletionError(m *join.Machine) Diagnosis {
+	o := m.Shown()
+	infra := authoritativeInfra(&m.Pair)
+	aboutDeletion := func(reason string) bool {
+		return strings.Contains(reason, "Delete") || strings.Contains(reason, "Terminate")
+	}
+	lookup := func(c object.Condition) bool {
+		return c.Type == "InstanceExists" && !c.False() || c.Type == "InfrastructureReady"
+	}
+	return best(
+		inFailure(m.Host),
+		inEvents(infra, m.Events, aboutDeletion),
+		inEvents(o, m.Events, aboutDeletion),
+		inConditions(infra, nil),
+		inConditions(o, lookup),
+	)
+}

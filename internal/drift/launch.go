@@ -1,0 +1,122 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var (
+	provisioningStuck = register(Rule{
+		Name: "provisioning-stuck", Family: LifecycleFamily, Severity: Warning,
+		Fires: "A machine has no instance 10 minutes after it was created (40 on bare metal). With an explicit error it is an `error` at once.",
+		Quiet: "Younger machines, and manifests.",
+		many:  "%s have no instance",
+	})
+	nodeNeverJoined = register(Rule{
+		Name: "node-never-joined", Family: LifecycleFamily, Severity: Warning,
+		Fires: "A machine is Provisioned but has no Node 15 minutes after it was created (60 on bare metal).",
+		Quiet: "Younger machines.",
+		many:  "%s have an instance but no Node",
+	})
+)
+
+// launchTimeout lengthens a timeout on the platforms that install a whole host.
+func (r *report) launchTimeout(m *join.Machine, timeout time.Duration) time.Duration {
+	return r.platformOf(m).Timeout(timeout)
+}
+
+// neverReconciled reports a Machine that a server holds and no controller has touched. One whose status
+// a person removed from a file still has its finalizer.
+func (r *report) neverReconciled(m *join.Machine) {
+	o := m.Shown()
+	if o.Created.IsZero() || o.UID == "" || len(o.Finalizers) > 0 || m.ProviderID() != "" {
+		return
+	}
+	f := onMachine(provisioningStuck, m, "never reconciled")
+	f.Cause = NeverReconciled
+	f.Began = o.Created
+	f.NotBefore = o.Created.Add(r.Timeouts.Provisioning)
+	f.Message = fmt.Sprintf("Machine %s has no instance: it has no status and no finalizer, so no controller has ever acted on it.", m.Name)
+	f.quote(Diagnose(r.Cluster, m))
+	f.advise("Check that the "+o.Role.Side().Title()+" controllers are running.", r.controllerPods(o))
+	r.add(f)
+}
+
+// controllerPods is the command that lists the controllers of an object's API.
+func (r *report) controllerPods(o *object.Object) string {
+	if r.OnOpenShift(o) {
+		return text.Command("oc", "get", "pods", "-n", cmp.Or(o.Namespace, r.Namespaces.Of(o.Role.Side())))
+	}
+	return text.Command("oc", "get", "pods", "-A", "-l", "cluster.x-k8s.io/provider")
+}
+
+func (r *report) notProvisioned(m *join.Machine) {
+	o := m.Shown()
+	d := Diagnose(r.Cluster, m)
+	f := onMachine(provisioningStuck, m, "still provisioning")
+	f.Began = o.Created
+	f.Message = fmt.Sprintf("Machine %s has no instance, and is still %s.", m.Name, cmp.Or(m.Phase(), "without a phase"))
+	switch {
+	case d.weight == fails:
+		f.Severity = Error
+		f.Cause = CloudError
+		f.advise("Fix what the error names. If that is in the template, replace the machine afterwards: it keeps its own spec.", ocDescribe(d.Object))
+	case o.Created.IsZero():
+		return
+	case m.Side == object.CAPI && o.HasAnnotation(object.CAPIPaused):
+		f.Message += " The annotation " + object.CAPIPaused + " pauses it."
+		f.advise("Unless it is paused on purpose, remove the annotation.", object.Command("annotate", o.Ref, object.CAPIPaused+"-"))
+	case m.Side == object.CAPI && m.CAPICluster.Paused():
+		f.Message += " Its Cluster is paused."
+		f.advise("Unless the Cluster is paused on purpose, unpause it.", ocDescribe(m.CAPICluster.Object))
+	case d.specific():
+		f.advise("Look at what the machine waits for.", ocDescribe(d.Object))
+	default:
+		f.Message += " No condition or Event that was read says why."
+		f.advise("Read its Events and its controller's log.", ocDescribe(o))
+	}
+	if d.weight != fails {
+		f.NotBefore = o.Created.Add(r.launchTimeout(m, r.Timeouts.Provisioning))
+	}
+	if d.specific() {
+		f.Summary = d.brief()
+		f.quote(d)
+	}
+	switch finality := r.explainError(&f, m, d); {
+	case finality == platform.Retried:
+		f.Remedy += " The controller keeps retrying, so this can clear by itself."
+	case finality == platform.Final && m.Side == object.MAPI:
+		f.Remedy += " Machine API does not retry after this error."
+	}
+	r.add(f)
+}
+
+func (r *report) neverJoined(m *join.Machine) {
+	o := m.Shown()
+	d := Diagnose(r.Cluster, m)
+	if o.Created.IsZero() && d.weight != fails {
+		return
+	}
+	f := onMachine(nodeNeverJoined, m, "no Node")
+	f.Began = o.Created
+	f.Message = fmt.Sprintf("Machine %s has an instance, but no Node has joined.", m.Name)
+	f.advise("Read the instance's console log, and check its user data, its route to the API server, and pending CSRs.", ocDescribe(o))
+	if d.weight != fails {
+		f.NotBefore = o.Created.Add(r.launchTimeout(m, r.Timeouts.Joining))
+	}
+	if d.weight >= describes {
+		f.Summary = "no Node: " + d.brief()
+		f.quote(d)
+	}
+	if unreachable := inConditions(o, connectionDown); unreachable.Found() {
+		f.quote(unreachable)
+	}
+	f.blameCSR(m.PendingCSR)
+	r.add(f)
+}

@@ -159,7 +159,7 @@ status: {phase: Failed, failureMessage: the instance was terminated}
 			t.Errorf("%q read %q, want %q", flags, got, want)
 		}
 	}
-	invoke(t, -1, input, "readiness", "--from=-").says("machine/blue/worker", "machine/red/worker")
+	invoke(t, -1, input, "readiness", "--from=-", "--verbose").says("machine/blue/worker", "machine/red/worker")
 	for _, format := range []string{"text", "markdown", "junit"} {
 		invoke(t, 1, input, "check", "--from=-", "-o", format).says("blue/worker", "red/worker")
 	}

@@ -101,6 +101,9 @@ func (r *checkReport) markdownEntry(p *drift.Problem) string {
 	fmt.Fprintf(&b, "\n## %s: %s (%s)\n\n", p.Severity(), text.Markdown(look.ProblemTitle(p, fullName)), first.Rule)
 	fmt.Fprintf(&b, "%s\n\n**%s**\n\n", text.Markdown(look.Message(p)), text.Markdown(p.Remedy()))
 	if commands := look.ProblemCommands(p); len(commands) > 0 {
+		if p.CommandsAreExample() {
+			commands = append(commands, "# "+present.Likewise)
+		}
 		b.WriteString(text.Fenced("sh", strings.Join(commands, "\n")) + "\n")
 	}
 	for _, spread := range look.Spread(p, fullName) {

@@ -33,6 +33,13 @@ func (p *Problem) Commands(wide bool) []string {
 	}
 }
 
+// CommandsAreExample reports whether each finding has commands of its own, of which Commands gives the first's.
+func (p *Problem) CommandsAreExample() bool {
+	own := p.First().Commands
+	differs := func(f *Finding) bool { return !slices.Equal(f.Commands, own) }
+	return slices.Equal(p.Commands(true), own) && slices.ContainsFunc(p.Findings, differs)
+}
+
 // targets names a lone machine, and otherwise sets, which stand for their machines.
 func (p *Problem) targets() []string {
 	if machines := p.Machines(); len(machines) == 1 && len(p.Sets()) <= 1 {

@@ -153,8 +153,18 @@ func checkForm(t *testing.T, s *fleet.Snapshot) {
 					t.Errorf("want %s: %s", promise, spell(f))
 				}
 			}
+			checkAsSeveral(t, f)
 			ids[f.ID()] = true
 		}
+	}
+}
+
+// checkAsSeveral holds a finding to having a title for when other objects show its cause too.
+func checkAsSeveral(t *testing.T, f *drift.Finding) {
+	t.Helper()
+	title := (&drift.Problem{Findings: []*drift.Finding{f, f}}).Title()
+	if !strings.Contains(title, "1 ") || strings.Contains(title, "%") || clumsy.MatchString(title) {
+		t.Errorf("several would have the title %q: %s", title, spell(f))
 	}
 }
 

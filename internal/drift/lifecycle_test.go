@@ -266,3 +266,55 @@ func strayInfraMachine(age time.Duration) edit {
 	return add(fmt.Sprintf(`{"apiVersion":"infrastructure.cluster.x-k8s.io/v1beta2","kind":"AWSMachine",
 		"metadata":{"name":"stray","namespace":%q,"creationTimestamp":%q},"status":{"ready":true}}`, object.CAPINamespace, ago(age)))
 }
+
+var _ = addScenarios([]scenario{
+	{
+		rule: "machine-unhealthy", name: "the Machine disputes a Node that looks well", says: []string{"NodeHealthy=False", "it broke."},
+		edit: conditionSince(time.Hour, object.CAPIMachine, capiOnly, "NodeHealthy", "False", "LookupFailed", "it broke"),
+	},
+	{
+		rule: "machine-unhealthy", name: "the Machine has not heard of its Node's recovery yet",
+		edit: condition(object.CAPIMachine, capiOnly, "NodeHealthy", "False", "NodeConditionsFailed", "DiskPressure"),
+	},
+	{
+		rule: "machine-unhealthy", name: "an infra machine without conditions is not ready", says: []string{"on AWSMachine", "status.ready"},
+		edit: edits(set(object.InfraMachine, capiOnly, "status", raw(`{"ready":false,"conditions":null,"initialization":null}`)), aged),
+	},
+	{
+		rule: "machine-unhealthy", name: "a master's instance is off", says: []string{"Check etcd's quorum first", "Start the instance"},
+		edit: set(object.MAPIMachine, "master-1", "metadata annotations "+object.MAPIInstanceState, "stopped"),
+	},
+	{
+		rule: "provisioning-stuck", name: "an error after the instance got its ID", says: []string{"OSProvisioningTimedOut."},
+		edit: edits(launching(0), set(object.MAPIMachine, onMAPI, "spec providerID", "aws:///us-east-2b/i-0abc"),
+			set(object.CAPIMachine, onMAPI, "spec providerID", "aws:///us-east-2b/i-0abc"),
+			set(object.MAPIMachine, onMAPI, "status providerStatus conditions",
+				raw(`[{"type":"MachineCreated","status":"False","reason":"MachineCreationFailed","message":"OSProvisioningTimedOut"}]`))),
+	},
+	{
+		rule: "provisioning-stuck", name: "paused", says: []string{"cluster.x-k8s.io/paused pauses it"},
+		edit: edits(nodeless("Pending", time.Hour), set(object.CAPIMachine, capiOnly, "metadata annotations "+object.CAPIPaused, "")),
+	},
+	{
+		rule: "deletion-held", name: "a Node", says: []string{"on Node", "example.com/guard"},
+		edit: edits(deleting(object.Node, onMAPINode, time.Hour), set(object.Node, onMAPINode, "metadata finalizers", []string{"example.com/guard"})),
+	},
+	{
+		rule: "deletion-held", name: "by etcd, whose hook must stay", says: []string{"Do not remove the hook"},
+		edit: deleting(object.MAPIMachine, "master-1", time.Hour),
+	},
+	{
+		rule: "surplus-machines", name: "by the status of a set alone", says: []string{"by its status, has 4"}, forbidden: []object.Role{object.CAPIMachine},
+		edit: edits(set(object.CAPISet, capiOnlySet, "status replicas", 4), aged),
+	},
+	{
+		rule: "condition-failing", name: "a control plane of a kind that is not read", says: []string{"no quorum."},
+		edit: edits(inTenant("Cluster", "a", `"status":{}`),
+			conditionSince(time.Hour, object.CAPICluster, "a", "ControlPlaneAvailable", "False", "NotAvailable", "no quorum")),
+	},
+	{
+		rule: "config-degraded", name: "a Node whose annotations are blanked", says: []string{"on Node", "a file differs"},
+		edit: edits(onNode(object.ConfigState, ""),
+			condition(object.ConfigPool, "worker", "NodeDegraded", "True", "", "Node "+onMAPINode+` is reporting: "a file differs"`)),
+	},
+})

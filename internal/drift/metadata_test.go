@@ -95,7 +95,7 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 	},
 	{
 		name: "a deployment's template that has not reached its set", edit: withDeploymentLabels(`{"team":"a"}`, ""),
-		says: []string{"MachineDeployment", "spec.template.metadata.labels[team], want <a> got <>", "never in the set's"},
+		says: []string{"MachineDeployment", "spec.template.metadata.labels[team], want <a> got <>", "edit the deployment's template"},
 	},
 	{name: "a deployment's old set", edit: withDeploymentLabels(`{"team":"a"}`, "v1.99.0")},
 	{name: "a deployment that agrees with its set", edit: withDeploymentLabels(`{}`, "")},
@@ -133,7 +133,7 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		edit: labelBy("machine-api-migration", object.CAPIMachine, onMAPI, "kubernetes.io/tier", "gold"),
 	},
 	{
-		name: "the same before admission guarded it", says: []string{"Run machinetui repair"},
+		name: "the same before admission guarded it", says: []string{"Repair removes"},
 		edit: edits(labelBy("machine-api-migration", object.CAPIMachine, onMAPI, "kubernetes.io/tier", "gold"), release("4.20.1")),
 	},
 	{name: "a set's own key", edit: set(object.MAPISet, mapiSet, "metadata labels tier", "gold"), says: []string{"at metadata.labels[tier]", "will heal"}},
@@ -175,10 +175,10 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		edit: edits(set(object.MAPIMachine, onMAPI, "spec lifecycleHooks preDrain", raw(`[{"name":"backup","owner":"ops"}]`)),
 			set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops")),
 	},
-	{name: "a hook left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops"), says: []string{hook, "would obey it"}},
+	{name: "a hook left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops"), says: []string{hook, "would obey the annotation"}},
 	{
 		name: "a delete mark left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+object.CAPIDeleteMachine, "true"),
-		says: []string{"would obey it"},
+		says: []string{"would obey the annotation"},
 	},
 	{
 		name: "a delete mark",

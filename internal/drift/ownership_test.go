@@ -83,10 +83,10 @@ var ownershipScenarios = []scenario{
 
 	{
 		rule: "duplicate-provider-id", name: "two machines", edit: stray("zz-copy", instanceOfOnMAPI),
-		says: []string{instanceOfOnMAPI, "zz-copy claims the same"},
+		says: []string{instanceOfOnMAPI, "and zz-copy have the duplicate"},
 	},
 	{
-		rule: "duplicate-provider-id", name: "one of them deleting", says: []string{"zz-copy claims the same"},
+		rule: "duplicate-provider-id", name: "one of them deleting", says: []string{"and zz-copy have the duplicate"},
 		edit: edits(stray("zz-copy", instanceOfOnMAPI), set(object.MAPIMachine, onMAPI, "metadata deletionTimestamp", ago(time.Minute))),
 	},
 	{rule: "duplicate-provider-id", name: "masked", edit: edits(stray("a", "xxxxxxxxxxxx"), stray("b", "xxxxxxxxxxxx"))},

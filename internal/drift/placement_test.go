@@ -49,11 +49,11 @@ var (
 var placementScenarios = []scenario{
 	{
 		rule: "placement-drift", name: "instance type", edit: editTemplate("instanceType", "m6i.2xlarge"),
-		says: []string{"spec.providerSpec.value.instanceType, want <m6i.2xlarge> got <m6i.xlarge>", "machine.openshift.io/delete-machine=true"},
+		says: []string{"spec.providerSpec.value.instanceType, want <m6i.2xlarge> got <m6i.xlarge>", "machinetui replace machine/"},
 	},
 	{
 		rule: "placement-drift", name: "zone on Cluster API", edit: set(object.CAPISet, capiOnlySet, template+"spec failureDomain", "us-east-2a"),
-		says: []string{"spec.failureDomain, want <us-east-2a> got <us-east-2c>", "cluster.x-k8s.io/delete-machine=true"},
+		says: []string{"spec.failureDomain, want <us-east-2a> got <us-east-2c>", "machinetui replace machine/"},
 	},
 	{rule: "placement-drift", name: "tenancy", edit: editTemplate("placement tenancy", "dedicated"), says: []string{"want <dedicated>"}},
 	{
@@ -67,11 +67,11 @@ var placementScenarios = []scenario{
 		says: []string{"vmSize is m6i.xlarge, not D8s"},
 	},
 	{
-		rule: "placement-drift", name: "with a literal address", says: []string{"numCPUs is 4, not 8", "must go first", "192.0.2.1"},
+		rule: "placement-drift", name: "with a literal address", says: []string{"numCPUs is 4, not 8", "must go first", "192.0.2.1", "--remove-first"},
 		edit: edits(elsewhere("VSphereMachineProviderSpec", `"numCPUs":4,"network":{"devices":[{"ipAddrs":["192.0.2.1"]}]}`, "a"), editTemplate("numCPUs", 8)),
 	},
 	{
-		rule: "placement-drift", name: "on other hosts", says: []string{"hostSelector is rack=a, not rack=b", "With a free host"},
+		rule: "placement-drift", name: "on other hosts", says: []string{"hostSelector is rack=a, not rack=b", "Without a free host"},
 		edit: edits(elsewhere("BareMetalMachineProviderSpec", `"hostSelector":{"matchLabels":{"rack":"a"}}`, "a"),
 			editTemplate("hostSelector matchLabels rack", "b")),
 	},
@@ -126,7 +126,7 @@ var placementScenarios = []scenario{
 	{
 		rule: "dedicated-host", name: "affinity without a host", recording: "host-affinity", also: []string{"sync-failed"},
 		says: []string{"on AWSMachineTemplate", "spec.template.spec.hostAffinity",
-			"the AWSMachineTemplate has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
+			"The AWSMachineTemplate has hostAffinity host, hostID unset, tenancy host", "--host drop-affinity"},
 	},
 	{rule: "dedicated-host", name: "the default affinity"},
 

@@ -23,7 +23,7 @@ var syncScenarios = []scenario{
 		edit: edits(set(object.MAPISet, emptySet, template+"spec taints", raw(taint)),
 			syncFails(object.MAPISet, emptySet, "FailedToConvertMAPIMachineSetToCAPI", "no")),
 		says: []string{"error", "The field spec.template.spec.taints has dedicated=db:NoSchedule, and taints do not convert.",
-			"oc edit machinesets.machine.openshift.io/"},
+			"--move-taints"},
 	},
 	{
 		rule: "sync-failed", name: "machines point to their set", recording: "flip-blocked", also: []string{"flip-blocked", "flip-stuck"},
@@ -31,7 +31,7 @@ var syncScenarios = []scenario{
 	},
 	{
 		rule: "sync-failed", name: "a fix that would release a pending flip", recording: "flip-blocked", also: []string{"flip-blocked", "flip-stuck"},
-		says: []string{"First withdraw the pending flip", "not from the Nodes, and flip once each Machine has a mirror", `"MachineAPI"}}' oc edit`},
+		says: []string{"First withdraw the pending flip", "not from the Nodes, and flip once each Machine has a mirror", `"MachineAPI"}}' machinetui repair`},
 	},
 	{
 		rule: "sync-failed", name: "a cause on the Cluster API side",
@@ -44,7 +44,7 @@ var syncScenarios = []scenario{
 		edit: edits(remove(object.CAPISet, emptySet), set(object.MAPISet, emptySet, template+"spec taints", raw(taint)),
 			set(object.MAPISet, emptySet, "spec authoritativeAPI", object.CAPI), set(object.MAPISet, emptySet, "status authoritativeAPI", object.CAPI),
 			syncFails(object.MAPISet, emptySet, "FailedToConvertMAPIMachineSetToCAPI", "no")),
-		says: []string{"cannot be converted to Cluster API", "spec.template.spec.taints"},
+		says: []string{"does not convert to Cluster API", "spec.template.spec.taints"},
 	},
 	{
 		rule: "sync-failed", name: "no cause in the object",

@@ -21,6 +21,9 @@ const (
 	longestMessage = 1500
 )
 
+// Likewise follows commands that are for the first of several objects.
+const Likewise = "and likewise for the others"
+
 // Finding is one finding. Short abbreviates names.
 func (l Renderer) Finding(f *drift.Finding, short func(string) string) []canvas.Line {
 	return l.Problem(&drift.Problem{Findings: []*drift.Finding{f}}, short)
@@ -39,6 +42,9 @@ func (l Renderer) Problem(p *drift.Problem, short func(string) string) []canvas.
 	lines = append(lines, l.remedy(p.Remedy())...)
 	for _, command := range l.ProblemCommands(p) {
 		lines = append(lines, l.Code(canvas.Space(4), themes.Accent, command)...)
+	}
+	if p.CommandsAreExample() {
+		lines = append(lines, canvas.Faint("    "+Likewise))
 	}
 	if len(p.Findings) == 1 {
 		lines = append(lines, l.Paragraph(indent, themes.Faint, l.whereabouts(p.First(), short))...)

@@ -32,12 +32,15 @@ func TestGeneratedKeyTables(t *testing.T) {
 	s := demoScreen(t)
 	for _, table := range s.keyTables() {
 		fmt.Fprintf(&b, "\n### %s\n\n| Key | Does | Name |\n|---|---|---|\n", table.title)
-		for _, binding := range table.bindings {
-			name := ""
-			if slices.ContainsFunc(s.mainKeys(), sameAs(binding)) {
-				name = binding.name
+		for _, line := range table.lines() {
+			var keys, names []string
+			for _, binding := range line {
+				keys = append(keys, "`"+strings.Join(binding.keyNames(), "` `")+"`")
+				if slices.ContainsFunc(s.mainKeys(), sameAs(binding)) {
+					names = append(names, binding.name)
+				}
 			}
-			fmt.Fprintf(&b, "| `%s` | %s | %s |\n", strings.Join(binding.keyNames(), "` `"), binding.help, name)
+			fmt.Fprintf(&b, "| %s | %s | %s |\n", strings.Join(keys, ", "), line[0].help, strings.Join(names, ", "))
 		}
 	}
 	fixture.Golden(t, path, b.String())

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -57,6 +58,7 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 		}
 		return server.RoundTrip(r)
 	})
+	src.Config = func() *rest.Config { return config }
 	var err error
 	src.Writer, err = actions.NewWriter(actions.WriterOptions{Config: config, Store: src.Store})
 	if err != nil {
@@ -71,6 +73,7 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 	s.setTheme(options.Theme, false)
 	s.now = now
 	s.holdBack = 0
+	s.cursorRest = 0
 	return s.resize(80, 24)
 }
 

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -127,12 +128,21 @@ func (m *model) banner() canvas.Line {
 	if len(m.marks) > 0 {
 		parts = append(parts, canvas.Of(themes.Accent, fmt.Sprintf("%s %d marked", m.glyphs.Marked, len(m.marks))))
 	}
-	parts = append(parts, m.operators(), canvas.Of(themes.Drift, present.ClockSkew(m.source.ClockSkew)))
+	parts = append(parts, m.operators(), m.baseline(), canvas.Of(themes.Drift, present.ClockSkew(m.source.ClockSkew)))
 	if m.source.Kind == source.Dump {
 		parts = append(parts, canvas.Faint(m.source.AsOf()))
 	}
 	line := canvas.Join(canvas.Space(3), append(parts, m.gaps())...)
 	return canvas.Cat(canvas.Space(1), line)
+}
+
+func (m *model) baseline() canvas.Line {
+	if m.tree.baseline == nil {
+		return nil
+	}
+	age := text.Age(m.tree.baseline.Snapshot().Now(), m.source.Store.Now())
+	name := canvas.Of(themes.Accent, filepath.Base(m.options.BaselineName))
+	return canvas.Cat(canvas.Faint("baseline "), name, canvas.Faint(", "+age+" old"))
 }
 
 // gaps sums up what the screen cannot show. The page of kinds has the details.

@@ -1,7 +1,7 @@
 package ui
 
 import (
-	"slices"
+	"fmt"
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/object"
@@ -11,7 +11,7 @@ import (
 )
 
 // helpColumnWidth is the least width of a column of the help page.
-const helpColumnWidth = 76
+const helpColumnWidth = 52
 
 type helpSection struct {
 	title   string
@@ -27,47 +27,93 @@ func (m *model) showHelp() {
 	m.open(&page{title: titled("Help"), content: m.helpLines})
 }
 
-func (m *model) helpSections() []helpSection {
+func helpTerm(s string) canvas.Line { return canvas.Of(themes.Accent, s) }
+
+func glossary() helpSection {
+	return helpSection{"Words", []helpEntry{
+		{canvas.Join(canvas.Faint(", "), present.Side(object.MAPI), present.Side(object.CAPI)), "Machine API and Cluster API"},
+		{helpTerm("authoritative"), "The API that controls an object"},
+		{helpTerm("mirror"), "The copy in the other API"},
+		{helpTerm("flip"), "Make the other API authoritative"},
+		{helpTerm("migrate"), "Flip a set and all its machines"},
+		{helpTerm("outdated"), "Not what its set would make today"},
+		{helpTerm("infra machine"), "A provider's half of a Machine"},
+	}}
+}
+
+func (m *model) symbols() helpSection {
 	g := m.glyphs
-	term := func(s string) canvas.Line { return canvas.Of(themes.Accent, s) }
-	sections := []helpSection{
-		{"Words", []helpEntry{
-			{canvas.Join(canvas.Faint(", "), present.Side(object.MAPI), present.Side(object.CAPI)), "Machine API and Cluster API"},
-			{term("authoritative"), "The API that controls a set or machine"},
-			{term("mirror"), "Its read-only copy in the other API"},
-			{term("flip"), "Make the other API authoritative for one object"},
-			{term("migrate"), "Flip a set and all its machines, verifying each"},
-			{term("infra machine"), "The provider's half of a Machine, such as AWSMachine"},
-		}},
-		{"Symbols", []helpEntry{
-			{canvas.Of(themes.Error, g.Error+" error"), "Broken now"},
-			{canvas.Of(themes.Drift, g.Warning+" warning"), "Drifted or stuck"},
-			{canvas.Faint(g.Info + " info"), "By design, or a hazard that has not struck"},
-			{canvas.Of(themes.Drift, "team: a"+g.NotEqual+"b"), "The key team is a, and should be b"},
-			{canvas.Faint(g.Up + " selector"), "The finding is on the row above"},
-			{canvas.Cat(present.Side(object.MAPI), canvas.Plain(" "+g.Arrow+" "), present.Side(object.CAPI)), "A flip is pending or under way"},
-			{canvas.Cat(canvas.Of(themes.OK, g.OK), canvas.Faint(" "+g.Absent+" n/a")), "SYNC: the mirror is current, absent, or never made"},
-		}},
-	}
+	flipping := canvas.Cat(present.Side(object.MAPI), canvas.Plain(" "+g.Arrow+" "), present.Side(object.CAPI))
+	return helpSection{"Symbols", []helpEntry{
+		{canvas.Of(themes.Error, g.Error+" error"), "Broken now"},
+		{canvas.Of(themes.Drift, g.Warning+" warning"), "Drifted or stuck"},
+		{canvas.Faint(g.Info + " info"), "By design, or only a hazard"},
+		{canvas.Of(themes.Drift, "team: a"+g.NotEqual+"b"), "The key team is a, and should be b"},
+		{canvas.Faint(g.Up + " " + g.Down), "The finding is above, or below"},
+		{flipping, "A flip is pending or under way"},
+		{canvas.Cat(canvas.Of(themes.OK, g.OK), canvas.Faint(" "+g.Absent+" n/a")), "Mirror current, absent, never made"},
+	}}
+}
+
+func (m *model) howTo() helpSection {
+	press := func(format, action string) string { return fmt.Sprintf(format, m.keyOf(action)) }
+	return helpSection{"How to (each write shows its plan first)", []helpEntry{
+		{canvas.Plain("Find a problem"), press("Press %s; the pane says why", "next")},
+		{canvas.Plain("Repair it"), press("Press %s on its row", "repair")},
+		{canvas.Plain("Migrate a set"), press("Press %s on the set", "migrate")},
+		{canvas.Plain("See what blocks"), press("Press %s for every set", "readiness")},
+		{canvas.Plain("Replace a machine"), press("Press %s on it, or on its set", "replace")},
+		{canvas.Plain("Preview a drain"), press("Press %s for the Pods pane", "pane-pods")},
+		{canvas.Plain("Undo a job"), press("Press %s, pick it, press u", "history")},
+	}}
+}
+
+func (m *model) helpSections() []helpSection {
+	sections := []helpSection{glossary(), m.symbols(), m.howTo()}
 	for _, table := range m.keyTables() {
 		section := helpSection{title: table.title}
-		for _, b := range table.bindings {
-			section.entries = append(section.entries, helpEntry{term(b.label()), b.help})
+		for _, bindings := range table.lines() {
+			var labels []canvas.Line
+			for _, b := range bindings {
+				labels = append(labels, helpTerm(b.label()))
+			}
+			term := canvas.Join(canvas.Faint(", "), labels...)
+			if len(labels) > 2 {
+				term = canvas.Cat(labels[0], canvas.Faint(" to "), labels[len(labels)-1])
+			}
+			section.entries = append(section.entries, helpEntry{term, bindings[0].help})
 		}
 		sections = append(sections, section)
 	}
-	filters := helpSection{title: "Filter terms, all of which must match"}
-	for _, t := range tree.Terms {
-		filters.entries = append(filters.entries, helpEntry{term(t.Example), t.Meaning})
-	}
-	return append(sections, filters)
+	return sections
 }
 
-// helpLines sets the sections in as many columns as fit, each going to the shortest so far.
+func filterTerms() helpSection {
+	section := helpSection{title: "Filter terms, all of which must match"}
+	for _, t := range tree.Terms {
+		section.entries = append(section.entries, helpEntry{helpTerm(t.Example), t.Meaning})
+	}
+	return section
+}
+
+// lines ends in a blank one.
+func (s helpSection) lines(look present.Renderer) []canvas.Line {
+	room := 0
+	for _, entry := range s.entries {
+		room = max(room, entry.term.Width())
+	}
+	lines := []canvas.Line{canvas.Plain(s.title).Bold()}
+	for _, entry := range s.entries {
+		lines = append(lines, look.Paragraph(entry.term.Fit(room+2, ""), themes.Text, entry.meaning)...)
+	}
+	return append(lines, nil)
+}
+
+// helpLines sets the sections in as many columns as fit, each going to the shortest so far. The filter's terms need the whole width.
 func (m *model) helpLines(width int) []canvas.Line {
 	columns := make([][]canvas.Line, max(width/helpColumnWidth, 1))
 	columnWidth := width / len(columns)
-	look := m.look(columnWidth - 2)
+	look := m.look(columnWidth - 3)
 	for _, section := range m.helpSections() {
 		shortest := 0
 		for i := range columns {
@@ -75,11 +121,7 @@ func (m *model) helpLines(width int) []canvas.Line {
 				shortest = i
 			}
 		}
-		lines := []canvas.Line{canvas.Plain(section.title).Bold()}
-		for _, entry := range section.entries {
-			lines = append(lines, look.Paragraph(canvas.Cat(canvas.Space(2), entry.term.Fit(21, "")), themes.Text, entry.meaning)...)
-		}
-		columns[shortest] = append(slices.Concat(columns[shortest], lines), nil)
+		columns[shortest] = append(columns[shortest], section.lines(look)...)
 	}
 	var lines []canvas.Line
 	for i, column := range columns {
@@ -90,5 +132,6 @@ func (m *model) helpLines(width int) []canvas.Line {
 			lines[y] = canvas.Cat(lines[y].Fit(i*columnWidth, ""), line)
 		}
 	}
+	lines = append(lines, filterTerms().lines(m.look(width))...)
 	return lines[:len(lines)-1]
 }

@@ -72,7 +72,7 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 func (m *model) tellUnbound(k tea.KeyMsg) {
 	name := binding{keys: keys(k.String())}.label()
 	if m.top() == nil {
-		m.tell(themes.Faint, name+" does nothing here. Press ? for the keys.")
+		m.tell(themes.Faint, name+" does nothing here. Press "+m.keyOf("help")+" for the keys.")
 	} else {
 		m.tell(themes.Faint, name+" does nothing here. The keys that do are in the last line.")
 	}

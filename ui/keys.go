@@ -14,6 +14,7 @@ type binding struct {
 	name string
 	keys []string
 	// hint is the footer's word for it; without one it stays out of the footer.
+	// Neighbours with the same help share a line of the help page.
 	hint, help string
 	// refusal says why it cannot run now. It may be nil, and so may refused, which hears of a refusal.
 	refusal func() string
@@ -65,28 +66,44 @@ func (m *model) bindings() []binding {
 	return append(m.rebound(m.mainKeys()), m.globalKeys()...)
 }
 
-// mainKeys are those of the tree's screen, as released.
+// mainKeys are those of the tree's screen, before the configuration changes them.
 func (m *model) mainKeys() []binding {
-	return slices.Concat(m.writeKeys(), m.treeKeys(), m.paneKeys(), m.pageKeys(), m.otherKeys())
+	return slices.Concat(m.writeKeys(), m.treeKeys(), m.cursorKeys(), m.paneKeys(), m.pageKeys(), m.otherKeys())
+}
+
+// keyOf is the first key of an action of the tree's screen, for messages to name. It is empty if there is no such action.
+func (m *model) keyOf(action string) string {
+	for _, b := range m.rebound(m.mainKeys()) {
+		if b.name == action {
+			return b.keyNames()[0]
+		}
+	}
+	return ""
 }
 
 func (m *model) treeKeys() []binding {
 	t := m.tree
-	return append([]binding{
-		{name: "filter", keys: keys("/"), hint: "filter", help: "Filter by text, terms and label selectors", run: do(m.editFilter)},
-		{name: "problems", keys: keys("!"), hint: "problems", help: "Show only the rows with a warning or an error", run: do(t.toggleProblems)},
-		{name: "next", keys: keys("n"), hint: "next", help: "Go to the next finding", refusal: m.findingsRefusal, run: do(func() { m.walk(1) })},
-		{name: "previous", keys: keys("N"), help: "Go to the previous finding", refusal: m.findingsRefusal, run: do(func() { m.walk(-1) })},
-		{name: "sort", keys: keys("S"), help: "Sort by a column; a click on its title does the same", refusal: m.rowRefusal, run: do(m.sortMenu)},
+	return []binding{
+		{name: "filter", keys: keys("/"), hint: "filter", help: "Filter by text, terms and labels", run: do(m.editFilter)},
+		{name: "problems", keys: keys("!"), hint: "problems", help: "Show only the rows with a problem", run: do(t.toggleProblems)},
+		{name: "next", keys: keys("n"), hint: "next", help: "Go to the next, or previous, finding", refusal: m.findingsRefusal, run: do(func() { m.walk(1) })},
+		{name: "previous", keys: keys("N"), help: "Go to the next, or previous, finding", refusal: m.findingsRefusal, run: do(func() { m.walk(-1) })},
+		{name: "sort", keys: keys("S"), help: "Sort by a column, or click its title", refusal: m.rowRefusal, run: do(m.sortMenu)},
 		{name: "toggle", keys: keys("enter"), hint: "fold", help: "Fold or unfold the row", refusal: m.foldRefusal, run: do(t.toggle)},
-		{name: "fold", keys: keys("left", "h"), help: "Fold the row, or go to its parent", run: do(t.fold)},
-		{name: "unfold", keys: keys("right", "l"), help: "Unfold the row, or go into it", run: do(t.unfold)},
-		{name: "fold-all", keys: keys("-"), help: "Fold every group", run: do(func() { t.foldAll(false) })},
-		{name: "unfold-all", keys: keys("+", "="), help: "Unfold every group", run: do(func() { t.foldAll(true) })},
+		{name: "fold-all", keys: keys("-"), help: "Fold, or unfold, every group", run: do(func() { t.foldAll(false) })},
+		{name: "unfold-all", keys: keys("+", "="), help: "Fold, or unfold, every group", run: do(func() { t.foldAll(true) })},
 		{name: "mark", keys: keys(" "), hint: "mark", help: "Mark or unmark the row", refusal: m.markRefusal, run: do(m.toggleMark)},
 		{name: "mark-all", keys: keys("*"), help: "Mark every row that the filter matches", run: do(m.markMatches)},
 		{name: "back", keys: keys("esc"), help: "Clear the marks, then the filter", run: do(m.back)},
-	}, movementKeys(t.move, func() int { return m.areas().treeHeight - 1 })...)
+	}
+}
+
+func (m *model) cursorKeys() []binding {
+	t := m.tree
+	return append(movementKeys(t.move, func() int { return m.areas().treeHeight - 1 }), []binding{
+		{name: "fold", keys: keys("left", "h"), help: "Go out of, or into, the row", run: do(t.fold)},
+		{name: "unfold", keys: keys("right", "l"), help: "Go out of, or into, the row", run: do(t.unfold)},
+	}...)
 }
 
 func (m *model) paneKeys() []binding {
@@ -94,23 +111,24 @@ func (m *model) paneKeys() []binding {
 		return unless(m.width >= leastBesideWidth, "The pane needs 160 columns to stand beside the tree.")
 	}
 	return append(m.tabKeys(), []binding{
-		{name: "zoom", keys: keys("z"), hint: "zoom", help: "Zoom the pane, to read, scroll and search it", run: do(m.zoom)},
-		{name: "describe", keys: keys("d"), help: "Zoom the row's conditions", refusal: m.rowRefusal, run: do(func() { m.zoomTab(conditionsTab) })},
-		{name: "yaml", keys: keys("y"), help: "Zoom the row's YAML", refusal: m.rowRefusal, run: do(func() { m.zoomTab(yamlTab) })},
-		{name: "pane-down", keys: keys("J"), help: "Scroll the pane down", run: do(func() { m.pane.scrollBy(3) })},
-		{name: "pane-up", keys: keys("K"), help: "Scroll the pane up", run: do(func() { m.pane.scrollBy(-3) })},
-		{name: "move-pane", keys: keys("p"), help: "Put the pane beside or below the tree", refusal: roomBeside, run: do(func() { m.paneMoved = !m.paneMoved })},
+		{name: "zoom", keys: keys("z"), hint: "zoom", help: "Zoom the pane, to search it", run: do(m.zoom)},
+		{name: "describe", keys: keys("d"), help: "Zoom the conditions, or the YAML", refusal: m.rowRefusal, run: do(func() { m.zoomTab(conditionsTab) })},
+		{name: "yaml", keys: keys("y"), help: "Zoom the conditions, or the YAML", refusal: m.rowRefusal, run: do(func() { m.zoomTab(yamlTab) })},
+		{name: "pane-down", keys: keys("J"), help: "Scroll the pane down, or up", run: do(func() { m.pane.scrollBy(3) })},
+		{name: "pane-up", keys: keys("K"), help: "Scroll the pane down, or up", run: do(func() { m.pane.scrollBy(-3) })},
+		{name: "move-pane", keys: keys("p"), help: "Put the pane beside, or below", refusal: roomBeside, run: do(func() { m.paneMoved = !m.paneMoved })},
 	}...)
 }
 
 func (m *model) tabKeys() []binding {
 	bindings := []binding{
-		{name: "next-pane", keys: keys("tab"), hint: "pane", help: "Show the next pane", run: do(func() { m.pane.turn(1) })},
-		{name: "previous-pane", keys: keys("shift+tab"), help: "Show the previous pane", run: do(func() { m.pane.turn(-1) })},
+		{name: "next-pane", keys: keys("tab"), hint: "pane", help: "Show the next, or previous, pane", run: do(func() { m.pane.turn(1) })},
+		{name: "previous-pane", keys: keys("shift+tab"), help: "Show the next, or previous, pane", run: do(func() { m.pane.turn(-1) })},
 	}
 	for i, tab := range tabs {
 		bindings = append(bindings, binding{
-			name: "pane-" + strings.ToLower(tab.title), keys: keys(strconv.Itoa(i + 1)), help: "Show the " + tab.title + " pane", run: do(func() { m.pane.tab = i }),
+			name: "pane-" + strings.ToLower(tab.title), keys: keys(strconv.Itoa(i + 1)), help: "Show that pane",
+			run: do(func() { m.pane.tab = i }),
 		})
 	}
 	return bindings
@@ -118,19 +136,20 @@ func (m *model) tabKeys() []binding {
 
 func (m *model) pageKeys() []binding {
 	return append(m.listKeys(), []binding{
+		{name: "logs", keys: keys("L"), hint: "logs", help: "Follow the controllers' logs about the row", refusal: m.logsRefusal, run: do(m.showLogs)},
 		{name: "timeline", keys: keys("T"), help: "Show the timeline of the whole fleet", run: do(m.showTimeline)},
-		{name: "kinds", keys: keys("w"), help: "Show which kinds are live, stale, forbidden or absent", run: do(m.showKinds)},
+		{name: "kinds", keys: keys("w"), help: "Show which kinds can be read", run: do(m.showKinds)},
 	}...)
 }
 
 func (m *model) otherKeys() []binding {
 	return []binding{
 		{name: "copy", keys: keys("c"), hint: "copy", help: "Copy a name, a finding or a command", refusal: m.rowRefusal, run: do(m.copyMenu)},
-		{name: "save", keys: keys("ctrl+s"), help: "Save the tree, as filtered and folded, to a new file", refusal: m.rowRefusal, run: m.saveTree},
+		{name: "save", keys: keys("ctrl+s"), help: "Save the tree, as shown, to a new file", refusal: m.rowRefusal, run: m.saveTree},
 		{name: "context", keys: keys("x"), help: "Switch to another kubeconfig context", refusal: m.contextRefusal, run: do(m.contextMenu)},
 		{name: "theme", keys: keys("t"), help: "Try the next theme", run: do(m.nextTheme)},
-		{name: "help", keys: keys("?"), hint: "help", help: "Show the keys, the filter's terms and the symbols", run: do(m.showHelp)},
-		{name: "quit", keys: keys("q"), hint: "quit", help: "Quit; it asks first if a write is unfinished", run: m.quit},
+		{name: "help", keys: keys("?"), hint: "help", help: "Show this help", run: do(m.showHelp)},
+		{name: "quit", keys: keys("q"), hint: "quit", help: "Quit; asks first during a write", run: m.quit},
 	}
 }
 
@@ -151,12 +170,12 @@ const far = 1 << 30
 
 func movementKeys(move func(int), page func() int) []binding {
 	return []binding{
-		{name: "down", keys: keys("down", "j"), help: "Move down", run: do(func() { move(1) })},
-		{name: "up", keys: keys("up", "k"), help: "Move up", run: do(func() { move(-1) })},
+		{name: "down", keys: keys("down", "j"), help: "Move down, or up", run: do(func() { move(1) })},
+		{name: "up", keys: keys("up", "k"), help: "Move down, or up", run: do(func() { move(-1) })},
 		{name: "page-down", keys: keys("pgdown", "ctrl+f", "ctrl+d"), help: "Move down a page", run: do(func() { move(page()) })},
 		{name: "page-up", keys: keys("pgup", "ctrl+b", "ctrl+u"), help: "Move up a page", run: do(func() { move(-page()) })},
-		{name: "top", keys: keys("g", "home"), help: "Go to the top", run: do(func() { move(-far) })},
-		{name: "bottom", keys: keys("G", "end"), help: "Go to the bottom", run: do(func() { move(far) })},
+		{name: "top", keys: keys("g", "home"), help: "Go to the top, or the bottom", run: do(func() { move(-far) })},
+		{name: "bottom", keys: keys("G", "end"), help: "Go to the top, or the bottom", run: do(func() { move(far) })},
 	}
 }
 
@@ -171,6 +190,7 @@ func (m *model) keyTables() []keyTable {
 		{"Acting", m.rebound(m.writeKeys())},
 		{"The tree", m.rebound(m.treeKeys())},
 		{"Panes", m.rebound(m.paneKeys())},
+		{"Moving", m.rebound(m.cursorKeys())},
 		{"Pages", m.rebound(m.pageKeys())},
 		{"The rest", append(m.rebound(m.otherKeys()), m.globalKeys()...)},
 		// A page moves as the tree does, which is said once.
@@ -181,4 +201,17 @@ func (m *model) keyTables() []keyTable {
 
 func isMovement(b binding) bool {
 	return slices.ContainsFunc(movementKeys(nil, nil), sameAs(b))
+}
+
+// lines gathers the neighbouring bindings that have the same help.
+func (t keyTable) lines() [][]binding {
+	var lines [][]binding
+	for i, b := range t.bindings {
+		if i > 0 && t.bindings[i-1].help == b.help {
+			lines[len(lines)-1] = append(lines[len(lines)-1], b)
+		} else {
+			lines = append(lines, []binding{b})
+		}
+	}
+	return lines
 }

@@ -24,6 +24,8 @@ type model struct {
 	now     func() time.Time
 	// holdBack is typedAhead, except in tests.
 	holdBack time.Duration
+	// cursorRest is the constant of that name, except in tests.
+	cursorRest time.Duration
 
 	source   *source.Source
 	snapshot *fleet.Snapshot
@@ -38,6 +40,7 @@ type model struct {
 
 	tree *treeView
 	pane pane
+	pods podsReader
 	// paneMoved puts the pane beside the tree where it would be below, and the reverse.
 	paneMoved bool
 	marks     map[actions.Target]mark
@@ -54,7 +57,7 @@ type model struct {
 type change func(*model) tea.Cmd
 
 func newModel(options Options, profile termenv.Profile) *model {
-	m := &model{options: options, now: time.Now, holdBack: typedAhead, glyphs: themes.GlyphsFor(options.ASCII), profile: profile}
+	m := &model{options: options, now: time.Now, holdBack: typedAhead, cursorRest: cursorRest, glyphs: themes.GlyphsFor(options.ASCII), profile: profile}
 	light, _ := lightByEnvironment()
 	m.setTheme(options.Theme, light)
 	m.show(options.Source)
@@ -63,9 +66,14 @@ func newModel(options Options, profile termenv.Profile) *model {
 
 // show starts afresh on a source.
 func (m *model) show(src *source.Source) {
+	baseline := m.options.Baseline
+	if src != m.options.Source {
+		baseline = nil // It is of the first cluster.
+	}
 	m.source = src
 	m.snapshot = src.Store.Snapshot()
-	m.tree = newTreeView(m.snapshot, m.options.Columns)
+	m.tree = newTreeView(m.snapshot, m.options.Columns, baseline)
+	m.pods.forget()
 	m.marks = map[actions.Target]mark{}
 	m.runs = nil
 	m.overlays = nil
@@ -100,7 +108,8 @@ func tick() tea.Cmd {
 func (m *model) watch() tea.Cmd {
 	src := m.source
 	return tea.Batch(m.awaitSnapshot(), func() tea.Msg {
-		if s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return s.Loaded }); err == nil {
+		s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return s.Loaded })
+		if err == nil {
 			src.Writer.LearnPermissions(src.Ctx, s)
 		}
 		return change(func(*model) tea.Cmd { return nil })
@@ -108,6 +117,7 @@ func (m *model) watch() tea.Cmd {
 }
 
 // leastFrameGap merges a storm of events into fewer snapshots, leaving time for the keyboard.
+// It follows a snapshot, so an event that comes alone does not wait for it.
 const leastFrameGap = 20 * time.Millisecond
 
 func (m *model) awaitSnapshot() tea.Cmd {
@@ -150,6 +160,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			cmd = tea.EnableMouseCellMotion
 		}
 	}
+	cmd = tea.Batch(cmd, m.pods.follow(m), m.followLogs())
 	m.frame = m.paint(m.draw())
 	return m, cmd
 }

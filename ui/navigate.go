@@ -30,8 +30,6 @@ func (m *model) findingsRefusal() string {
 	return cmp.Or(m.loadedRefusal(), unless(m.snapshot.Totals.Problems() > 0, "There is no warning or error to go to."))
 }
 
-func worstFirst(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) }
-
 // groupStops is where n stops in one group: its warnings and errors that the filter lets through,
 // in the order of the rows, and the worst first within a row.
 type groupStops struct {
@@ -63,7 +61,7 @@ func (t *treeView) stopsIn(g *fleet.Group) groupStops {
 	t.stops = groupStops{group: g, rank: map[tree.ID]int{}}
 	for i, row := range t.rows.Matches(g) {
 		t.stops.rank[row.ID] = i
-		slices.SortStableFunc(byRow[row.ID], worstFirst)
+		slices.SortStableFunc(byRow[row.ID], tree.WorstFirst)
 		for _, f := range byRow[row.ID] {
 			t.stops.stops = append(t.stops.stops, stop{row.ID, f})
 		}

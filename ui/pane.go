@@ -1,12 +1,11 @@
 package ui
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -18,6 +17,10 @@ type detail struct {
 	store  *fleet.Store
 	focus  string
 	loaded bool
+	// impact is the drain of the row's machines, once their pods are read.
+	impact *predict.Impact
+	// repairKey and replaceKey are empty where nothing can be written.
+	repairKey, replaceKey string
 }
 
 // The tabs, from left to right.
@@ -28,6 +31,7 @@ const (
 	conditionsTab
 	timelineTab
 	yamlTab
+	podsTab
 )
 
 var tabs = []struct {
@@ -42,6 +46,7 @@ var tabs = []struct {
 	conditionsTab: {"Conditions", detail.conditions, true},
 	timelineTab:   {"Timeline", detail.timeline, true},
 	yamlTab:       {"YAML", detail.yaml, false},
+	podsTab:       {"Pods", detail.pods, false},
 }
 
 // pane is the detail of the row under the cursor.
@@ -54,12 +59,14 @@ type pane struct {
 
 // paneKey is all that a pane's content depends on.
 type paneKey struct {
-	row        tree.ID
-	tab, width int
-	focus      string
-	group      *fleet.Group
-	below      *tree.Branch
-	cluster    *join.Cluster
+	row            tree.ID
+	tab, width     int
+	focus          string
+	group          *fleet.Group
+	below          *tree.Branch
+	cluster        *join.Cluster
+	impact         *predict.Impact
+	loaded, zoomed bool
 	// snapshot and second are set for the tabs that show events and ages.
 	snapshot *fleet.Snapshot
 	second   int64
@@ -67,12 +74,16 @@ type paneKey struct {
 
 func (p *pane) turn(by int) { p.tab = (p.tab + by + len(tabs)) % len(tabs) }
 
-func (p *pane) content(m *model, width int) []canvas.Line {
+// content is kept until what it depends on changes. Only a zoomed pane has room to wrap commands.
+func (p *pane) content(m *model, width int, zoomed bool) []canvas.Line {
 	row, ok := m.tree.row()
 	if !ok {
 		return nil
 	}
-	key := paneKey{row: row.ID, tab: p.tab, width: width, focus: m.tree.focus, group: row.In, below: row.Below, cluster: m.snapshot.Cluster}
+	key := paneKey{
+		row: row.ID, tab: p.tab, width: width, focus: m.tree.focus, group: row.In, below: row.Below,
+		cluster: m.snapshot.Cluster, impact: m.pods.impact, loaded: m.snapshot.Loaded, zoomed: zoomed,
+	}
 	if tabs[p.tab].ages {
 		key.snapshot = m.snapshot
 		key.second = m.now().Unix()
@@ -82,20 +93,38 @@ func (p *pane) content(m *model, width int) []canvas.Line {
 	}
 	if key != p.key {
 		p.key = key
-		p.lines = tabs[p.tab].content(detail{
-			Formatter: m.formatter(width).For(row.Group), row: row, store: m.source.Store, focus: m.tree.focus, loaded: m.snapshot.Loaded,
-		})
+		d := m.detailOf(row, width)
+		d.WholeCommands = !zoomed
+		p.lines = tabs[p.tab].content(d)
 	}
 	return p.lines
 }
 
-func (p *pane) draw(m *model, width, height int) []canvas.Line {
-	lines := p.visible(p.content(m, width-2), height-1)
-	more := p.position(m)
-	if more != nil {
-		more = canvas.Cat(more, canvas.Of(themes.Accent, "z").Bold(), canvas.Faint(" zoom "))
+func (m *model) detailOf(row tree.Row, width int) detail {
+	d := detail{
+		Formatter: m.formatter(width).For(row.Group),
+		row:       row,
+		store:     m.source.Store,
+		focus:     m.tree.focus,
+		loaded:    m.snapshot.Loaded,
+		impact:    m.pods.impact,
 	}
-	return append([]canvas.Line{m.rule(p.tabBar(m), more, width)}, indent(lines)...)
+	if m.source.Kind != source.Dump && !m.source.ReadOnly {
+		d.repairKey = m.keyOf("repair")
+		d.replaceKey = m.keyOf("replace")
+	}
+	return d
+}
+
+func (p *pane) draw(m *model, width, height int) []canvas.Line {
+	lines := p.visible(p.content(m, width-2, false), height-1)
+	bar := p.tabBar()
+	more := p.position(m)
+	withZoom := canvas.Cat(more, keyHint(m.keyOf("zoom"), "zoom "))
+	if more != nil && bar.Width()+withZoom.Width()+2 <= width {
+		more = withZoom
+	}
+	return append([]canvas.Line{m.rule(bar, more, width)}, indent(lines)...)
 }
 
 func (p *pane) tabLabels() []canvas.Line {
@@ -109,60 +138,15 @@ func (p *pane) tabLabels() []canvas.Line {
 	return labels
 }
 
-func (p *pane) tabBar(m *model) canvas.Line {
-	return canvas.Join(canvas.Of(themes.Border, m.glyphs.Rule), p.tabLabels()...)
-}
+func (p *pane) tabBar() canvas.Line { return canvas.Cat(p.tabLabels()...) }
 
 func (p *pane) clickTab(x int) {
+	x-- // The rule begins with a dash.
 	for i, label := range p.tabLabels() {
-		x -= label.Width() + 1
+		x -= label.Width()
 		if x < 0 {
 			p.tab = i
 			return
 		}
 	}
-}
-
-// rule is a horizontal line with a label towards each end.
-func (m *model) rule(left, right canvas.Line, width int) canvas.Line {
-	dashes := func(n int) canvas.Line { return canvas.Of(themes.Border, strings.Repeat(m.glyphs.Rule, max(n, 0))) }
-	left = left.Cut(width-2-right.Width(), m.glyphs.Ellipsis)
-	return canvas.Cat(dashes(1), left, dashes(width-2-left.Width()-right.Width()), right, dashes(1))
-}
-
-func indent(lines []canvas.Line) []canvas.Line {
-	indented := make([]canvas.Line, len(lines))
-	for i, line := range lines {
-		indented[i] = canvas.Cat(canvas.Space(1), line)
-	}
-	return indented
-}
-
-// scroller is a window on lines that may change under it.
-type scroller struct{ offset, height, total int }
-
-func (s *scroller) scrollBy(lines int) { s.offset = max(min(s.offset+lines, s.total-s.height), 0) }
-
-func (s *scroller) pageSize() int { return max(s.height-1, 1) }
-
-func (s *scroller) visible(lines []canvas.Line, height int) []canvas.Line {
-	s.height = height
-	s.total = len(lines)
-	s.scrollBy(0)
-	return lines[s.offset:min(s.offset+height, len(lines))]
-}
-
-// position says how many lines are out of sight.
-func (s *scroller) position(m *model) canvas.Line {
-	var parts []string
-	if s.offset > 0 {
-		parts = append(parts, fmt.Sprint(m.glyphs.Up, s.offset))
-	}
-	if below := s.total - s.offset - s.height; below > 0 {
-		parts = append(parts, fmt.Sprint(m.glyphs.Down, below))
-	}
-	if parts == nil {
-		return nil
-	}
-	return canvas.Faint(" " + strings.Join(parts, " ") + " ")
 }

@@ -18,7 +18,8 @@ import (
 // objects are those behind the row and, for a machine, below it.
 func (d detail) objects() []*object.Object {
 	objects := d.row.Objects()
-	switch m := d.row.Machine; {
+	m := d.row.Machine
+	switch {
 	case d.row.Group.Kind == join.ClusterWide:
 		return slices.Concat(d.Cluster.Operators, d.Cluster.Pools)
 	case d.row.Kind == tree.MachineRow:
@@ -61,7 +62,8 @@ func (d detail) isMirror(o *object.Object) bool {
 
 // describe names an object of the row's with the part that it plays.
 func (d detail) describe(o *object.Object) string {
-	switch pair := d.row.Pair(); {
+	pair := d.row.Pair()
+	switch {
 	case d.isMirror(o):
 		return o.Noun() + " (mirror)"
 	case pair == nil || o.Role.Side() == "" || pair.Mirror() == nil:
@@ -85,16 +87,16 @@ func (d detail) conditions() []canvas.Line {
 	return lines[:len(lines)-1]
 }
 
-// cause is the one that a machine's findings quote.
+// cause leads with the row's worst finding, in the words of check. Drift is left to the Metadata and Spec panes.
 func (d detail) cause() []canvas.Line {
-	if d.row.Machine == nil || len(d.row.In.FindingsOf(d.row.Name)) == 0 {
-		return nil
+	findings, _ := findingsOf(d.row, d.focus)
+	for _, f := range findings {
+		isDrift := keyKinds[f.Cause] != "" || f.Aspect != ""
+		if f.Severity == drift.Error || f.Severity == drift.Warning && !isDrift {
+			return append(d.Paragraph(d.Flagged(f.Severity, "Cause  ").Bold(), themes.Text, f.Message), nil)
+		}
 	}
-	diagnosis := drift.Diagnose(d.Cluster, d.row.Machine)
-	if !diagnosis.Found() {
-		return nil
-	}
-	return append(d.Paragraph(canvas.Of(themes.Drift, "Cause  ").Bold(), themes.Text, diagnosis.String()), nil)
+	return nil
 }
 
 // conditionsOf is a section that ends in a blank line, or nothing if the object reports nothing.

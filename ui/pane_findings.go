@@ -24,7 +24,7 @@ func findingsOf(row tree.Row, focus string) (listed []*drift.Finding, more int) 
 	for _, g := range groupsOf(row)[1:] {
 		take(g.Findings)
 	}
-	slices.SortStableFunc(listed, worstFirst)
+	slices.SortStableFunc(listed, tree.WorstFirst)
 	listed = append(listed, row.Inherited()...)
 	if i := slices.IndexFunc(listed, func(f *drift.Finding) bool { return f.ID() == focus }); i > 0 {
 		listed = slices.Concat(listed[i:], listed[:i])
@@ -36,7 +36,12 @@ func (d detail) findings() []canvas.Line {
 	findings, more := findingsOf(d.row, d.focus)
 	var lines []canvas.Line
 	for _, f := range findings {
-		lines = append(append(lines, d.Finding(f, d.Short)...), nil)
+		finding := d.Finding(f, d.Short)
+		withKey := canvas.Join(canvas.Space(3), finding[0], d.keyFor(f))
+		if withKey.Width() <= d.Width {
+			finding[0] = withKey
+		}
+		lines = append(append(lines, finding...), nil)
 	}
 	if more > 0 {
 		lines = append(lines, canvas.Faint(fmt.Sprintf("And %d more, on the rows below this one.", more)), nil)
@@ -47,5 +52,36 @@ func (d detail) findings() []canvas.Line {
 	case len(findings) == 0:
 		lines = append(lines, canvas.Of(themes.OK, d.OK+" No findings"))
 	}
-	return append(lines, d.facts()...)
+	return slices.Concat(lines, d.changes(), d.facts())
+}
+
+// keyFor names the key that clears a finding, if one does.
+func (d detail) keyFor(f *drift.Finding) canvas.Line {
+	if f.Repairable() {
+		return keyHint(d.repairKey, "repairs this")
+	}
+	if f.Aspect == "" || f.Severity == drift.Info || d.row.In.Machine(f.Machine) == nil {
+		return nil
+	}
+	currency := drift.CurrencyOf(d.Cluster, d.row.In.Set, d.row.In.Machine(f.Machine))
+	if !currency.Outdated || currency.Rollout {
+		return nil
+	}
+	return keyHint(d.replaceKey, "replaces the machine")
+}
+
+// changes lists how the row differs from the baseline.
+func (d detail) changes() []canvas.Line {
+	changes := d.ChangesOf(d.row)
+	if len(changes) == 0 {
+		return nil
+	}
+	lines := []canvas.Line{canvas.Of(themes.Accent, "Since the baseline").Bold()}
+	for _, c := range changes[:min(len(changes), mostFindings)] {
+		lines = append(lines, canvas.Wrap(canvas.Space(2), canvas.Plain(c.Object.Noun()+" "+string(c.Type)+" "+c.Field), d.Width)...)
+	}
+	if more := len(changes) - mostFindings; more > 0 {
+		lines = append(lines, canvas.Faint(fmt.Sprintf("  And %d more; machinetui diff lists all.", more)))
+	}
+	return append(lines, nil)
 }

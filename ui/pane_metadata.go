@@ -23,7 +23,8 @@ var keyKinds = map[drift.Cause]string{
 // metadata is the key-by-level matrix.
 func (d detail) metadata() []canvas.Line {
 	var matrix drift.Matrix
-	switch pair := d.row.Pair(); {
+	pair := d.row.Pair()
+	switch {
 	case pair == nil:
 		return []canvas.Line{canvas.Faint("Select a set or a machine to follow each key from the template down to the Node.")}
 	case d.row.Machine != nil:
@@ -113,7 +114,8 @@ func (d detail) matrixRow(matrix drift.Matrix, row drift.KeyRow, drifted map[str
 		}
 	}
 	machines := len(d.row.In.Machines)
-	switch n := drifted[bareKey(row)]; {
+	n := drifted[bareKey(row)]
+	switch {
 	case d.row.Machine != nil:
 	case n > 0:
 		cells = append(cells, canvas.Of(themes.Drift, fmt.Sprintf("%s %d of %d", d.Warning, min(n, machines), machines)))

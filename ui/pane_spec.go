@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -41,15 +43,18 @@ func (d detail) ownerSpec() []canvas.Line {
 	return []canvas.Line{canvas.Faint("Select a set or a machine to see its placement and provider fields.")}
 }
 
-// againstTemplate is empty for a set, and for a machine that is as its template.
+// againstTemplate says why a machine is outdated, or which of a set's machines are.
 func (d detail) againstTemplate(machine convert.Source) []canvas.Line {
 	set := d.row.In.Set
-	if d.row.Machine == nil || set == nil {
+	if set == nil {
 		return nil
 	}
-	currency := drift.CurrencyOf(d.Cluster, set, d.row.Machine)
+	if d.row.Machine == nil {
+		return d.outdatedMachines()
+	}
+	currency := d.row.Currency(d.Cluster)
 	if currency.Rollout {
-		return append(d.Paragraph(nil, themes.Text, "Awaiting its rollout: "+currency.Reason()+"."), nil)
+		return append(d.Paragraph(canvas.Of(themes.Accent, "Outdated  ").Bold(), themes.Text, "Its rollout will replace it: "+currency.Reason()+"."), nil)
 	}
 	differences, _ := d.Cluster.Converter.FromTemplate(set.Source(set.Side), machine)
 	for _, difference := range currency.Differences {
@@ -57,12 +62,51 @@ func (d detail) againstTemplate(machine convert.Source) []canvas.Line {
 			differences = append(differences, difference) // Only the instance shows this one.
 		}
 	}
+	var lines []canvas.Line
+	switch {
+	case currency.Outdated:
+		lines = d.outdatedHeading("Outdated: it differs from its set's template.", "replaces it")
+	case currency.Known && len(differences) > 0:
+		lines = []canvas.Line{canvas.Of(themes.OK, d.OK+" Up to date: none of these differences needs a new machine.")}
+	case currency.Known:
+		return []canvas.Line{canvas.Of(themes.OK, d.OK+" Up to date with its set's template."), nil}
+	}
 	if len(differences) == 0 {
+		return lines
+	}
+	return append(append(lines, d.comparison(differences, "template", "Machine")...), nil)
+}
+
+func (d detail) outdatedHeading(heading, action string) []canvas.Line {
+	line := canvas.Join(canvas.Space(3), d.Flagged(drift.Warning, heading).Bold(), keyHint(d.replaceKey, action))
+	return canvas.Wrap(nil, line, d.Width)
+}
+
+// outdatedMachines names the first few of a set's, each with its reason.
+func (d detail) outdatedMachines() []canvas.Line {
+	const mostNamed = 5
+	count := d.row.Machines
+	if count.Outdated == 0 {
 		return nil
 	}
-	lines := d.comparison(differences, "template", "Machine")
-	if currency.Known && !currency.Outdated {
-		lines = append(lines, canvas.Faint("Not outdated: this needs no replacement."))
+	heading := fmt.Sprintf("Outdated: %d of %s.", count.Outdated, text.Count(len(d.row.In.Machines), "machine"))
+	lines := d.outdatedHeading(heading, "replaces them")
+	if count.Rollout {
+		lines = d.Paragraph(nil, themes.Accent, heading+" The rollout will replace them.")
+	}
+	named := 0
+	for _, m := range d.row.In.Machines {
+		if named == min(count.Outdated, mostNamed) {
+			break
+		}
+		currency := drift.CurrencyOf(d.Cluster, d.row.In.Set, m)
+		if currency.Outdated {
+			lines = append(lines, d.Paragraph(canvas.Faint("  "+d.Short(m.Name)+"  "), themes.Text, currency.Reason())...)
+			named++
+		}
+	}
+	if named < count.Outdated {
+		lines = append(lines, canvas.Faint(fmt.Sprintf("  And %d more.", count.Outdated-named)))
 	}
 	return append(lines, nil)
 }

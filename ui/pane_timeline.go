@@ -71,11 +71,7 @@ func timelineLines(f tree.Formatter, entries []fleet.Entry) []canvas.Line {
 		case fleet.Wrote:
 			role = themes.Accent
 		}
-		when := e.Time.In(f.Now.Location()).Format(time.TimeOnly)
-		if f.Now.Sub(e.Time) > 24*time.Hour {
-			when = e.Time.Format("Jan 02  ")
-		}
-		lead := canvas.Cat(canvas.Faint(when+"  "), canvas.Of(role, string(e.Cause)).Fit(9, ""))
+		lead := canvas.Cat(canvas.Faint(clockTime(e.Time, f.Now)+"  "), canvas.Of(role, string(e.Cause)).Fit(9, ""))
 		who := canvas.Faint(e.Object.Noun() + " " + f.Short(e.Object.Name) + "  ")
 		what := canvas.Cat(who, canvas.Of(role, strings.ReplaceAll(e.Text, " -> ", " "+f.Arrow+" ")))
 		lines = append(lines, canvas.Wrap(lead, what, f.Width)...)
@@ -84,4 +80,13 @@ func timelineLines(f tree.Formatter, entries []fleet.Entry) []canvas.Line {
 		lines = append(lines, canvas.Faint("Older entries are left out. Select a row to see more of its own."))
 	}
 	return lines
+}
+
+// clockTime is eight cells wide: the time of day or, after a day, the date.
+func clockTime(t, now time.Time) string {
+	t = t.In(now.Location())
+	if now.Sub(t) > 24*time.Hour {
+		return t.Format("Jan 02  ")
+	}
+	return t.Format(time.TimeOnly)
 }

@@ -42,7 +42,8 @@ func (m *model) checkKeys() error {
 		taken[b.keys[0]] = b.name
 	}
 	for _, action := range slices.Sorted(maps.Keys(m.options.Keys)) {
-		switch key := m.options.Keys[action]; {
+		key := m.options.Keys[action]
+		switch {
 		case !slices.Contains(names, action):
 			return fmt.Errorf("keys: unknown action %q; %s", action, text.Suggest(action, names))
 		case !isKey(key):

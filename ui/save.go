@@ -17,6 +17,7 @@ import (
 func (m *model) saveTree() tea.Cmd {
 	format := m.formatter(m.width)
 	format.Prefix = ""
+	format.Quiet = false
 	return m.save(m.tree.rows.Lines(format))
 }
 

@@ -11,10 +11,12 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/machinetui/machinetui/internal/diff"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
+	"github.com/machinetui/machinetui/internal/tree"
 )
 
 func healthyScreen(t *testing.T, adjust ...func(*Options)) *screen {
@@ -140,4 +142,64 @@ func TestSaveHasRowsBeyondTheScreen(t *testing.T) {
 	if err != nil || !strings.Contains(string(saved), "worker-2b") || strings.Contains(string(saved), "\x1b") {
 		t.Errorf("saved %q, %v", saved, err)
 	}
+}
+
+func TestOutdatedMachines(t *testing.T) {
+	t.Parallel()
+	healthyScreen(t).lacks("UP-TO-DATE")
+	s := demoScreen(t).resize(160, 48).filter("uptodate:false").at("search-2b-js4qh").sees("UP-TO-DATE", "1/2", "outdated")
+	s.press("3").sees("Outdated: it differs", "r6i.2xlarge").press("k").sees("Outdated: 1 of 2 machines", "instanceType is r6i.xlarge, not r6i.2xlarge")
+
+	// The count follows an edit of the template, though no machine has changed.
+	for _, item := range demo() {
+		if fixture.RoleOf(item) == object.MAPISet && item.GetName() == "search-2b" {
+			edited := item.DeepCopy()
+			if err := unstructured.SetNestedField(edited.Object, "r7i.large", "spec", "template", "spec", "providerSpec", "value", "instanceType"); err != nil {
+				t.Fatal(err)
+			}
+			s.source.Store.Apply(fleettest.Decode(t, []*unstructured.Unstructured{edited})[0])
+		}
+	}
+	s.refresh().sees("0/2", "Outdated: 2 of 2 machines")
+}
+
+func TestBaselineMarksWhatChanged(t *testing.T) {
+	t.Parallel()
+	before := healthyScreen(t).snapshot
+	withBaseline := func(o *Options) {
+		o.Baseline = diff.NewBaseline(before)
+		o.BaselineName = "backups/monday.tar.gz"
+	}
+	healthyScreen(t, withBaseline).sees("baseline monday.tar.gz").lacks("CHANGED")
+
+	c := fixture.Recording(t, "healthy-mapi").Patch(object.MAPISet, "2a", `{"spec":{"replicas":7}}`)
+	s := newScreen(t, c.Items, fleettest.Kinds(), withBaseline).resize(160, 48).sees("CHANGED")
+	for id, row := range s.tree.shown {
+		scaled := id.Kind == tree.GroupRow && strings.HasSuffix(id.Group.Name, "2a")
+		if got := row.cells.Of[tree.Changed].String(); (got == "replicas") != scaled || !scaled && got != "" {
+			t.Errorf("%v is marked %q", id, got)
+		}
+	}
+	s.filter("worker 2a$").sees("Since the baseline", "replicas")
+}
+
+func TestConditionsPaneQuotesTheFinding(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).resize(400, 48).filter("master-0").press("4")
+	row, _ := s.tree.row()
+	s.press("z").sees("Cause  " + row.Findings()[0].Message)
+}
+
+func TestLogsAreOfTheRow(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).resize(160, 48).filter("infra-2c-97h69").press("L")
+	s.sees("machine-api-migration", "Reconciler error", "nodelink-controller").lacks("pglxb")
+	first := s.text()
+	s.clock = s.clock.Add(logRefresh)
+	if s.refresh().text() != first {
+		t.Errorf("a second read repeated lines:\n%s", s.text())
+	}
+	s.press("esc").filter("batch-2a").press("L").sees("capi-controller-manager", "capa-controller-manager").lacks("machineset-controller")
+	s.source.Config = nil
+	s.press("esc L").sees("A dump's logs are not read")
 }

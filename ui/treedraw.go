@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// gutterWidth holds the severity, the cursor and the mark.
+	// gutterWidth holds the cursor, the severity and the mark.
 	gutterWidth = 3
 	flashTime   = time.Second
 	// relaxTime is how long the rows in sight must hold still before their columns may narrow.
@@ -18,7 +18,7 @@ const (
 )
 
 // flashing are the columns whose cells flash when they change.
-var flashing = [...]tree.Column{tree.API, tree.Sync, tree.State, tree.Rollout, tree.Zone, tree.Type}
+var flashing = [...]tree.Column{tree.API, tree.Sync, tree.State, tree.UpToDate, tree.Zone, tree.Type}
 
 // shownRow remembers a visible row's cells, and when each of the flashing ones last changed.
 type shownRow struct {
@@ -34,6 +34,8 @@ func (m *model) formatter(width int) tree.Formatter {
 		Now:      m.source.Store.Now(),
 		Prefix:   m.snapshot.ClusterName() + "-",
 		Labels:   m.options.Columns,
+		Quiet:    true,
+		Changes:  m.tree.changes(),
 	}
 }
 
@@ -66,7 +68,7 @@ func (m *model) measureTree(height int) {
 func (r *shownRow) noteChanges(before *shownRow, now time.Time) {
 	r.changed = before.changed
 	for i, column := range flashing {
-		if before.cells[column].String() != r.cells[column].String() {
+		if before.cells.Of[column].String() != r.cells.Of[column].String() {
 			r.changed[i] = now
 		}
 	}
@@ -85,8 +87,7 @@ func (m *model) drawTree(width int) []canvas.Line {
 	} else if t.moreAbove {
 		more = m.glyphs.Up
 	}
-	titles := t.fitted.Header(m.glyphs, t.order).TrimRight().Fit(width-gutterWidth-2, m.glyphs.Ellipsis)
-	lines := []canvas.Line{canvas.Cat(canvas.Space(gutterWidth), titles, canvas.Faint(more))}
+	lines := []canvas.Line{canvas.Cat(canvas.Space(1), canvas.Faint(more).Fit(gutterWidth-1, ""), t.fitted.Header(m.glyphs, t.order))}
 
 	format := m.formatter(width)
 	now := m.now()
@@ -94,10 +95,10 @@ func (m *model) drawTree(width int) []canvas.Line {
 		shown := t.shown[row.ID]
 		for j, column := range flashing {
 			if now.Sub(shown.changed[j]) < flashTime {
-				shown.cells[column] = shown.cells[column].Reverse()
+				shown.cells.Of[column] = shown.cells.Of[column].Reverse()
 			}
 		}
-		line := canvas.Cat(format.Gutter(row), m.cursorAndMark(row, i == t.line), t.fitted.Line(shown.cells, m.glyphs.Ellipsis))
+		line := canvas.Cat(m.cursorCell(i == t.line), format.Gutter(row), m.markCell(row), t.fitted.Line(shown.cells, m.glyphs.Ellipsis))
 		if i == t.line {
 			line = line.Fit(width, m.glyphs.Ellipsis).Selected()
 		}
@@ -106,16 +107,19 @@ func (m *model) drawTree(width int) []canvas.Line {
 	return lines
 }
 
-func (m *model) cursorAndMark(row tree.Row, current bool) canvas.Line {
-	cursor := " "
-	if current {
-		cursor = m.glyphs.Cursor
+func (m *model) cursorCell(current bool) canvas.Line {
+	if !current {
+		return canvas.Space(1)
 	}
-	mark := " "
-	if target, ok := targetOf(row); ok && row.Part == nil && m.marks[target] != unmarked {
-		mark = m.glyphs.Marked
+	return canvas.Of(themes.Accent, m.glyphs.Cursor).Bold()
+}
+
+func (m *model) markCell(row tree.Row) canvas.Line {
+	target, ok := targetOf(row)
+	if !ok || row.Part != nil || m.marks[target] == unmarked {
+		return canvas.Space(1)
 	}
-	return canvas.Of(themes.Accent, cursor+mark).Bold()
+	return canvas.Of(themes.Accent, m.glyphs.Marked).Bold()
 }
 
 func (m *model) whyEmpty() string {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/machinetui/machinetui/internal/diff"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/tree"
@@ -26,6 +27,8 @@ type treeView struct {
 	filter   tree.Filter
 	order    tree.Order
 	labels   []string
+	// baseline may be nil.
+	baseline *diff.Baseline
 	// folds are kept apart while a filter is on, so that clearing it restores the view.
 	folds, filteredFolds folds
 
@@ -57,8 +60,8 @@ func allFolds(open bool) folds {
 	return folds{clusters: open, owners: open, groups: open, chosen: map[tree.ID]bool{}}
 }
 
-func newTreeView(s *fleet.Snapshot, labels []string) *treeView {
-	t := &treeView{snapshot: s, labels: labels, folds: allFolds(false)}
+func newTreeView(s *fleet.Snapshot, labels []string, baseline *diff.Baseline) *treeView {
+	t := &treeView{snapshot: s, rows: tree.New(s, tree.Options{}), labels: labels, baseline: baseline, folds: allFolds(false)}
 	if s.Loaded {
 		t.chooseFirstFolds()
 	}
@@ -70,13 +73,20 @@ func newTreeView(s *fleet.Snapshot, labels []string) *treeView {
 func (t *treeView) update(s *fleet.Snapshot) {
 	justLoaded := s.Loaded && !t.snapshot.Loaded
 	t.snapshot = s
-	if !justLoaded {
-		t.rows.Update(s)
-		return
+	t.rows.Update(s)
+	if justLoaded {
+		t.chooseFirstFolds()
+		t.resetColumns()
+		t.rebuild()
 	}
-	t.chooseFirstFolds()
-	t.resetColumns()
-	t.rebuild()
+}
+
+// changes compares groups with the baseline. It is nil without one, and while half a cluster would look removed.
+func (t *treeView) changes() func(*fleet.Group) *diff.Group {
+	if t.baseline == nil || !t.snapshot.Loaded {
+		return nil
+	}
+	return func(g *fleet.Group) *diff.Group { return t.baseline.Group(t.snapshot, g) }
 }
 
 // chooseFirstFolds leaves alone the rows that the operator folded while the cluster was loading.
@@ -112,7 +122,7 @@ func (t *treeView) chooseFirstFolds() {
 
 // rebuild starts the rows afresh, after a change to the filter, the order or many folds.
 func (t *treeView) rebuild() {
-	t.rows = tree.New(t.snapshot, tree.Options{Filter: t.filter, Order: t.order, Labels: t.labels, Open: t.isOpen})
+	t.rows.Reset(tree.Options{Filter: t.filter, Order: t.order, Labels: t.labels, Changes: t.changes(), Open: t.isOpen})
 	t.stops = groupStops{}
 }
 
@@ -282,7 +292,8 @@ func (t *treeView) toggle() {
 }
 
 func (t *treeView) fold() {
-	switch row, ok := t.row(); {
+	row, ok := t.row()
+	switch {
 	case !ok:
 	case row.Open:
 		t.setOpen(row.ID, false)

@@ -130,7 +130,7 @@ func TestHostileTextIsShownNotObeyed(t *testing.T) {
 		Patch(object.MAPIMachine, "8nfmr", `{"status":{"phase":"`+hostile+`","conditions":[{"type":"Synchronized","status":"False","message":"`+hostile+`"}]}}`).
 		Patch(object.Infrastructure, "cluster", `{"status":{"infrastructureName":"`+hostile+`"}}`)
 	s := newScreen(t, c.Items, fleettest.Kinds()).resize(160, 48).press("/ 8nfmr enter").sees(`\x1b]0;owned\a`)
-	for _, key := range strings.Fields("tab tab tab tab tab tab r esc f esc R esc T esc c j enter") {
+	for _, key := range strings.Fields("tab tab tab tab tab tab tab L esc r esc f esc R esc T esc c j enter") {
 		drawn := styledRun.ReplaceAllString(s.press(key).View(), "$2")
 		if i := strings.IndexFunc(drawn, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }); i >= 0 {
 			t.Fatalf("after %s the frame has %q", key, drawn[i:min(i+20, len(drawn))])

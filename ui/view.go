@@ -108,3 +108,18 @@ func (m *model) paint(lines []canvas.Line) string {
 	}
 	return b.String()
 }
+
+// rule is a horizontal line with a label towards each end.
+func (m *model) rule(left, right canvas.Line, width int) canvas.Line {
+	dashes := func(n int) canvas.Line { return canvas.Of(themes.Border, strings.Repeat(m.glyphs.Rule, max(n, 0))) }
+	left = left.Cut(width-2-right.Width(), m.glyphs.Ellipsis)
+	return canvas.Cat(dashes(1), left, dashes(width-2-left.Width()-right.Width()), right, dashes(1))
+}
+
+func indent(lines []canvas.Line) []canvas.Line {
+	indented := make([]canvas.Line, len(lines))
+	for i, line := range lines {
+		indented[i] = canvas.Cat(canvas.Space(1), line)
+	}
+	return indented
+}

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +8,9 @@ import (
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/convert"
+	"github.com/machinetui/machinetui/internal/diff"
 	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/present"
@@ -17,8 +18,15 @@ import (
 	"github.com/machinetui/machinetui/themes"
 )
 
-// Cells is the content of one row, indexed by Column.
-type Cells []canvas.Line
+// Cells is the content of one row.
+type Cells struct {
+	// Of is indexed by Column.
+	Of []canvas.Line
+	// briefFindings stands in for the Findings cell where that would be cut. It may be nil.
+	briefFindings canvas.Line
+	// behind is set if the UpToDate cell has news. Without any, the column stays hidden.
+	behind bool
+}
 
 // Formatter fills cells.
 type Formatter struct {
@@ -29,13 +37,24 @@ type Formatter struct {
 	Prefix string
 	// Labels are the keys of the label columns.
 	Labels []string
+	// Quiet dims the findings of an unfolded group where the rows below it have them too. It needs a gutter.
+	Quiet bool
+	// Changes says how a group differs from the baseline. It is nil without one.
+	Changes func(*fleet.Group) *diff.Group
 }
 
 // Cells formats one row.
 func (f Formatter) Cells(r Row) Cells {
-	cells := make(Cells, int(firstLabel)+len(f.Labels))
-	for column := range cells {
-		cells[column] = f.cell(r, Column(column))
+	cells := Cells{Of: make([]canvas.Line, int(firstLabel)+len(f.Labels))}
+	for column := range Column(len(cells.Of)) {
+		if column == UpToDate {
+			cells.Of[column], cells.behind = f.upToDate(r)
+		} else {
+			cells.Of[column] = f.cell(r, column)
+		}
+	}
+	if cells.Of[Findings].Width() > leastFindings {
+		cells.briefFindings = f.briefFindings(r)
 	}
 	return cells
 }
@@ -50,8 +69,8 @@ func (f Formatter) cell(r Row, column Column) canvas.Line {
 		return f.sync(r)
 	case State:
 		return state(r)
-	case Rollout:
-		return f.rollout(r)
+	case Changed:
+		return f.changed(r)
 	case Version:
 		return emphasised(r, version(r))
 	case Zone:
@@ -73,7 +92,7 @@ func (f Formatter) cell(r Row, column Column) canvas.Line {
 	case Findings:
 		return f.findings(r)
 	default:
-		return emphasised(r, r.labels()[f.Labels[column-firstLabel]])
+		return emphasised(r, r.labels().Get(f.Labels[column-firstLabel]))
 	}
 }
 
@@ -83,105 +102,6 @@ func emphasised(r Row, value string) canvas.Line {
 		return canvas.Plain(value)
 	}
 	return canvas.Faint(value)
-}
-
-// Short drops the cluster's prefix from a name.
-func (f Formatter) Short(name string) string { return cmp.Or(strings.TrimPrefix(name, f.Prefix), name) }
-
-// For is the formatter for the names in a group, which begin with that of its own Cluster.
-func (f Formatter) For(group join.GroupID) Formatter {
-	if f.Prefix != "" && group.Cluster != "" {
-		f.Prefix = group.Cluster + "-"
-	}
-	return f
-}
-
-// stem is the lines that lead to a row, and the mark of its fold.
-func (f Formatter) stem(r Row) canvas.Line {
-	var lines strings.Builder
-	if r.indented {
-		lines.WriteString("  ")
-	}
-	for level, continues := range r.continues {
-		own := level == len(r.continues)-1
-		switch {
-		case own && continues:
-			lines.WriteString(f.Branch)
-		case own:
-			lines.WriteString(f.LastBranch)
-		case continues:
-			lines.WriteString(f.Trunk + " ")
-		default:
-			lines.WriteString("  ")
-		}
-	}
-	fold := "  "
-	switch {
-	case r.Part != nil:
-		fold = " "
-	case r.Open:
-		fold = f.Open + " "
-	case r.Foldable:
-		fold = f.Folded + " "
-	}
-	return canvas.Cat(canvas.Of(themes.Border, lines.String()), canvas.Faint(fold))
-}
-
-func (f Formatter) name(r Row) canvas.Line {
-	f = f.For(r.Group)
-	switch {
-	case r.Kind == GroupRow:
-		return f.groupName(r)
-	case r.Kind == MachineRow:
-		return canvas.Plain(f.Short(r.Name))
-	case r.Kind == NodeRow:
-		return canvas.Cat(canvas.Faint("Node "), canvas.Plain(f.shortNode(r.Node.Name)))
-	case r.Kind == HostRow || r.Machine == nil:
-		return canvas.Cat(canvas.Faint(r.Part.Kind+" "), canvas.Plain(f.Short(r.Part.Name)))
-	default:
-		return canvas.Faint(r.Part.Kind)
-	}
-}
-
-func (f Formatter) groupName(r Row) canvas.Line {
-	id := r.Group
-	switch id.Kind {
-	case join.OfSet:
-		return canvas.Plain(f.Short(id.Name)).Bold()
-	case join.OfOwner:
-		return canvas.Cat(canvas.Faint(id.Owner.Kind+" "), canvas.Plain(f.Short(id.Owner.Name)).Bold())
-	case join.OfCluster:
-		if !f.Cluster.Several && (f.Prefix != "" || id.Cluster == "") {
-			return canvas.Of(themes.Accent, "Cluster").Bold() // The header has its name.
-		}
-		kind := "Cluster "
-		if id.Cluster != "" && id.Namespace != "" && id.Namespace != id.Cluster {
-			kind += id.Namespace + "/"
-		}
-		return canvas.Cat(canvas.Faint(kind), canvas.Of(themes.Accent, Title(f.Cluster, id)).Bold())
-	}
-	title := canvas.Of(themes.Accent, id.String()).Bold()
-	if o := r.In.Object; o != nil && o.Role == object.ControlPlane && f.Prefix == "" {
-		return canvas.Cat(title, canvas.Faint(" "+o.String()))
-	}
-	return title
-}
-
-// Title is a group's name. That of OpenShift's own Cluster is the name of its Infrastructure.
-func Title(c *join.Cluster, id join.GroupID) string {
-	if id == (join.GroupID{Kind: join.OfCluster}) {
-		return cmp.Or(c.Info().Name, id.String())
-	}
-	return id.String()
-}
-
-// shortNode drops the domain from a Node's name, unless the name is an address.
-func (f Formatter) shortNode(name string) string {
-	host, _, _ := strings.Cut(name, ".")
-	if f.Prefix == "" || strings.Trim(host, "0123456789") == "" {
-		return name
-	}
-	return f.Short(host)
 }
 
 func (f Formatter) api(r Row) canvas.Line {
@@ -261,7 +181,8 @@ func (r Row) Placement(c *join.Cluster, aspect convert.Aspect) string {
 	if r.Node != nil {
 		around.Node = r.Node.Object
 	}
-	switch pair := r.Pair(); {
+	pair := r.Pair()
+	switch {
 	case r.Kind == NodeRow && aspect == convert.Zone:
 		return r.Node.Labels[object.NodeZoneLabel]
 	case r.Kind == NodeRow && aspect == convert.InstanceType:
@@ -288,7 +209,8 @@ func (f Formatter) placed(r Row, aspect convert.Aspect) canvas.Line {
 
 // version is the Kubernetes version that a Cluster API object asks for.
 func version(r Row) string {
-	switch pair := r.Pair(); {
+	pair := r.Pair()
+	switch {
 	case r.Part != nil:
 		return ""
 	case r.Machine != nil:

@@ -25,6 +25,9 @@ type Item struct {
 	Replicas         *int `json:"replicas,omitempty"`
 	ReadyReplicas    *int `json:"readyReplicas,omitempty"`
 	UpToDateReplicas *int `json:"upToDateReplicas,omitempty"`
+	// UpToDate is set on a machine that can be compared with its set's template, and Outdated says how it differs.
+	UpToDate *bool  `json:"upToDate,omitempty"`
+	Outdated string `json:"outdated,omitempty"`
 
 	Version      string    `json:"version,omitempty"`
 	Zone         string    `json:"zone,omitempty"`
@@ -97,6 +100,10 @@ func newItem(c *join.Cluster, r Row) *Item {
 	if r.Kind == MachineRow {
 		item.ProviderID = r.Machine.ProviderID()
 		item.Node = r.Machine.NodeName()
+		if currency := r.Currency(c); currency.Known {
+			item.UpToDate = new(!currency.Outdated)
+			item.Outdated = currency.Reason()
+		}
 	}
 	for _, check := range r.HealthChecks() {
 		item.HealthChecks = append(item.HealthChecks, check.Ref)
@@ -123,7 +130,10 @@ func (item *Item) describeGroup(c *join.Cluster, r Row) {
 		item.ReadyReplicas = &ready
 	}
 	if o := r.Controller(); o != nil && o.Controller.UpToDate != nil {
-		item.UpToDateReplicas = new(UpToDate(o))
+		item.UpToDateReplicas = new(int(*o.Controller.UpToDate))
+	}
+	if r.Pair() != nil && r.Machines.Unknown == 0 {
+		item.UpToDateReplicas = &r.Machines.Current
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -113,6 +114,10 @@ var fields = map[string]field{
 	"state": {isMember, func(_ *join.Cluster, r Row, value string) bool {
 		return begins(state(r).String(), value) || r.Node != nil && begins(nodeState(r.Node).String(), value)
 	}, slices.Concat(phases, []string{"ready", "notready", "cordoned", "draining"})},
+	"uptodate": {hasMachine, func(c *join.Cluster, r Row, value string) bool {
+		currency := r.Currency(c)
+		return currency.Known && begins(strconv.FormatBool(!currency.Outdated), value)
+	}, []string{"true", "false"}},
 	"pool": {hasNode, func(_ *join.Cluster, r Row, value string) bool {
 		return slices.ContainsFunc(r.Node.Pools, func(pool *object.Object) bool { return begins(pool.Name, value) })
 	}, nil},
@@ -234,30 +239,45 @@ func patternTerm(expression string) (term, error) {
 
 // nameTerm matches the names of a row and of the rows that it is nested in, its provider ID and its addresses.
 func nameTerm(match func(string) bool) term {
+	var names []string // Reused, since each key of a filter tests every row.
 	return term{test: func(c *join.Cluster, r Row) bool {
-		names := []string{r.Group.String(), r.Group.Owner.Name, r.Name}
-		if c.Several && r.Group.InCluster() {
-			names = append(names, Title(c, r.Group.ClusterGroup()))
-		}
-		if r.Node != nil {
-			names = append(names, r.Node.Name)
-		}
-		if m := r.Machine; m != nil {
-			names = append(names, m.ProviderID(), m.NodeName())
-			if m.Host != nil {
-				names = append(names, m.Host.Name)
-			}
-		}
-		for _, address := range r.Addresses() {
-			names = append(names, address.Address)
-		}
+		names = r.appendNames(names[:0], c)
 		// The screen drops the cluster's prefix, so ^ may stand after it.
-		prefix := cmp.Or(r.Group.Cluster, c.Info().Name) + "-"
+		cluster := cmp.Or(r.Group.Cluster, c.Info().Name)
 		return slices.ContainsFunc(names, func(name string) bool {
-			short, shortened := strings.CutPrefix(name, prefix)
-			return name != "" && (match(name) || shortened && match(short))
+			rest, ofCluster := strings.CutPrefix(name, cluster)
+			short, shortened := strings.CutPrefix(rest, "-")
+			return name != "" && (match(name) || ofCluster && shortened && match(short))
 		})
 	}}
+}
+
+func (r Row) appendNames(names []string, c *join.Cluster) []string {
+	names = append(names, r.Name, r.Group.String(), r.Group.Owner.Name)
+	if c.Several && r.Group.InCluster() {
+		names = append(names, Title(c, r.Group.ClusterGroup()))
+	}
+	addAddresses := func(addresses []object.Address) {
+		for _, address := range addresses {
+			if !slices.Contains(names, address.Address) {
+				names = append(names, address.Address)
+			}
+		}
+	}
+	if m := r.Machine; m != nil {
+		names = append(names, m.ProviderID(), m.NodeName())
+		if m.Host != nil {
+			names = append(names, m.Host.Name)
+		}
+		addAddresses(m.Shown().Machine.Addresses)
+	}
+	if r.Node != nil {
+		if !slices.Contains(names, r.Node.Name) {
+			names = append(names, r.Node.Name)
+		}
+		addAddresses(r.Node.Node.Addresses)
+	}
+	return names
 }
 
 // parseNetwork reads a CIDR, or an address as the network of that address alone.
@@ -289,32 +309,6 @@ func (r Row) Addresses() []object.Address {
 	return addresses
 }
 
-// Selects matches the labels of all that a row stands for: a set's own and its template's, or those of
-// a machine, its mirror and its Node.
-func Selects(selector labels.Selector, r Row) bool {
-	return isConcrete(r) && selector.Matches(r.labels())
-}
-
-// labels merges those that Selects matches. The authoritative object's own win.
-func (r Row) labels() labels.Set {
-	all := labels.Set{}
-	if r.Node != nil {
-		maps.Copy(all, r.Node.Labels)
-	}
-	objects := r.Objects()
-	if pair := r.Pair(); pair != nil {
-		objects = pair.Both()
-	}
-	for _, o := range slices.Backward(objects) {
-		if o.Set != nil {
-			maps.Copy(all, o.Set.Template.NodeMetadata.Labels)
-			maps.Copy(all, o.Set.TemplateMetadata.Labels)
-		}
-		maps.Copy(all, o.Labels)
-	}
-	return all
-}
-
 // Terms describes the filter's language, for the help page and the manual.
 var Terms = []struct{ Example, Meaning string }{
 	{"worker-2a", "Part of a name, a provider ID or an address"},
@@ -323,6 +317,7 @@ var Terms = []struct{ Example, Meaning string }{
 	{"state:notready", "The state of the machine or its Node, such as cordoned or draining"},
 	{"api:capi", "The authoritative API: mapi or capi; migrating for a flip under way or pending"},
 	{"sync:false", "The Synchronized condition: true, false, unknown or none"},
+	{"uptodate:false", "Machines that differ from their set's template"},
 	{"zone:us-east-2a", "Part of the zone"},
 	{"type:m6i", "Part of the instance type"},
 	{"phase:failed", "The machine's phase"},

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,9 @@ func (f Formatter) findings(r Row) canvas.Line {
 	if inherited := r.Inherited(); len(findings) == 0 && len(inherited) > 0 {
 		return canvas.Faint(f.Up + " " + f.phrases(inherited))
 	}
+	if f.saidBelow(r) {
+		return canvas.Faint(f.Down + " " + f.phrases(slices.SortedStableFunc(slices.Values(findings), WorstFirst)))
+	}
 	var parts []canvas.Line
 	for _, severity := range []drift.Severity{drift.Error, drift.Warning, drift.Info} {
 		alike := slices.DeleteFunc(slices.Clone(findings), func(d *drift.Finding) bool { return d.Severity != severity })
@@ -39,13 +43,47 @@ func (f Formatter) findings(r Row) canvas.Line {
 	return canvas.Join(canvas.Space(2), parts...)
 }
 
-func (f Formatter) phrases(findings []*drift.Finding) string {
+// saidBelow reports whether the row is an unfolded group whose findings are all those of its members.
+func (f Formatter) saidBelow(r Row) bool {
+	if !f.Quiet || r.Kind != GroupRow || !r.Open || r.Below != nil || len(r.Findings()) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(r.Findings(), func(d *drift.Finding) bool { return RowOf(r.In, d) == r.ID })
+}
+
+// briefFindings is the worst of a row's findings, and the number of other things that there are to say.
+func (f Formatter) briefFindings(r Row) canvas.Line {
+	findings := r.Findings()
+	if len(findings) < 2 || len(findings) > mostRead || r.Below != nil {
+		return nil
+	}
+	findings = slices.SortedStableFunc(slices.Values(findings), WorstFirst)
+	phrases := f.distinctPhrases(findings)
+	if len(phrases) == 1 {
+		return nil
+	}
+	first := f.Flagged(findings[0].Severity, phrases[0])
+	if f.saidBelow(r) {
+		first = canvas.Faint(f.Down + " " + phrases[0])
+	}
+	return canvas.Cat(first, canvas.Faint(fmt.Sprintf(" +%d", len(phrases)-1)))
+}
+
+// WorstFirst orders findings by severity.
+func WorstFirst(a, b *drift.Finding) int { return cmp.Compare(b.Severity, a.Severity) }
+
+func (f Formatter) distinctPhrases(findings []*drift.Finding) []string {
 	var phrases []string
 	for _, d := range findings[:min(len(findings), mostRead)] {
 		if phrase := f.phrase(d); !slices.Contains(phrases, phrase) {
 			phrases = append(phrases, phrase)
 		}
 	}
+	return phrases
+}
+
+func (f Formatter) phrases(findings []*drift.Finding) string {
+	phrases := f.distinctPhrases(findings)
 	if more := len(phrases) - mostPhrases; more > 0 {
 		phrases = append(phrases[:mostPhrases], fmt.Sprintf("+%d", more))
 	}
@@ -56,7 +94,8 @@ func (f Formatter) phrases(findings []*drift.Finding) string {
 func (f Formatter) phrase(d *drift.Finding) string {
 	aboutValue := d.Cause == drift.LabelDrift || d.Cause == drift.AnnotationDrift
 	value := func(s string) string { return canvas.Plain(s).Cut(16, f.Ellipsis).String() }
-	switch key := baseName(d.Key); {
+	key := baseName(d.Key)
+	switch {
 	case !aboutValue || d.Got == d.Want:
 		return d.Summary
 	case d.Got == "":
@@ -70,7 +109,8 @@ func (f Formatter) phrase(d *drift.Finding) string {
 
 // Gutter is one cell wide, and has the glyph of the worst problem of a row and of all below it.
 func (f Formatter) Gutter(r Row) canvas.Line {
-	switch counts := r.Severities(); {
+	counts := r.Severities()
+	switch {
 	case counts[drift.Error] > 0:
 		return canvas.Of(themes.Error, f.Error)
 	case counts[drift.Warning] > 0:

@@ -17,7 +17,8 @@ const (
 	API
 	Sync
 	State
-	Rollout
+	Changed
+	UpToDate
 	Version
 	Zone
 	Type
@@ -32,8 +33,9 @@ const (
 )
 
 var titles = [firstLabel]string{
-	Name: "NAME", API: "API", Sync: "SYNC", State: "STATE", Rollout: "ROLLOUT", Version: "VERSION", Zone: "ZONE", Type: "TYPE",
-	Autoscale: "AUTOSCALE", HealthCheck: "HEALTH CHECK", Host: "HOST", Node: "NODE", Config: "CONFIG", Age: "AGE", Findings: "FINDINGS",
+	Name: "NAME", API: "API", Sync: "SYNC", State: "STATE", Changed: "CHANGED", UpToDate: "UP-TO-DATE",
+	Version: "VERSION", Zone: "ZONE", Type: "TYPE", Autoscale: "AUTOSCALE", HealthCheck: "HEALTH CHECK",
+	Host: "HOST", Node: "NODE", Config: "CONFIG", Age: "AGE", Findings: "FINDINGS",
 }
 
 const (
@@ -42,7 +44,9 @@ const (
 	// widestCell bounds every column but the name and the findings.
 	widestCell = 26
 	// The findings get their room in three steps, between which the other columns get theirs.
-	leastFindings, shortFindings, fullFindings = 14, 24, 36
+	leastFindings = 14
+	shortFindings = 25
+	fullFindings  = 36
 )
 
 // Layout gives the columns their widths. They grow to fit and stay so, so that they hold still while
@@ -69,9 +73,10 @@ func baseName(key string) string { return key[strings.LastIndex(key, "/")+1:] }
 
 // Include makes room for a row.
 func (l Layout) Include(cells Cells) {
-	for column, cell := range cells {
-		if w := cell.Width(); w > 0 {
-			l.widths[column] = max(l.widths[column], w, len(l.Title(Column(column))))
+	for column, cell := range cells.Of {
+		noNews := Column(column) == UpToDate && !cells.behind
+		if len(cell) > 0 && !noNews {
+			l.widths[column] = max(l.widths[column], cell.Width(), len(l.Title(Column(column))))
 		}
 	}
 }
@@ -88,11 +93,12 @@ func (l Layout) Relax(needed Layout) {
 
 // Columns lists the columns that are shown, from left to right.
 func (l Layout) Columns() []Column {
-	var columns []Column
+	columns := make([]Column, 0, len(l.widths))
 	for column := range Age {
 		columns = append(columns, column)
 	}
-	columns = slices.Concat(columns, l.labelColumns(), []Column{Age, Findings})
+	columns = append(columns, l.labelColumns()...)
+	columns = append(columns, Age, Findings)
 	return slices.DeleteFunc(columns, func(column Column) bool { return l.widths[column] == 0 })
 }
 
@@ -151,12 +157,14 @@ func (l Layout) Within(width int) Layout {
 		spare += fitted.widths[Name] - name
 		fitted.widths[Name] = name
 	}
-	if offer(Rollout) && offer(l.labelColumns()...) && offer(Zone) {
+	fits := offer(Changed) && offer(l.labelColumns()...)
+	if fits {
 		widenFindings(shortFindings)
-		if offer(Type, Age, Version, Host, Autoscale, HealthCheck, Config) {
-			widenFindings(fullFindings)
-			offer(Node)
-		}
+		fits = offer(UpToDate, Zone, Type, Age, Version, Host, Autoscale, HealthCheck)
+	}
+	if fits {
+		widenFindings(fullFindings)
+		offer(Config, Node)
 	}
 	fitted.widths[Findings] = max(fitted.widths[Findings]+spare, 0)
 	return fitted
@@ -203,9 +211,15 @@ func (l Layout) Line(cells Cells, ellipsis string) canvas.Line {
 	line := make(canvas.Line, 0, 32)
 	for _, column := range l.Columns() {
 		w := l.widths[column]
-		cell := cells[column].Cut(w, ellipsis)
-		if column == Name {
-			cell = cells[column].CutMiddle(w, ellipsis)
+		cell := cells.Of[column]
+		switch {
+		case cell.Width() <= w:
+		case column == Name:
+			cell = cell.CutMiddle(w, ellipsis)
+		case column == Findings && cells.briefFindings != nil && cells.briefFindings.Width() <= w:
+			cell = cells.briefFindings
+		default:
+			cell = cell.Cut(w, ellipsis)
 		}
 		line = append(line, cell...)
 		if column != Findings {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/present"
@@ -25,7 +26,6 @@ type sortKey struct {
 
 func (o Order) compare(a, b sortKey) int {
 	var none sortKey
-	order := cmp.Or(cmp.Compare(a.number, b.number), text.Natural(a.text, b.text))
 	switch {
 	case a == b:
 		return 0
@@ -33,18 +33,20 @@ func (o Order) compare(a, b sortKey) int {
 		return 1
 	case b == none:
 		return -1
-	case o.Reversed:
-		return -order
-	default:
-		return order
 	}
+	order := cmp.Or(cmp.Compare(a.number, b.number), text.Natural(a.text, b.text))
+	if o.Reversed {
+		return -order
+	}
+	return order
 }
 
 var sortGlyphs = themes.GlyphsFor(true)
 
 // keyOf puts the youngest first by age, and the worst first by findings.
 func (t *Tree) keyOf(r Row) sortKey {
-	switch column := t.options.Order.Column; column {
+	column := t.options.Order.Column
+	switch column {
 	case Name:
 		return sortKey{text: cmp.Or(r.Name, r.Group.String())}
 	case Age:
@@ -52,11 +54,17 @@ func (t *Tree) keyOf(r Row) sortKey {
 			return sortKey{number: -objects[0].Created.Unix()}
 		}
 		return sortKey{}
+	case UpToDate:
+		return t.currencyKey(r)
+	case Zone:
+		return sortKey{text: r.Placement(t.snapshot.Cluster, convert.Zone)}
+	case Type:
+		return sortKey{text: r.Placement(t.snapshot.Cluster, convert.InstanceType)}
 	case Findings:
 		counts := r.Severities()
 		return sortKey{number: -(int64(counts[drift.Error])<<40 + int64(counts[drift.Warning])<<20 + int64(counts[drift.Info]))}
 	default:
-		f := Formatter{Renderer: present.Renderer{Glyphs: sortGlyphs}, Cluster: t.snapshot.Cluster, Labels: t.options.Labels}
+		f := Formatter{Renderer: present.Renderer{Glyphs: sortGlyphs}, Cluster: t.snapshot.Cluster, Labels: t.options.Labels, Changes: t.options.Changes}
 		return sortKey{text: f.cell(r, column).String()}
 	}
 }
@@ -65,11 +73,18 @@ func (t *Tree) sortRows(rows []Row) {
 	if t.options.Order == (Order{}) {
 		return
 	}
-	keys := make(map[ID]sortKey, len(rows))
-	for _, r := range rows {
-		keys[r.ID] = t.keyOf(r)
+	// Rows are large, so their indices are sorted instead.
+	keys := make([]sortKey, len(rows))
+	order := make([]int, len(rows))
+	for i, r := range rows {
+		keys[i] = t.keyOf(r)
+		order[i] = i
 	}
-	slices.SortStableFunc(rows, func(a, b Row) int { return t.options.Order.compare(keys[a.ID], keys[b.ID]) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(t.options.Order.compare(keys[a], keys[b]), cmp.Compare(a, b)) })
+	unsorted := slices.Clone(rows)
+	for position, i := range order {
+		rows[position] = unsorted[i]
+	}
 }
 
 // sort orders the groups. The only Cluster stays at the start, and those that belong to none at the end.

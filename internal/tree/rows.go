@@ -41,6 +41,8 @@ type Row struct {
 	Part *object.Object
 	// Below is set on the row of a Cluster or an owner that has groups under it.
 	Below *Branch
+	// Machines is set on the row of a set.
+	Machines SetCurrency
 	// Depth is the number of rows that this one is nested in.
 	Depth int
 	// Foldable rows have rows below them, which are shown while Open.
@@ -114,7 +116,8 @@ func (r Row) Controller() *object.Object {
 // Objects are the objects behind the row, the authoritative one first.
 func (r Row) Objects() []*object.Object {
 	var objects []*object.Object
-	switch pair := r.Pair(); {
+	pair := r.Pair()
+	switch {
 	case r.Part != nil:
 		return []*object.Object{r.Part}
 	case r.Machine != nil:

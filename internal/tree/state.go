@@ -3,14 +3,12 @@ package tree
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -115,7 +113,8 @@ func groupState(r Row) canvas.Line {
 }
 
 func machineState(m *join.Machine) canvas.Line {
-	switch phase := m.Phase(); {
+	phase := m.Phase()
+	switch {
 	case phase == "Deleting" && drainingToDelete(m):
 		return canvas.Of(themes.Accent, "Draining")
 	case phase != "Deleting" && m.Failed():
@@ -131,17 +130,18 @@ func machineState(m *join.Machine) canvas.Line {
 	}
 }
 
-// nodeDown takes the Machine's word for a Node that is in another cluster.
+// nodeDown takes the Machine's word for a Node that cannot be seen, as in another cluster.
 func nodeDown(m *join.Machine) bool {
-	if m.NodeElsewhere() {
-		ready := m.Shown().Condition("NodeReady")
+	if m.Node != nil {
+		ready := m.Node.Condition("Ready")
+		return ready.Type != "" && !ready.True()
+	}
+	if ready := m.Shown().Condition("NodeReady"); ready.Type != "" {
 		return ready.False() || ready.Reason == "NodeReadyUnknown"
 	}
-	if m.Node == nil {
-		return false
-	}
-	ready := m.Node.Condition("Ready")
-	return ready.Type != "" && !ready.True()
+	// v1beta1 has one condition for all of the Node's, and names them in its message.
+	healthy := m.Shown().Condition("NodeHealthy")
+	return !healthy.True() && strings.Contains(healthy.Message, "Node condition Ready is")
 }
 
 func drainingToDelete(m *join.Machine) bool {
@@ -154,7 +154,8 @@ func drainingToDelete(m *join.Machine) bool {
 }
 
 func nodeState(n *join.Node) canvas.Line {
-	switch ready := n.Condition("Ready"); {
+	ready := n.Condition("Ready")
+	switch {
 	case ready.Type == "":
 		return nil
 	case !ready.True():
@@ -173,123 +174,4 @@ func cordonState(n *join.Node) canvas.Line {
 		return canvas.Of(themes.Accent, "Draining")
 	}
 	return canvas.Of(themes.Accent, "Cordoned")
-}
-
-// revision numbers the templates of a deployment, on it and on its sets.
-const revision = "machinedeployment.clusters.x-k8s.io/revision"
-
-// RollingOut reports whether a deployment, pool or control plane has machines that its template has left behind.
-func RollingOut(o *object.Object) bool {
-	if o == nil || o.Controller.Inactive {
-		return false
-	}
-	if o.Role == object.ControlPlaneSet {
-		return o.Condition("Progressing").True()
-	}
-	outdated := o.Controller.UpToDate != nil && *o.Controller.UpToDate < o.Controller.Current
-	condition := o.Condition("RollingOut")
-	return condition.True() || outdated && !condition.False()
-}
-
-// UpToDate is the number of a controller's machines that match its template.
-func UpToDate(o *object.Object) int {
-	if o.Controller.UpToDate == nil {
-		return 0
-	}
-	return int(*o.Controller.UpToDate)
-}
-
-func (f Formatter) rollout(r Row) canvas.Line {
-	if r.Kind == GroupRow && r.Pair() != nil {
-		return generation(r.Pair().Shown(), r.In.Set.Owner)
-	}
-	o := r.Controller()
-	switch {
-	case o == nil:
-		return nil
-	case o.Controller.Paused || o.HasAnnotation(object.CAPIPaused):
-		return canvas.Of(themes.Drift, "paused")
-	case RollingOut(o):
-		_, wanted, _ := r.Replicas()
-		return f.Bar(min(UpToDate(o), wanted), wanted, 5, themes.Accent)
-	default:
-		return nil
-	}
-}
-
-// generation tells the set that a rollout fills from those that it empties.
-func generation(set, deployment *object.Object) canvas.Line {
-	switch {
-	case !RollingOut(deployment) || !set.HasAnnotation(revision) || !deployment.HasAnnotation(revision):
-		return nil
-	case set.Annotations[revision] == deployment.Annotations[revision]:
-		return canvas.Of(themes.Accent, "new")
-	default:
-		return canvas.Faint("old")
-	}
-}
-
-// Autoscaling is what an autoscaler does with the row's set, deployment or pool. A deployment's row speaks for its sets.
-func (r Row) Autoscaling(c *join.Cluster) predict.Autoscaling {
-	if o := r.Controller(); o != nil {
-		return predict.SetAutoscaling(c, &join.Set{Pair: join.Pair{CAPI: o, Side: object.CAPI}}, object.CAPI)
-	}
-	if r.Kind != GroupRow || r.Pair() == nil || r.In.Set.Owner != nil {
-		return predict.Autoscaling{}
-	}
-	return predict.SetAutoscaling(c, r.In.Set, r.In.Set.Side)
-}
-
-func (f Formatter) autoscale(r Row) canvas.Line {
-	switch scaling := r.Autoscaling(f.Cluster); {
-	case scaling.Active:
-		return canvas.Plain(scaling.Bounds.String())
-	case scaling.Lost:
-		return canvas.Of(themes.Drift, scaling.Bounds.String()+" off")
-	default:
-		return nil
-	}
-}
-
-// HealthChecks are those that act on a machine, or on the machines of a set or an owner.
-func (r Row) HealthChecks() []*object.Object {
-	switch pair := r.Pair(); {
-	case r.Part != nil || r.Group.Kind == join.OfCluster:
-		return nil
-	case pair != nil:
-		return pair.HealthChecks
-	case r.Below != nil && r.Below.Groups[0].SetPair() != nil:
-		return r.Below.Groups[0].SetPair().HealthChecks
-	case r.Group.Kind != join.Ownerless && len(r.In.Machines) > 0:
-		return r.In.Machines[0].HealthChecks
-	default:
-		return nil
-	}
-}
-
-// healthChecks is empty on a machine's row if the row above says the same.
-func (f Formatter) healthChecks(r Row) canvas.Line {
-	checks := r.HealthChecks()
-	if len(checks) == 0 {
-		return nil
-	}
-	if r.Kind == MachineRow && slices.Equal(checks, Row{ID: ID{Group: r.Group}, In: r.In}.HealthChecks()) {
-		return nil
-	}
-	bound := " " + f.Limit(checks[0])
-	if len(checks) > 1 {
-		bound += fmt.Sprintf(" +%d", len(checks)-1)
-	}
-	limit := canvas.Faint(bound)
-	name := canvas.Faint(f.For(r.Group).Short(checks[0].Name))
-	return canvas.Cat(name.Cut(widestCell-limit.Width(), f.Ellipsis), limit)
-}
-
-// Limit is how many machines may be unhealthy for a health check still to remediate: a most, or a range.
-func (f Formatter) Limit(check *object.Object) string {
-	limit := check.HealthCheck.Limit
-	if strings.HasPrefix(limit, "[") {
-		return limit
-	}
-	return f.AtMost + limit
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/machinetui/machinetui/internal/diff"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
@@ -18,6 +19,8 @@ type Options struct {
 	Order  Order
 	// Labels are the keys of the label columns.
 	Labels []string
+	// Changes is that of the Formatter, for sorting by it.
+	Changes func(*fleet.Group) *diff.Group
 	// Open reports whether a row is unfolded; nil unfolds all. Call Tree.Refold when an answer changes.
 	Open func(ID) bool
 }
@@ -29,6 +32,7 @@ type Tree struct {
 	// contents outlast a snapshot, as most groups do.
 	contents map[join.GroupID]*content
 	branches map[join.GroupID]*Branch
+	counted  map[join.GroupID]countedSet
 	// sorted maps positions to the snapshot's indices, and positions the reverse. Both are nil in natural order.
 	sorted, positions []int
 	// pinned is set while the snapshot's last group, that of the whole cluster, is shown first.
@@ -60,18 +64,27 @@ type Branch struct {
 
 // New makes the tree of a snapshot.
 func New(s *fleet.Snapshot, options Options) *Tree {
+	t := &Tree{snapshot: s, counted: map[join.GroupID]countedSet{}}
+	t.Reset(options)
+	return t
+}
+
+// Reset starts the rows afresh, after a change to the filter, the order or many folds.
+func (t *Tree) Reset(options Options) {
 	if options.Open == nil {
 		options.Open = func(ID) bool { return true }
 	}
-	t := &Tree{options: options, contents: map[join.GroupID]*content{}}
-	t.Update(s)
-	return t
+	t.options = options
+	t.contents = map[join.GroupID]*content{}
+	t.Update(t.snapshot)
 }
 
 // Update moves the tree to a later snapshot of the same store.
 func (t *Tree) Update(s *fleet.Snapshot) {
-	if len(t.contents) > 2*s.Groups.Len() {
-		clear(t.contents) // Most are of groups that are gone.
+	if max(len(t.contents), len(t.counted)) > 2*s.Groups.Len() {
+		// Most are of groups that are gone.
+		clear(t.contents)
+		clear(t.counted)
 	}
 	t.snapshot = s
 	t.branches = map[join.GroupID]*Branch{}
@@ -293,6 +306,7 @@ func (t *Tree) Row(p Position) Row {
 	r := t.content(g).rows[p.Row]
 	if p.Row == 0 {
 		r.Below = t.branch(g.ID)
+		r.Machines = t.setCurrency(g)
 		r.Foldable = r.Foldable || t.showsBelow(g.ID)
 		r.Open = r.Foldable && t.options.Open(r.ID)
 	} else if t.showsBelow(g.ID) {
@@ -332,7 +346,8 @@ func (t *Tree) Seek(position, direction int) (Position, bool) {
 			}
 			continue
 		}
-		switch n := t.Len(position); {
+		n := t.Len(position)
+		switch {
 		case n == 0:
 			position += direction
 		case direction > 0:

@@ -63,7 +63,7 @@ func drawn(t *Tree) string {
 	for r := range t.All() {
 		if r.Group.InCluster() {
 			cells := f.Cells(r)
-			b.WriteString("\n" + strings.TrimRight(fmt.Sprint(cells[Name], " ", cells[State], " ", cells[Rollout]), " "))
+			b.WriteString("\n" + strings.TrimRight(fmt.Sprint(cells.Of[Name], " ", cells.Of[State], " ", cells.Of[UpToDate]), " "))
 		}
 	}
 	return b.String()

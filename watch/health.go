@@ -69,6 +69,10 @@ func (h *healthTracker) report() {
 	requiredLoading := false
 	for _, kind := range h.kinds {
 		health := summarize(h.targets[kind], h.neededNamespaces(kind))
+		if kind.Role == object.JobLease && health.State != object.Loading && !health.Listed {
+			// Nothing goes unchecked for want of these, so no report is to name them as unseen.
+			health = object.Health{Kind: kind, State: object.Absent}
+		}
 		if health.State == object.Loading && !kind.Role.Optional() {
 			requiredLoading = true
 		}

@@ -76,7 +76,11 @@ func (lw *listWatcher) list(ctx context.Context, options metav1.ListOptions) (ru
 	if options.ResourceVersion == "0" {
 		options.ResourceVersion = cmp.Or(lw.notBefore, "0")
 	}
-	query := map[string]string{"resourceVersion": options.ResourceVersion, "fieldSelector": fieldSelector(lw.target.kind)}
+	query := map[string]string{
+		"fieldSelector":   fieldSelector(lw.target.kind),
+		"labelSelector":   labelSelector(lw.target.kind),
+		"resourceVersion": options.ResourceVersion,
+	}
 	body, err := lw.client.open(ctx, lw.served.path(lw.target.namespace), query, limits{answer: lw.timing.stall, gap: lw.timing.stall})
 	if err != nil {
 		return nil, err
@@ -111,6 +115,7 @@ func (lw *listWatcher) watch(ctx context.Context, options metav1.ListOptions) (a
 		"watch":               "true",
 		"allowWatchBookmarks": "true",
 		"fieldSelector":       fieldSelector(lw.target.kind),
+		"labelSelector":       labelSelector(lw.target.kind),
 		"resourceVersion":     options.ResourceVersion,
 		"timeoutSeconds":      strconv.Itoa(int(life.Seconds())),
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -41,7 +42,7 @@ func (c *Connection) Run(ctx context.Context, store Store) {
 	}
 	c.session.markHeard()
 	r.spawn(func() {
-		r.watchKinds(object.NamedKinds...)
+		r.watchKinds(append(slices.Clone(object.NamedKinds), object.JobLeaseKind)...)
 		r.spawn(r.expireLoop)
 		r.monitor()
 	})

@@ -58,7 +58,7 @@ func (s scope) named(kind object.Kind) []string {
 
 // sidesOf lists the APIs whose namespaces hold objects of a kind: none for a cluster-scoped one.
 func sidesOf(kind object.Kind) []object.Side {
-	if kind.Role == object.Event || kind.Role == object.Host {
+	if kind.Role == object.Event || kind.Role == object.Host || kind.Role == object.JobLease {
 		return []object.Side{object.MAPI, object.CAPI}
 	}
 	if side := kind.Role.Side(); side != "" {
@@ -95,11 +95,21 @@ func fieldSelector(kind object.Kind) string {
 	return ""
 }
 
-// relevant reports whether an object concerns machines, where a field selector cannot tell.
+// labelSelector is like fieldSelector. It keeps out the Leases that every Node renews all the while.
+func labelSelector(kind object.Kind) string {
+	if kind.Role == object.JobLease {
+		return object.JobLabel
+	}
+	return ""
+}
+
+// relevant reports whether an object concerns machines, where a selector cannot tell.
 func relevant(o *object.Object) bool {
 	switch o.Role {
 	case object.Operator:
 		return slices.Contains(object.MachineOperators, o.Name)
+	case object.JobLease:
+		return o.HasLabel(object.JobLabel)
 	case object.Event:
 		return o.Event.Regarding.Key().Role != object.Unrelated
 	default:

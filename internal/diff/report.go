@@ -87,7 +87,7 @@ func unseen(s, other *fleet.Snapshot) []object.Kind {
 	for _, h := range other.Kinds {
 		i := slices.IndexFunc(s.Kinds, func(own object.Health) bool { return own.Kind == h.Kind })
 		known := i >= 0 && (s.Kinds[i].Listed || s.Kinds[i].State == object.Absent)
-		if h.Listed && !known {
+		if h.Listed && !known && h.Kind.Role != object.JobLease {
 			kinds = append(kinds, h.Kind)
 		}
 	}

@@ -21,7 +21,10 @@ func (h header) classify() object.Kind {
 	return object.KindOf(object.Ref{APIVersion: h.apiVersion}.Group(), h.kind)
 }
 
-func (h header) wanted() bool { return h.classify().Role != object.Unrelated }
+func (h header) wanted() bool {
+	role := h.classify().Role
+	return role != object.Unrelated && role != object.JobLease
+}
 
 func (h header) inMachineGroup() bool {
 	group := object.Ref{APIVersion: h.apiVersion}.Group()

@@ -21,7 +21,9 @@ type Cluster struct {
 	CAPICluster, InfraCluster *object.Object
 	Pools, Hosts              []*object.Object
 	// Operators are those of object.MachineOperators that exist.
-	Operators  []*object.Object
+	Operators []*object.Object
+	// JobLeases announce the jobs that are running, or were until their holder died.
+	JobLeases  []*object.Object
 	Namespaces object.Namespaces
 	Converter  *convert.Converter
 	// Several reports whether the machines belong to more than one Cluster. Each then has a group.
@@ -39,7 +41,7 @@ type Cluster struct {
 var gatheredRoles = sets.New(
 	object.Infrastructure, object.ClusterVersion, object.FeatureGate, object.ControlPlaneSet, object.ClusterAutoscaler,
 	object.CAPICluster, object.InfraCluster, object.ControlPlane, object.ConfigPool, object.Host, object.Operator,
-	object.MAPIHealthCheck, object.CAPIHealthCheck,
+	object.MAPIHealthCheck, object.CAPIHealthCheck, object.JobLease,
 )
 
 // Listed reports whether every object of the kind is known, so that one not seen does not exist.
@@ -135,6 +137,7 @@ func (x *Index) updateCluster() {
 		ClusterAutoscaler: x.get(object.ClusterAutoscaler, ID{Name: "default"}),
 		Pools:             x.sorted(object.ConfigPool),
 		Hosts:             x.sorted(object.Host),
+		JobLeases:         x.sorted(object.JobLease),
 		Namespaces:        x.namespaces,
 		listed:            x.listed,
 	}
@@ -236,7 +239,7 @@ func (x *Index) own(c *Cluster, role object.Role) *object.Object {
 // which must not cost a rebuild of the fleet. Either version can be nil.
 func affectsGroups(role object.Role, before, after *object.Object) bool {
 	switch {
-	case role == object.Host || role == object.Operator:
+	case role == object.Host || role == object.Operator || role == object.JobLease:
 		return false
 	case before == nil || after == nil || before.FullyDecoded() != after.FullyDecoded():
 		return true

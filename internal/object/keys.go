@@ -50,3 +50,6 @@ const (
 
 // FieldManager is the name that this product's writes carry in managedFields.
 const FieldManager = "machinetui"
+
+// JobLabel marks the Leases of this product's jobs.
+const JobLabel = "machinetui.io/job"

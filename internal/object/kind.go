@@ -56,6 +56,8 @@ const (
 	Operator
 	// NodeWorkload is no Kubernetes kind. It holds what runs on one Node, read on demand and named after that Node.
 	NodeWorkload
+	// JobLease is a Lease with JobLabel, by which a running job announces itself.
+	JobLease
 )
 
 // Side is the API that objects of this role belong to, or empty for neither.
@@ -136,6 +138,9 @@ var OptionalKinds = []Kind{
 // NamedKinds are FixedKinds and OptionalKinds together.
 var NamedKinds = slices.Concat(FixedKinds, OptionalKinds)
 
+// JobLeaseKind is watched besides NamedKinds. No rule rests on it, and dumps leave it out.
+var JobLeaseKind = Kind{JobLease, "coordination.k8s.io", "Lease", "leases"}
+
 // MachineOperators are the ClusterOperators that machines depend on.
 var MachineOperators = []string{"machine-api", "cluster-api", "machine-config", "machine-approver"}
 
@@ -145,6 +150,9 @@ func KindOf(group, kind string) Kind {
 		if known.Group == group && known.Name == kind {
 			return known
 		}
+	}
+	if group == JobLeaseKind.Group && kind == JobLeaseKind.Name {
+		return JobLeaseKind
 	}
 	return Kind{Role: providerRole(group, kind), Group: group, Name: kind, Resource: strings.ToLower(kind) + "s"}
 }

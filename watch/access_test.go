@@ -70,9 +70,10 @@ func TestReleasedReadRoleKeepsWorking(t *testing.T) {
 	options.Namespace = "default"
 	r := start(t, options, calm)
 	r.awaitState(object.Forbidden, object.OptionalKinds...)
+	r.awaitState(object.Absent, object.JobLeaseKind)
 	r.await("the other kinds listed", func() bool {
 		for _, h := range r.health {
-			if !h.Listed && !slices.Contains(object.OptionalKinds, h.Kind) {
+			if !h.Listed && h.Kind != object.JobLeaseKind && !slices.Contains(object.OptionalKinds, h.Kind) {
 				return false
 			}
 		}

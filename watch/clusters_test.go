@@ -27,7 +27,7 @@ func TestLoadsEachKindOnceFromTheServersCache(t *testing.T) {
 	r.holds(fixture.Recording(t, "healthy-mixed").Objects())
 	r.neverStale()
 	r.inspect(func() {
-		if want := len(object.NamedKinds) + 3; r.kindsWhenLoaded != want {
+		if want := len(object.NamedKinds) + 4; r.kindsWhenLoaded != want {
 			t.Errorf("loading ended with %d kinds, want %d, the provider's among them", r.kindsWhenLoaded, want)
 		}
 		if r.replaced[mapiMachines] != 1 || r.replaced[events] != 2 {

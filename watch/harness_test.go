@@ -167,8 +167,8 @@ func (r *recorder) ReplaceIn(kind object.Kind, namespace string, objects []*obje
 func (r *recorder) SetHealth(changes ...object.Health) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.health) == 0 && len(changes) != len(object.NamedKinds) {
-		r.tb.Errorf("the first report is %v, want every named kind", changes)
+	if len(r.health) == 0 && len(changes) != len(object.NamedKinds)+1 {
+		r.tb.Errorf("the first report is %v, want every named kind and the Leases", changes)
 	}
 	for _, h := range changes {
 		before, known := r.health[h.Kind]
@@ -393,7 +393,7 @@ func (r *recorder) awaitWatches(proxy *lab.Proxy) {
 				watched.Insert(request.Path)
 			}
 		}
-		const inBothNamespaces = 2 // Events and hosts
+		const inBothNamespaces = 3 // Events, hosts and Leases
 		return watched.Len() == len(r.health)+inBothNamespaces
 	})
 }

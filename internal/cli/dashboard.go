@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/tree"
@@ -12,8 +14,15 @@ import (
 
 func (a *app) dashboard(ctx context.Context) error {
 	keyboard, ok := a.keyboard()
+	if !ok && a.baselineFile != "" {
+		return fmt.Errorf("--baseline marks rows in the dashboard, which needs a terminal; in a pipe, use %s diff", a.name)
+	}
 	if !ok {
 		return a.printTree(ctx, tree.Filter{}, false)
+	}
+	baseline, err := a.openBaseline(ctx)
+	if err != nil {
+		return err
 	}
 	quiet, restore, err := a.divertStderr()
 	if err != nil {
@@ -28,6 +37,7 @@ func (a *app) dashboard(ctx context.Context) error {
 		Source: src, Input: keyboard, Output: a.stdout,
 		Themes: a.themes, Theme: a.config.Theme, ASCII: a.config.ASCII, Mouse: a.config.Mouse,
 		Columns: a.config.Columns, Keys: a.config.Keys,
+		Baseline: baseline, BaselineName: filepath.Base(a.baselineFile),
 	}
 	if src.Kind == source.Live {
 		options.Contexts = a.connection.contexts

@@ -1,7 +1,129 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
 
 func (a *app) snapshotCommand() *cobra.Command {
-	return &cobra.Command{Use: "snapshot", Hidden: true}
+	cmd := &cobra.Command{
+		Use:   "snapshot FILE.tar.gz",
+		Short: "Save the cluster's machines to a file, for --from and diff",
+		Long: `Saves every set, Machine, Node and other object that machinetui checks, as a small archive that
+--from reads to the same findings. It holds no Secrets, and only you can read it. FILE may be - for
+standard output.`,
+		Example: `  machinetui snapshot before.tar.gz
+  machinetui diff before.tar.gz
+  machinetui snapshot --from must-gather/ small.tar.gz`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" {
+				return fmt.Errorf("give one file to save to, such as %s before.tar.gz", cmd.CommandPath())
+			}
+			return nil
+		},
+	}
+	force := cmd.Flags().Bool("force", false, "replace the file if it exists")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.snapshot(cmd.Context(), args[0], *force)
+	}
+	return cmd
+}
+
+func (a *app) snapshot(ctx context.Context, path string, force bool) error {
+	toStdout := path == "-"
+	if toStdout && isTerminal(a.stdout) {
+		return errors.New("an archive is not for a terminal; give a file, or redirect standard output")
+	}
+	if !toStdout {
+		if err := checkDestination(path, force); err != nil {
+			return err
+		}
+	}
+	src, s, err := a.loadSettled(ctx)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	if err := checkAccess(s); err != nil {
+		return err
+	}
+	var archive bytes.Buffer
+	if err := src.Save(ctx, &archive); err != nil {
+		return err
+	}
+	if toStdout {
+		_, err := archive.WriteTo(a.stdout)
+		return err
+	}
+	// Loading takes long enough for someone else to have made the file.
+	if err := checkDestination(path, force); err != nil {
+		return err
+	}
+	if err := writeAtomically(path, archive.Bytes()); err != nil {
+		return cannotSave(path, err)
+	}
+
+	look := a.look()
+	size := fmt.Sprintf("%d kB", (archive.Len()+999)/1000)
+	saved := canvas.Of(themes.OK, look.OK+" Saved "+path)
+	lines := []canvas.Line{a.heading(src, s), canvas.Join(canvas.Faint(" "+look.Dot+" "), saved, canvas.Faint(size), canvas.Faint(src.AsOf()))}
+	if unseen := present.Unseen(s); unseen != "" {
+		lines = append(lines, look.Paragraph(nil, themes.Faint, "Unknown, and saved as unknown ("+unseen+").")...)
+	}
+	return a.print(lines...)
+}
+
+// checkDestination refuses to lose a file, which may be the only record of how the cluster was.
+func checkDestination(path string, force bool) error {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		_, err = os.Stat(filepath.Dir(path))
+		if err != nil {
+			return cannotSave(path, err)
+		}
+		return nil
+	case err != nil:
+		return cannotSave(path, err)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is a directory, link or device; give the name of a file, such as before.tar.gz", text.Line(path))
+	case !force:
+		return fmt.Errorf("%s exists, and is left as it is; give another name, or replace it with --force", text.Line(path))
+	default:
+		return nil
+	}
+}
+
+func cannotSave(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot save %s: %w; choose a directory that you can write to", text.Line(path), err)
+}
+
+// writeAtomically leaves either the whole file, which only its owner can read, or whatever was there before.
+func writeAtomically(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".machinetui-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.Write(content)
+	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
 }

@@ -89,12 +89,28 @@ func (b *Baseline) Group(after *fleet.Snapshot, g *fleet.Group) *Group {
 	}
 	for _, n := range g.Nodes {
 		c := b.compare(after, g.ID)
-		c.node(b.nodes[n.Name], n.Object)
+		if b.nodes[n.Name] != nil || sameNamespaces(b.before, after) {
+			c.node(b.nodes[n.Name], n.Object)
+		}
 		result.nodes[n] = c.changes
 		result.Any = result.Any || len(c.changes) > 0
 	}
 	b.known[g.ID] = result
 	return result
+}
+
+// sameNamespaces reports whether two snapshots look for machines in the same places. If not, one may
+// leave out the Nodes that the other shows without a machine.
+func sameNamespaces(a, b *fleet.Snapshot) bool {
+	namespaces := func(s *fleet.Snapshot) (all string) {
+		for _, h := range s.Kinds {
+			if h.Kind.Role.IsMachine() {
+				all += h.Namespaces
+			}
+		}
+		return all
+	}
+	return namespaces(a) == namespaces(b)
 }
 
 func (b *Baseline) compare(after *fleet.Snapshot, group join.GroupID) *comparison {

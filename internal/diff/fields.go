@@ -135,12 +135,20 @@ func (r *recorder) scalable(o *object.Object, before, after *object.SetInfo) {
 	template.machineSpec("spec.template.spec", &before.Template, &after.Template)
 
 	settings := r.on(o, Settings)
-	settings.value("spec.selector", metav1.FormatLabelSelector(&before.Selector), metav1.FormatLabelSelector(&after.Selector))
+	settings.entries("spec.selector.matchLabels", before.Selector.MatchLabels, after.Selector.MatchLabels)
+	settings.value("spec.selector.matchExpressions", expressions(before.Selector), expressions(after.Selector))
 	policyPath := "spec.deletePolicy"
 	if o.Role.Side() == object.CAPI {
 		policyPath = "spec.deletion.order"
 	}
 	settings.value(policyPath, cmp.Or(before.DeletePolicy, "Random"), cmp.Or(after.DeletePolicy, "Random"))
+}
+
+func expressions(selector metav1.LabelSelector) string {
+	if len(selector.MatchExpressions) == 0 {
+		return ""
+	}
+	return metav1.FormatLabelSelector(&metav1.LabelSelector{MatchExpressions: selector.MatchExpressions})
 }
 
 // common compares what every object has.

@@ -64,7 +64,9 @@ func changes(before, after *fleet.Snapshot) []Change {
 		}
 		c := b.compare(after, g.ID)
 		for _, n := range g.Nodes {
-			c.presence(n.Object, nodes[n.Name])
+			if sameNamespaces(before, after) {
+				c.presence(n.Object, nodes[n.Name])
+			}
 		}
 		all = append(all, c.changes...)
 	}

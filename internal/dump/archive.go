@@ -36,6 +36,8 @@ func (l *loader) readContent(ctx context.Context, in *input, m member, r io.Read
 	isZip := hasMagic(plain, 0, "PK\x03\x04") || hasMagic(plain, 0, "PK\x05\x06")
 	isTar := hasMagic(plain, 257, "ustar\x00") || hasMagic(plain, 257, "ustar  \x00")
 	switch {
+	case isSnapshot(plain):
+		return l.readSnapshot(ctx, in, m, plain)
 	case !isZip && !isTar:
 		return l.readFile(ctx, in, m, plain)
 	case m.depth >= maxArchiveDepth:

@@ -44,6 +44,8 @@ func (m *merger) collectionOf(in *input, f *file, doc *rawDocument) *collection 
 	}
 	c := &collection{name: f.name, taken: in.timestamps[id.root], counts: map[object.Role]int{}}
 	switch {
+	case f.snapshot != nil:
+		c.taken = f.snapshot.Taken
 	case id.root != "":
 		c.name = trimSegments(f.name, f.location.depth)
 	case id.listLine > 1:

@@ -1,5 +1,5 @@
 // Package dump reads objects from must-gathers, archives, YAML, JSON and pasted terminal output, and
-// says how complete they are.
+// says how complete they are. It also writes snapshots.
 //
 // Files are chosen by path (layout.go), turned into text (read.go, clean.go) and split into one raw
 // document per object (split*.go, unwrap.go). The documents are decoded in parallel (document.go) and
@@ -42,17 +42,18 @@ type Dump struct {
 	// MAPINamespace and CAPINamespace are the pair that sync mirrors between.
 	MAPINamespace, CAPINamespace string
 	Problems                     []Problem
+	Workloads                    *Workloads
 }
 
 // Problem is input that was broken or skipped. Line is zero when it concerns a whole file, and Path
 // is empty when it concerns the whole input.
 type Problem struct {
-	Path    string
-	Line    int
-	Message string
+	Path    string `json:"path"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
 	// Incomplete is set if input was cut or could not be read, so that no verdict on it may be clean.
 	// A problem without it is only a notice.
-	Incomplete bool
+	Incomplete bool `json:"incomplete"`
 }
 
 func (p Problem) String() string {

@@ -18,6 +18,8 @@ const (
 	useIfObjects
 	useObjects
 	useTimestamp
+	// useWorkloads is a must-gather's file of pods, budgets or the like.
+	useWorkloads
 )
 
 // layout is the tool that arranged a tree of files.
@@ -62,6 +64,8 @@ var (
 	// A must-gather keeps a kind in <group>/<plural>.yaml or <group>/<plural>/<name>.yaml.
 	gatherPath = regexp.MustCompile(`(?:^|/)(?:namespaces/([^/]+)|cluster-scoped-resources)/` +
 		`(core|apps|batch|policy|autoscaling|[^/]+\.[^/]+)/([a-z0-9]+)(?:/[^/]+)?\.(?:yaml|yml|json)$`)
+	workloadPath = regexp.MustCompile(`(?:^|/)namespaces/([^/]+)/(?:[^/]+|pods/[^/]+/[^/]+|` +
+		`(?:core/pods|policy/poddisruptionbudgets|cluster\.x-k8s\.io/machinedrainrules)(?:/[^/]+)?)\.(?:yaml|yml|json)$`)
 	logsPath       = regexp.MustCompile(`(?:^|/)(?:namespaces/[^/]+/pods/|config/pod/|nodes/[^/]+/[^/]+_logs_kubelet$)`)
 	archiveName    = regexp.MustCompile(`(?i)\.(?:tar|tgz|txz|zip|7z|rar|zst|tar\.[a-z0-9]+)$`)
 	objectFileName = regexp.MustCompile(`(?i)\.(?:yaml|yml|json|txt)(?:\.gz)?$`)
@@ -93,6 +97,9 @@ func locate(archive, name string) location {
 	if path.Base(name) == "timestamp" {
 		return location{use: useTimestamp, root: rootAbove(1)}
 	}
+	if match := workloadPath.FindStringSubmatch(name); match != nil && !isStray(match[1], match[0]) {
+		return location{use: useWorkloads, layout: gatherLayout, root: rootAbove(pathDepth(match[0])), namespace: match[1]}
+	}
 	if logsPath.MatchString(name) {
 		return location{use: useNever}
 	}
@@ -113,6 +120,11 @@ func locate(archive, name string) location {
 		}
 	}
 	return location{use: useIfObjects}
+}
+
+// isStray reports whether a file lies directly in a namespace's directory, and is not that Namespace's own.
+func isStray(namespace, name string) bool {
+	return pathDepth(name) == 3 && strings.TrimSuffix(path.Base(name), path.Ext(name)) != namespace
 }
 
 func pathDepth(name string) int { return strings.Count(strings.TrimPrefix(name, "/"), "/") + 1 }

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"cmp"
+	"compress/flate"
 	"context"
 	"errors"
 	"fmt"
@@ -70,6 +71,9 @@ type loader struct {
 	inputs    []*input
 	documents int
 	queue     chan *rawDocument
+	workloads *Workloads
+	// compressor is reused, since it is larger than most files.
+	compressor *flate.Writer
 
 	files, bytes atomic.Int64
 }
@@ -77,14 +81,14 @@ type loader struct {
 func newLoader(opts Options) *loader {
 	opts.MAPINamespace = cmp.Or(opts.MAPINamespace, object.MAPINamespace)
 	opts.CAPINamespace = cmp.Or(opts.CAPINamespace, object.CAPINamespace)
-	return &loader{opts: opts, queue: make(chan *rawDocument, 64)}
+	return &loader{opts: opts, queue: make(chan *rawDocument, 64), workloads: &Workloads{}}
 }
 
 func (l *loader) load(ctx context.Context, paths []string) (*Dump, error) {
 	if err := l.readAll(ctx, paths); err != nil {
 		return nil, err
 	}
-	return merge(l.inputs, l.opts)
+	return merge(l.inputs, l.workloads, l.opts)
 }
 
 func (l *loader) readAll(ctx context.Context, paths []string) error {
@@ -139,6 +143,10 @@ func (l *loader) readMember(ctx context.Context, in *input, m member) error {
 		return ctx.Err()
 	}
 	r, err := m.open()
+	if err != nil && m.location.use == useWorkloads {
+		l.workloads.damaged = true
+		return ctx.Err()
+	}
 	if err != nil {
 		in.fail(m, fmt.Errorf("cannot be opened: %w; check its permissions, or get a new copy", cause(err)))
 		return ctx.Err()
@@ -157,12 +165,19 @@ func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader)
 	if m.open == nil { // A path of its own, which readMember has not counted.
 		l.files.Add(1)
 	}
-	if data == nil && readErr != nil {
+	if data == nil && readErr != nil && m.location.use != useWorkloads {
 		in.fail(m, readErr)
 		return ctx.Err()
 	}
 	text, unreadableLine := cutAtUnreadable(clean(data))
 	f := split(m.name, text, m.location)
+	if len(f.workloads) > 0 || m.location.use == useWorkloads {
+		l.workloads.damaged = l.workloads.damaged || readErr != nil || unreadableLine > 0 || f.lostObjects
+	}
+	l.shelve(f)
+	if m.location.use == useWorkloads {
+		return ctx.Err() // No rule reads these, so their damage is told only with a drain's impact.
+	}
 	if l.holdsForeignEvents(m.location) {
 		// Most of a must-gather's objects are Events about pods, which are not worth decoding.
 		f.documents = slices.DeleteFunc(f.documents, func(doc *rawDocument) bool { return !mentionsWantedKind(doc.text) })

@@ -25,8 +25,9 @@ type merger struct {
 	emptyLists int
 }
 
-func merge(inputs []*input, opts Options) (*Dump, error) {
+func merge(inputs []*input, workloads *Workloads, opts Options) (*Dump, error) {
 	m := merger{
+		Dump:        Dump{Workloads: workloads},
 		coverage:    coverage{damaged: map[string]bool{}},
 		collections: map[collectionID]*collection{},
 		seen:        map[string]int{},
@@ -37,10 +38,18 @@ func merge(inputs []*input, opts Options) (*Dump, error) {
 	if len(m.all) > maxObjects {
 		return nil, errObjects
 	}
-	if !slices.ContainsFunc(m.all, hasRow) {
+	if !slices.ContainsFunc(m.all, hasRow) && m.soleSnapshot(inputs) == nil {
 		return nil, m.nothingToShow(inputs)
 	}
 	m.dropOlderCollections()
+	m.dropOlderWorkloads()
+	saved := m.soleSnapshot(inputs)
+	if saved != nil {
+		opts.MAPINamespace = saved.MAPINamespace
+		opts.CAPINamespace = saved.CAPINamespace
+		// It holds just what was asked for then, and only -n narrows that further.
+		opts.AllNamespaces = opts.Namespace == ""
+	}
 	// What was collected does not depend on which namespaces are shown.
 	collected := slices.Clone(m.all)
 	if err := m.selectNamespaces(opts); err != nil {
@@ -49,6 +58,13 @@ func merge(inputs []*input, opts Options) (*Dump, error) {
 	m.deduplicate()
 	m.noteMixedClusters()
 	m.Kinds = m.coverage.kinds(collected)
+	if saved != nil {
+		m.Kinds = saved.health()
+		m.Now = saved.Taken
+		m.MAPINamespace = saved.MAPINamespace
+		m.CAPINamespace = saved.CAPINamespace
+		workloads.saved = saved.Workloads
+	}
 	m.Now = m.Now.UTC()
 	m.capProblems()
 	d := m.Dump // A copy, so that the superseded objects can be freed.
@@ -89,12 +105,16 @@ func (m *merger) addInput(in *input) {
 			m.coverage.damaged[o.Resource()] = true
 		}
 	}
+	m.Workloads.damaged = m.Workloads.damaged || in.incomplete
 	m.Now = later(m.Now, cmp.Or(taken, newest))
 }
 
 func (m *merger) addFile(in *input, f *file) {
 	firstProblem := len(m.Problems)
 	m.addNotes(f.name, &f.notes)
+	if f.snapshot != nil {
+		m.Problems = append(m.Problems, f.snapshot.Problems...)
+	}
 	// What is lost from a broken file is taken to be of the kinds that the file shows.
 	broken := f.lostObjects
 	resources := map[string]bool{f.location.resource: true}

@@ -12,6 +12,10 @@ type file struct {
 	name      string
 	location  location
 	documents []*rawDocument
+	// workloads are its pods and budgets, until they are shelved.
+	workloads []*rawDocument
+	// snapshot is set for a snapshot that is whole.
+	snapshot *snapshotHeader
 	// overflows is set if a List had too many items to look at them all.
 	overflows bool
 	// unread is set if the file was refused or could not be opened.
@@ -36,6 +40,8 @@ type notes struct {
 	emptyLists int
 	// emptyKinds holds the kinds of the empty Lists that were typed.
 	emptyKinds []object.Kind
+	// listsBudgets is set by an empty PodDisruptionBudgetList.
+	listsBudgets bool
 	// unwanted counts the objects of other kinds.
 	unwanted map[string]int
 	// problems have no Path yet.
@@ -91,6 +97,7 @@ func (n *notes) addEmptyList(list header, from origin) {
 		return
 	}
 	n.emptyLists++
+	n.listsBudgets = n.listsBudgets || list.item().kind == object.BudgetKind.Kind
 	if item := list.item(); item.wanted() && from == listed {
 		n.emptyKinds = append(n.emptyKinds, item.classify())
 	}
@@ -175,7 +182,11 @@ func (s *splitter) add(doc rawDocument) {
 	kindHidden := doc.kind == "" && doc.hasBody && doc.inMachineGroup()
 	doc.opaque = doc.opaque || kindHidden
 	if !doc.opaque && !s.admit(doc.header, doc.line) {
-		s.addWrapped(doc)
+		if _, ok := doc.workloadKind(); ok && doc.hasBody {
+			s.workloads = append(s.workloads, &doc)
+		} else {
+			s.addWrapped(doc)
+		}
 		return
 	}
 	s.keep(doc)

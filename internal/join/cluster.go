@@ -33,7 +33,7 @@ type Cluster struct {
 
 	clusters          map[GroupID]*CAPICluster
 	poolSelectors     []labels.Selector
-	listed            sets.Set[object.Key]
+	listed            map[object.Key]object.Health
 	predatesMigration bool
 }
 
@@ -47,7 +47,13 @@ var gatheredRoles = sets.New(
 // Listed reports whether every object of the kind is known, so that one not seen does not exist.
 // The kind's name matters only for the roles that each provider has a kind for.
 func (c *Cluster) Listed(role object.Role, kind string) bool {
-	return c.listed.Has(listKey(role, kind))
+	return c.listed[listKey(role, kind)].Listed
+}
+
+// ListedIn is Listed for one namespace, of a role that has one kind.
+func (c *Cluster) ListedIn(role object.Role, namespace string) bool {
+	h := c.listed[listKey(role, "")]
+	return h.Listed && h.Covers(namespace)
 }
 
 func listKey(role object.Role, kind string) object.Key {

@@ -17,7 +17,8 @@ type Index struct {
 	objects map[object.Key]*object.Object
 	// byRole holds the keys of the sets, and of the roles that Cluster gathers.
 	byRole keysOf[object.Role]
-	listed sets.Set[object.Key]
+	// listed has only the Listed and Namespaces of each kind's health.
+	listed map[object.Key]object.Health
 
 	machineRelations
 	groupRelations
@@ -105,13 +106,13 @@ func (x *Index) infraKey(o *object.Object) object.Key {
 
 // SetKinds records which kinds are completely known.
 func (x *Index) SetKinds(kinds []object.Health) {
-	listed := sets.New[object.Key]()
+	listed := map[object.Key]object.Health{}
 	for _, h := range kinds {
-		if h.Listed {
-			listed.Insert(listKey(h.Kind.Role, h.Kind.Name))
+		if h.Listed && h.Kind.Role != object.JobLease {
+			listed[listKey(h.Kind.Role, h.Kind.Name)] = object.Health{Listed: true, Namespaces: h.Namespaces}
 		}
 	}
-	if !listed.Equal(x.listed) {
+	if !maps.Equal(listed, x.listed) {
 		x.listed = listed
 		x.dirty.all = true
 	}

@@ -15,7 +15,7 @@ type RequestInfo struct {
 	Pending bool
 }
 
-// decodeRequest keeps only the Node's name: the request and the certificate are of no further use.
+// decodeRequest drops the certificate, and all of the spec that does not tell which Node asks for what.
 func (o *Object) decodeRequest() {
 	var spec struct {
 		Request    []byte `json:"request"`
@@ -26,7 +26,7 @@ func (o *Object) decodeRequest() {
 	}
 	o.readPart(o.Spec, &spec, "spec")
 	o.readPart(o.Status, &status, "status")
-	o.Spec = nil
+	o.Spec = encode(&spec)
 	o.Status = encode(&status)
 	o.Conditions = status.Conditions
 	o.Request = &RequestInfo{

@@ -165,8 +165,10 @@ func DescribeTypeError(path string, err error) string {
 
 // JSON rebuilds the object as it was served, without managedFields and the parts of a Node's
 // status that are not kept.
-func (o *Object) JSON() []byte {
-	return encode(&wireObject{
+func (o *Object) JSON() []byte { return encode(new(o.wire())) }
+
+func (o *Object) wire() wireObject {
+	return wireObject{
 		APIVersion: o.APIVersion,
 		Kind:       o.Kind,
 		Metadata: wireMetadata{
@@ -185,7 +187,7 @@ func (o *Object) JSON() []byte {
 		},
 		Spec:   o.Spec,
 		Status: o.Status,
-	})
+	}
 }
 
 // encode marshals a value that was itself decoded from JSON, which cannot fail.

@@ -51,21 +51,43 @@ func (m Manager) Keys(in Map) iter.Seq[string] {
 }
 
 type wireOwnedMetadata struct {
-	Labels      jsontext.Value `json:"f:labels"`
-	Annotations jsontext.Value `json:"f:annotations"`
+	Labels      jsontext.Value `json:"f:labels,omitzero"`
+	Annotations jsontext.Value `json:"f:annotations,omitzero"`
 }
 
 type wireManager struct {
-	Manager     string    `json:"manager"`
-	Subresource string    `json:"subresource"`
-	Time        time.Time `json:"time"`
+	Manager     string    `json:"manager,omitzero"`
+	Subresource string    `json:"subresource,omitzero"`
+	Time        time.Time `json:"time,omitzero"`
 	Fields      struct {
-		Metadata wireOwnedMetadata `json:"f:metadata"`
+		Metadata wireOwnedMetadata `json:"f:metadata,omitzero"`
 		Spec     struct {
-			Metadata wireOwnedMetadata `json:"f:metadata"`
-			Taints   jsontext.Value    `json:"f:taints"`
-		} `json:"f:spec"`
-	} `json:"fieldsV1"`
+			Metadata wireOwnedMetadata `json:"f:metadata,omitzero"`
+			Taints   jsontext.Value    `json:"f:taints,omitzero"`
+		} `json:"f:spec,omitzero"`
+	} `json:"fieldsV1,omitzero"`
+}
+
+// wireManagers undoes keepManagers. The first entry has only the time of the latest write, whose manager is not kept.
+func (o *Object) wireManagers() []wireManager {
+	if o.Managers == nil {
+		return nil
+	}
+	entries := []wireManager{{Time: o.Touched}}
+	for _, m := range o.Managers {
+		owned := func(in Map) jsontext.Value {
+			if m.fields[in] == "" {
+				return nil
+			}
+			return jsontext.Value(m.fields[in])
+		}
+		e := wireManager{Manager: m.Name}
+		e.Fields.Metadata = wireOwnedMetadata{Labels: owned(Labels), Annotations: owned(Annotations)}
+		e.Fields.Spec.Metadata = wireOwnedMetadata{Labels: owned(NodeLabels), Annotations: owned(NodeAnnotations)}
+		e.Fields.Spec.Taints = owned(Taints)
+		entries = append(entries, e)
+	}
+	return entries
 }
 
 func (o *Object) keepManagers(entries []wireManager) {

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ func Read(ctx context.Context, paths []string, how dump.Options, options Options
 	options.Findings.Recorded = true
 	options.Findings.Now = func() time.Time { return taken }
 	options.Findings.Namespaces = object.Namespaces{MAPI: d.MAPINamespace, CAPI: d.CAPINamespace}
+	options.Findings.ReadWorkloads = d.Workloads.Read
 	options.ReadOnly = "--from opens files, not a cluster"
 	s := newSource(ctx, Dump, options)
 	s.Undated = d.Now.IsZero()
@@ -34,4 +36,27 @@ func Read(ctx context.Context, paths []string, how dump.Options, options Options
 	s.Store.Fill(d.Objects, d.Kinds)
 	s.Writer, err = actions.NewWriter(actions.WriterOptions{Store: s.Store, ReadOnly: options.ReadOnly})
 	return s, err
+}
+
+// Save writes all that the store holds as a snapshot, from which Read gives the same findings.
+func (s *Source) Save(ctx context.Context, w io.Writer) error {
+	current := s.Store.ExplainDrains(ctx)
+	saved := dump.Snapshot{
+		Objects:    s.Store.Objects(),
+		Kinds:      current.Kinds,
+		Namespaces: current.Cluster.Namespaces,
+		Problems:   s.Problems,
+		Workloads:  map[string]*object.Workload{},
+	}
+	if !s.Undated {
+		saved.Now = current.Now()
+	}
+	for g := range current.Groups.All() {
+		for _, m := range g.Machines {
+			if m.Workload != nil {
+				saved.Workloads[m.NodeName()] = m.Workload
+			}
+		}
+	}
+	return saved.Write(ctx, w)
 }

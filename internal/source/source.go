@@ -77,7 +77,7 @@ func (o Options) withConnectionFlags(line string) string {
 	if arguments, ours := strings.CutPrefix(command, "machinetui "); ours {
 		command = cmp.Or(o.Program, "machinetui") + " " + arguments
 		flags = o.Flags
-	} else if strings.HasPrefix(command, "oc ") {
+	} else if strings.HasPrefix(command, "oc ") || strings.HasSuffix(command, "| oc create -f -") {
 		flags = o.OCFlags
 	}
 	if len(flags) > 0 {

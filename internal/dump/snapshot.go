@@ -1,0 +1,301 @@
+package dump
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+// A snapshot is a List whose first field says when it was taken and how much of each kind it holds,
+// so that nothing about it has to be inferred.
+const (
+	snapshotFile    = "machinetui-snapshot.json"
+	snapshotField   = "machinetuiSnapshot"
+	snapshotVersion = 1
+)
+
+// Snapshot is all that Load needs to give the same findings again.
+type Snapshot struct {
+	Objects []*object.Object
+	Kinds   []object.Health
+	// Now is zero if nothing tells when the objects were read.
+	Now        time.Time
+	Namespaces object.Namespaces
+	// Problems are those of the dump that it was made from.
+	Problems []Problem
+	// Workloads are those that explain stuck drains, by Node.
+	Workloads map[string]*object.Workload
+}
+
+type snapshotHeader struct {
+	Version       int                         `json:"version"`
+	Taken         time.Time                   `json:"taken,omitzero"`
+	MAPINamespace string                      `json:"mapiNamespace"`
+	CAPINamespace string                      `json:"capiNamespace"`
+	Kinds         []savedKind                 `json:"kinds"`
+	Problems      []Problem                   `json:"problems,omitempty"`
+	Workloads     map[string]*object.Workload `json:"workloads,omitempty"`
+}
+
+type savedKind struct {
+	Group string `json:"group"`
+	Kind  string `json:"kind"`
+	// Role is set for a provider's kind.
+	Role       string    `json:"role,omitempty"`
+	State      string    `json:"state"`
+	Listed     bool      `json:"listed"`
+	Namespaces string    `json:"namespaces,omitempty"`
+	Restricted bool      `json:"restricted,omitempty"`
+	Plural     string    `json:"plural,omitempty"`
+	Since      time.Time `json:"since,omitzero"`
+	Reason     string    `json:"reason,omitempty"`
+}
+
+var providerRoles = map[object.Role]string{
+	object.InfraMachine:  "infraMachine",
+	object.InfraTemplate: "infraTemplate",
+	object.InfraCluster:  "infraCluster",
+	object.InfraPool:     "infraPool",
+	object.ControlPlane:  "controlPlane",
+	object.Bootstrap:     "bootstrap",
+}
+
+func saveKind(h object.Health) savedKind {
+	return savedKind{
+		Group: h.Kind.Group, Kind: h.Kind.Name, Role: providerRoles[h.Kind.Role], State: h.State.String(),
+		Listed: h.Listed, Namespaces: h.Namespaces, Restricted: h.Restricted, Plural: h.Plural, Since: h.Since, Reason: h.Reason,
+	}
+}
+
+func (k savedKind) health() object.Health {
+	h := object.Health{
+		Kind: object.KindOf(k.Group, k.Kind), State: object.Partial,
+		Listed: k.Listed, Namespaces: k.Namespaces, Restricted: k.Restricted, Plural: k.Plural, Since: k.Since, Reason: k.Reason,
+	}
+	for role, name := range providerRoles {
+		if name == k.Role {
+			h.Kind.Role = role
+		}
+	}
+	for state := object.Live; state <= object.Partial; state++ {
+		if state.String() == k.State {
+			h.State = state
+		}
+	}
+	return h
+}
+
+// health leaves out the kinds that only a later build knows.
+func (h *snapshotHeader) health() []object.Health {
+	var kinds []object.Health
+	for _, saved := range h.Kinds {
+		if health := saved.health(); health.Kind.Role != object.Unrelated {
+			kinds = append(kinds, health)
+		}
+	}
+	return kinds
+}
+
+// Write writes the snapshot as a tar.gz archive of one JSON file, with one object to a line.
+func (s *Snapshot) Write(ctx context.Context, w io.Writer) error {
+	parts, err := s.encode(ctx)
+	if err != nil {
+		return err
+	}
+	entry := &tar.Header{Name: snapshotFile, Mode: 0o600, ModTime: cmp.Or(s.Now, time.Now()).Truncate(time.Second)}
+	for _, part := range parts {
+		entry.Size += int64(len(part))
+	}
+	buffered := bufio.NewWriter(w)
+	compressed := gzip.NewWriter(buffered)
+	archive := tar.NewWriter(compressed)
+	if err := archive.WriteHeader(entry); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		_, err := archive.Write(part)
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(archive.Close(), compressed.Close(), buffered.Flush())
+}
+
+// encode returns the file's text in pieces, because a tar entry begins with its size.
+func (s *Snapshot) encode(ctx context.Context) ([][]byte, error) {
+	header := snapshotHeader{
+		Version:       snapshotVersion,
+		Taken:         s.Now.UTC(),
+		MAPINamespace: s.Namespaces.Of(object.MAPI),
+		CAPINamespace: s.Namespaces.Of(object.CAPI),
+		Problems:      s.Problems,
+		Workloads:     s.Workloads,
+	}
+	for _, h := range s.Kinds {
+		if h.Kind.Role != object.JobLease {
+			header.Kinds = append(header.Kinds, saveKind(h))
+		}
+	}
+	head, err := json.Marshal(header)
+	if err != nil {
+		return nil, err
+	}
+	objects := slices.DeleteFunc(slices.Clone(s.Objects), func(o *object.Object) bool { return o.Role == object.JobLease })
+	slices.SortFunc(objects, func(a, b *object.Object) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+
+	parts := [][]byte{fmt.Appendf(nil, "{%q: %s,\n"+`"apiVersion": "v1", "kind": "List", "items": [`, snapshotField, head)}
+	separator := []byte("\n")
+	for _, o := range objects {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		parts = append(parts, separator, o.Save())
+		separator = []byte(",\n")
+	}
+	return append(parts, []byte("\n]}\n")), nil
+}
+
+var snapshotStart = regexp.MustCompile(`^\W*"` + snapshotField + `"`)
+
+func isSnapshot(r *bufio.Reader) bool {
+	head, _ := r.Peek(64) // A shorter text comes with an error, which is met again when it is read.
+	return snapshotStart.Match(head)
+}
+
+// readSnapshot keeps the objects that precede any damage, but then believes nothing of how complete they are.
+func (l *loader) readSnapshot(ctx context.Context, in *input, m member, r io.Reader) error {
+	f := &file{name: m.name, documents: []*rawDocument{{}}}
+	in.files = append(in.files, f)
+	limited := &io.LimitedReader{R: decodeText(r), N: maxFileSize + 1}
+	header, objects, err := decodeSnapshot(limited)
+	l.documents += len(objects)
+	switch {
+	case l.documents > maxObjects:
+		return errObjects
+	case header.Version > snapshotVersion:
+		return fmt.Errorf("%s is a snapshot of version %d, and this build reads version %d; upgrade machinetui", m.name, header.Version, snapshotVersion)
+	case limited.N == 0:
+		f.reportLoss(0, errFileSize.Error())
+	case err != nil:
+		f.reportLoss(0, damaged(err).Error())
+	default:
+		f.snapshot = header
+	}
+
+	whole := map[object.Role]bool{}
+	for _, h := range header.health() {
+		if h.Listed && f.snapshot != nil {
+			whole[h.Kind.Role] = true
+			f.emptyKinds = append(f.emptyKinds, h.Kind)
+		}
+	}
+	for _, o := range objects {
+		decoded := decodedObject{Object: o, origin: picked, newest: header.Taken}
+		if whole[o.Role] {
+			decoded.origin = listed
+		}
+		f.documents[0].objects = append(f.documents[0].objects, decoded)
+	}
+	return ctx.Err()
+}
+
+// errNotSnapshot stands in for the decoder's own messages, which quote the text.
+var errNotSnapshot = errors.New("it is not as machinetui snapshot wrote it")
+
+// decodeSnapshot never returns a nil header.
+func decodeSnapshot(r io.Reader) (*snapshotHeader, []*object.Object, error) {
+	d := jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	header := &snapshotHeader{}
+	var objects []*object.Object
+	var top flow
+	err := top.readFields(d, func(name string) error {
+		var err error
+		switch name {
+		case snapshotField:
+			err = header.read(d)
+		case "items":
+			top.hasItems = true
+			objects, err = restoreItems(d, header)
+		default:
+			err = d.SkipValue()
+		}
+		return err
+	})
+	_, badSyntax := errors.AsType[*jsontext.SyntacticError](err)
+	if badSyntax && !errors.Is(err, io.ErrUnexpectedEOF) || err == nil && !top.hasItems {
+		err = errNotSnapshot
+	}
+	return header, objects, err
+}
+
+func (h *snapshotHeader) read(d *jsontext.Decoder) error {
+	value, err := d.ReadValue()
+	if err != nil {
+		return err
+	}
+	if json.Unmarshal(value, h) != nil || h.Version != snapshotVersion || len(h.Kinds) == 0 {
+		return errNotSnapshot
+	}
+	for _, w := range h.Workloads {
+		if w == nil || slices.Contains(w.Pods, nil) || slices.Contains(w.Budgets, nil) || slices.Contains(w.Rules, nil) {
+			return errNotSnapshot
+		}
+	}
+	return nil
+}
+
+func restoreItems(d *jsontext.Decoder, header *snapshotHeader) ([]*object.Object, error) {
+	var kinds []object.Kind
+	for _, h := range header.health() {
+		kinds = append(kinds, h.Kind)
+	}
+	var objects []*object.Object
+	_, err := d.ReadToken()
+	for err == nil && d.PeekKind() != ']' && len(objects) <= maxObjects {
+		var item jsontext.Value
+		item, err = d.ReadValue()
+		if err != nil {
+			break
+		}
+		o, restoreErr := object.Restore(item, kinds)
+		switch {
+		case errors.Is(restoreErr, object.ErrUnrelated):
+		case restoreErr != nil || o.Name == "":
+			err = errNotSnapshot
+		default:
+			objects = append(objects, o)
+		}
+	}
+	if err == nil {
+		_, err = d.ReadToken()
+	}
+	return objects, err
+}
+
+// soleSnapshot is the header of the one snapshot that all objects still in play came from, or nil.
+func (m *merger) soleSnapshot(inputs []*input) *snapshotHeader {
+	for _, in := range inputs {
+		for _, f := range in.files {
+			isSole := f.snapshot != nil && !slices.ContainsFunc(m.all, func(o *decodedObject) bool { return o.file != f })
+			if isSole && !in.incomplete {
+				return f.snapshot
+			}
+		}
+	}
+	return nil
+}

@@ -86,7 +86,8 @@ func TestTotals(t *testing.T) {
 func TestAHeartbeatPublishesNothing(t *testing.T) {
 	c := start(t, "healthy-mapi", fleet.Options{})
 	beat := func(version, at string) *fleet.Snapshot {
-		return c.patch(object.Node, node, `{"metadata":{"resourceVersion":"`+version+`"},"status":{"conditions":[{"type":"Ready","status":"True","lastHeartbeatTime":"`+at+`"}]}}`)
+		return c.patch(object.Node, node, `{"metadata":{"resourceVersion":"`+version+`"},
+			"status":{"conditions":[{"type":"Ready","status":"True","lastHeartbeatTime":"`+at+`"}]}}`)
 	}
 	if first, second := beat("900", "2026-12-25T03:00:00Z"), beat("901", "2026-12-25T03:00:10Z"); first != second {
 		t.Error("a heartbeat published a snapshot")

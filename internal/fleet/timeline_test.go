@@ -19,7 +19,8 @@ func (c *cluster) entries() []fleet.Entry {
 }
 
 func event(t *testing.T, name, kind string, count int) *object.Object {
-	o, err := object.Decode(fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Event","metadata":{"name":%q},"type":"Warning","reason":"Failed","message":"no luck","count":%d,
+	o, err := object.Decode(fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Event","metadata":{"name":%q},
+		"type":"Warning","reason":"Failed","message":"no luck","count":%d,
 		"involvedObject":{"apiVersion":"v1","kind":%q,"name":%q}}`, name, count, kind, node))
 	if err != nil {
 		t.Fatal(err)

@@ -18,8 +18,9 @@ const (
 	NothingToDrain
 	// DrainUnknown means that the outcome depends on a Cluster, control plane or Machine that cannot be seen.
 	DrainUnknown
-	// ExcludedInMAPI and ExcludedInCAPI are for a Machine with that API's exclude-node-draining annotation.
+	// ExcludedInMAPI is for a Machine with Machine API's exclude-node-draining annotation.
 	ExcludedInMAPI
+	// ExcludedInCAPI is the same on Cluster API.
 	ExcludedInCAPI
 	// NoControlPlane means that no other live CAPI Machine is labelled control plane.
 	NoControlPlane

@@ -40,7 +40,8 @@ func evictionCase(t *testing.T, client kubernetes.Interface, random *rand.Rand, 
 			spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
 		}
 		budgets := client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault)
-		budget, err := budgets.Create(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(app, "-", i)}, Spec: spec}, metav1.CreateOptions{})
+		meta := metav1.ObjectMeta{Name: fmt.Sprint(app, "-", i)}
+		budget, err := budgets.Create(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{})
 		must(t, err)
 		healthy, desired := random.Int32N(5), random.Int32N(3)
 		budget.Status = policyv1.PodDisruptionBudgetStatus{

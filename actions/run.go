@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/utils/clock"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 )
@@ -27,9 +26,9 @@ type RunOptions struct {
 
 // Run is one confirmed plan being carried out. It is safe for concurrent use.
 type Run struct {
+	timekeeper
 	writer  *Writer
 	store   *fleet.Store
-	clock   clock.WithDelayedExecution
 	plan    *Plan
 	options RunOptions
 	id      string
@@ -58,14 +57,14 @@ func (w *Writer) NewRun(plan *Plan, options RunOptions) *Run {
 	options.NoWait = options.NoWait && !isJob
 	options.Timeout = cmp.Or(options.Timeout, plan.timeout)
 	r := &Run{
-		writer:    w,
-		store:     w.options.Store,
-		clock:     w.clock,
-		plan:      plan,
-		options:   options,
-		id:        plan.action + "-" + rand.String(5),
-		updates:   make(chan struct{}, 1),
-		unwritten: newChecklist(plan.Steps),
+		writer:     w,
+		store:      w.options.Store,
+		timekeeper: w.timekeeper,
+		plan:       plan,
+		options:    options,
+		id:         plan.action + "-" + rand.String(5),
+		updates:    make(chan struct{}, 1),
+		unwritten:  newChecklist(plan.Steps),
 	}
 	r.changed = sync.NewCond(&r.mu)
 	r.stopped, r.stop = context.WithCancel(context.Background())
@@ -148,11 +147,20 @@ func (r *Run) execute(ctx context.Context) (err error) {
 	if err := r.mayStart(); err != nil {
 		return err
 	}
-	r.user = r.writer.user(ctx)
-	if r.plan.job != nil {
-		return r.runJob(ctx)
+	if err := r.checkOtherJobs(ctx); err != nil {
+		return err
 	}
-	return r.runInOrder(ctx)
+	r.user = r.writer.user(ctx)
+	if r.plan.job == nil {
+		return r.runInOrder(ctx)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	release := r.announce(ctx)
+	defer release()
+	defer r.writer.noteEnded(r.id)
+	return r.runJob(ctx)
 }
 
 func (r *Run) mayStart() error {
@@ -230,22 +238,4 @@ func (r *Run) Abort() {
 		r.abort()
 		s.Stopping = true
 	})
-}
-
-// withTimeout is context.WithTimeout on the run's clock.
-func (r *Run) withTimeout(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(parent)
-	timer := r.clock.AfterFunc(timeout, cancel)
-	return ctx, func() {
-		timer.Stop()
-		cancel()
-	}
-}
-
-// sleep waits on the run's clock. It fails if ctx ends first.
-func (r *Run) sleep(ctx context.Context, duration time.Duration) error {
-	limited, cancel := r.withTimeout(ctx, duration)
-	defer cancel()
-	<-limited.Done()
-	return context.Cause(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
@@ -31,19 +32,21 @@ type WriterOptions struct {
 
 // Writer carries out plans. It is safe for concurrent use.
 type Writer struct {
+	timekeeper
 	options WriterOptions
 	client  *client
 	server  string
 	journal writeLog
-	clock   clock.WithDelayedExecution
 
 	mu     sync.Mutex
 	denied map[object.Role]string
+	// ended holds the IDs of this Writer's jobs that are over.
+	ended sets.Set[string]
 }
 
 // NewWriter returns a writer for one cluster.
 func NewWriter(options WriterOptions) (*Writer, error) {
-	w := &Writer{options: options, clock: clock.RealClock{}, journal: &journal.Memory{}}
+	w := &Writer{options: options, timekeeper: timekeeper{clock.RealClock{}}, journal: &journal.Memory{}, ended: sets.New[string]()}
 	if options.Journal != "" {
 		w.journal = journal.Journal{Path: options.Journal}
 	}

@@ -16,12 +16,13 @@ import (
 const dryRunsAtOnce = 8
 
 // Preview tries a plan that could be sent now in a server dry run. It turns the server's objection
-// into a refusal, and lists in Plan.Unchecked the steps that the server could not judge. It reports
-// whether the plan was tried.
+// into a refusal, and lists in Plan.Unchecked the steps that the server could not judge. Another job on
+// the same objects becomes a risk. It reports whether the plan was tried.
 func (w *Writer) Preview(ctx context.Context, plan *Plan) (warnings []string, tried bool) {
 	if len(plan.Refusals) > 0 || w.Refusal(w.options.Store.Snapshot()) != "" {
 		return nil, false
 	}
+	w.addOtherJobRisks(ctx, plan)
 	result, err := w.dryRun(ctx, plan)
 	if err != nil {
 		plan.Refusals = append(plan.Refusals, err.Error())

@@ -7,48 +7,120 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/text"
 )
+
+const (
+	// progressInterval is how often a run is looked at, since each look costs as much as the run is large.
+	progressInterval = 100 * time.Millisecond
+	// slowTask is how long a task runs before it says what it waits for, and reminderInterval how often it says so anew.
+	slowTask         = 4 * time.Second
+	reminderInterval = 2 * time.Second
+	// mostTaskLines is the size of run above which only some of the tasks that end are printed.
+	mostTaskLines = 50
+	// mostAsides bounds the slow and failed tasks that such a run prints besides.
+	mostAsides = 25
+)
+
+// announceWait explains the pause in which Preview finds out whether another job is alive.
+func (a *app) announceWait(src *source.Source, plan *actions.Plan) {
+	jobs := src.Writer.OverlappingJobs(plan)
+	if len(jobs) > 0 && len(plan.Refusals) == 0 && src.Writer.Refusal(src.Store.Snapshot()) == "" {
+		a.say("Waiting up to %s to see whether job %s is still running.", fleet.JobLeaseDuration, text.Line(jobs[0].ID))
+	}
+}
 
 // follow runs a plan and prints each task as it ends, and what a slow one waits for.
 func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 	stop := func() {
 		if s := run.Status(); s.Job && !s.Stopping {
-			a.say("\nstopping once the flips under way are done; Ctrl+C again stops waiting for them")
+			a.say("\nstopping once the work under way is finished or backed out; Ctrl+C again stops at once")
 		}
 		run.Stop()
 	}
 	a.onInterrupt.Store(&stop)
 	defer a.onInterrupt.Store(nil)
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not cut a plan short.
-	go run.Execute(src.Ctx)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		run.Execute(src.Ctx)
+	}()
 
-	const slow = 4 * time.Second
-	tick := time.NewTicker(slow / 2)
+	tick := time.NewTicker(progressInterval)
 	defer tick.Stop()
-	look, printed, ended := a.look(), map[int]actions.Task{}, 0
-	for ticked := false; ; {
-		status, now := run.Status(), time.Now()
-		for i, task := range status.Tasks {
-			over := task.State == actions.Done || task.State == actions.Failed
-			if task == printed[i] || !over && (!ticked || task.State == actions.Waiting || now.Sub(task.Started) < slow) {
-				continue
-			}
-			printed[i] = task
-			if over && status.Job {
-				ended++
-				task.Name = fmt.Sprintf("[%d/%d] %s", ended, len(status.Tasks), task.Name)
-			}
-			_ = a.print(look.Task(task, now)...)
+	log := progressLog{look: a.look()}
+	noticed := 0
+	for {
+		status := run.Status()
+		for _, notice := range status.Notices[noticed:] {
+			a.say("warning: %s", text.Line(notice))
+		}
+		noticed = len(status.Notices)
+		if lines := log.next(status, time.Now()); len(lines) > 0 {
+			_ = a.print(lines...) // The run goes on unwatched.
 		}
 		if status.Finished {
+			status.Notices = nil // They have been said.
 			return status
 		}
 		select {
-		case <-run.Updates():
-			ticked = false
+		case <-ended:
 		case <-tick.C:
-			ticked = true
 		}
 	}
+}
+
+// progressLog turns the successive states of a run into lines that are printed once each.
+type progressLog struct {
+	look present.Renderer
+	// seen is each task as it was last reported, or passed over.
+	seen       []actions.Task
+	ended      int
+	asides     int
+	remindedAt time.Time
+}
+
+func (p *progressLog) next(status actions.Status, now time.Time) []canvas.Line {
+	if p.seen == nil {
+		p.seen = make([]actions.Task, len(status.Tasks))
+	}
+	remind := now.Sub(p.remindedAt) >= reminderInterval
+	if remind {
+		p.remindedAt = now
+	}
+	total := len(status.Tasks)
+	large := total > mostTaskLines
+	var lines []canvas.Line
+	for i, task := range status.Tasks {
+		over := task.State == actions.Done || task.State == actions.Failed
+		slow := remind && task.State == actions.Running && now.Sub(task.Started) >= slowTask
+		if !over && !slow || task == p.seen[i] {
+			continue
+		}
+		p.seen[i] = task
+		if over {
+			p.ended++
+		}
+		if over && (status.Job || large) {
+			task.Name = fmt.Sprintf("[%d/%d] %s", p.ended, total, task.Name)
+		}
+		if !large || p.worthALine(task, total) {
+			lines = append(lines, p.look.Task(task, now)...)
+		}
+	}
+	return lines
+}
+
+// worthALine picks the tasks that a large run prints: the first to end, others at even intervals, and some of the slow and failed.
+func (p *progressLog) worthALine(task actions.Task, total int) bool {
+	if task.State != actions.Done {
+		p.asides++
+		return p.asides <= mostAsides
+	}
+	return p.ended == 1 || p.ended*mostTaskLines/total > (p.ended-1)*mostTaskLines/total
 }

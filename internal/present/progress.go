@@ -3,48 +3,100 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
+// mostOutcomeItems bounds each list of an outcome. The journal has every write.
+const mostOutcomeItems = 20
+
 // Task is one line of a run's progress, and more if it has a long detail.
 func (l Renderer) Task(t actions.Task, now time.Time) []canvas.Line {
-	if t.State == actions.Waiting {
+	var glyph canvas.Line
+	switch t.State {
+	case actions.Waiting:
 		return l.Paragraph(canvas.Faint(l.Waiting+" "), themes.Faint, t.Name)
+	case actions.Running:
+		glyph = canvas.Of(themes.Accent, l.Running+" ")
+	case actions.Done:
+		glyph = canvas.Of(themes.OK, l.OK+" ")
+	case actions.Failed:
+		glyph = canvas.Of(themes.Error, l.Error+" ")
 	}
-	glyph := map[actions.TaskState]canvas.Line{
-		actions.Running: canvas.Of(themes.Accent, l.Running+" "), actions.Done: canvas.Of(themes.OK, l.OK+" "), actions.Failed: canvas.Of(themes.Error, l.Error+" "),
-	}[t.State]
-	lines := canvas.Wrap(glyph, canvas.Cat(canvas.Plain(t.Name), canvas.Faint("  "+Elapsed(t.Started, cmp.Or(t.Ended, now)))), l.Width)
+	elapsed := canvas.Faint("  " + Elapsed(t.Started, cmp.Or(t.Ended, now)))
+	lines := canvas.Wrap(glyph, canvas.Cat(canvas.Plain(t.Name), elapsed), l.Width)
 	if t.State == actions.Running && t.Detail != "" && !strings.HasPrefix(t.Name, t.Detail) {
 		lines = append(lines, l.Paragraph(canvas.Space(glyph.Width()), themes.Faint, t.Detail)...)
 	}
 	return lines
 }
 
-// Tally counts a migration's objects by state.
+// Tally counts a run's tasks by state.
 func Tally(s actions.Status) string {
 	return fmt.Sprintf("%d done, %d running, %d failed, %d total", s.Count(actions.Done), s.Count(actions.Running), s.Count(actions.Failed), len(s.Tasks))
 }
 
-// Outcome says how a finished run ended and, if badly, exactly what was and was not written.
+// RunningJob says in one line who runs a job, what it does, how far it has come, and why.
+func RunningJob(j fleet.Job) string {
+	line := fmt.Sprintf("%s is running %s: %s, %d/%d", cmp.Or(j.User, "Someone"), j.ID, j.Title, j.Done, j.Total)
+	if j.Paused {
+		line += ", paused"
+	}
+	if j.Reason != "" {
+		line += ", for " + strconv.Quote(j.Reason)
+	}
+	return text.Line(line)
+}
+
+// Outcome says how a finished run ended and, if badly, what was and was not written.
 func (l Renderer) Outcome(s actions.Status) []canvas.Line {
-	lines := l.Section("The server warns", themes.Drift, l.Warning, s.Warnings)
-	if s.Err == nil {
-		return append(lines, canvas.Of(themes.OK, fmt.Sprintf("%s Done in %s, with %s.", l.OK, Elapsed(s.Started, s.Ended), text.Count(len(s.Written), "write"))).Bold())
+	lines := slices.Concat(
+		l.outcomeList("The server warns", themes.Drift, l.Warning, s.Warnings),
+		l.outcomeList("Skipped, as they were blocked", themes.Drift, l.Warning, s.Skipped),
+	)
+	for _, notice := range s.Notices {
+		lines = append(lines, l.Paragraph(canvas.Of(themes.Drift, l.Warning+" "), themes.Text, notice)...)
 	}
-	lines = append(lines, l.Paragraph(canvas.Of(themes.Error, l.Error+" ").Bold(), themes.Error, "Not done: "+s.Err.Error())...)
-	if len(s.Written) == 0 && s.Unconfirmed == nil {
-		return append(lines, canvas.Plain("Nothing was written."))
+	wrote := len(s.Written)+len(s.Unconfirmed) > 0
+	switch {
+	case s.Err == nil:
+		done := fmt.Sprintf("%s Done in %s, with %s.", l.OK, Elapsed(s.Started, s.Ended), text.Count(len(s.Written), "write"))
+		lines = append(lines, canvas.Of(themes.OK, done).Bold())
+	case wrote:
+		lines = slices.Concat(lines, l.failure(s), []canvas.Line{nil},
+			l.outcomeList("Written", themes.OK, l.OK, s.Written),
+			l.outcomeList("Sent, with no answer: check these", themes.Drift, l.Warning, s.Unconfirmed),
+			l.outcomeList("Not written", themes.Faint, l.Waiting, s.Unwritten),
+		)
+	default:
+		lines = append(append(lines, l.failure(s)...), canvas.Plain("Nothing was written."))
 	}
-	lines = append(lines, nil)
-	lines = append(lines, l.Section("Written", themes.OK, l.OK, s.Written)...)
-	lines = append(lines, l.Section("Sent, with no answer: check these", themes.Drift, l.Warning, s.Unconfirmed)...)
-	lines = append(lines, l.Section("Not written", themes.Faint, l.Waiting, s.Unwritten)...)
-	return lines[:len(lines)-1]
+	if s.Job && s.Err != nil {
+		lines = append(lines, canvas.Plain(Tally(s)+"."))
+	}
+	if wrote {
+		lines = append(lines, canvas.Faint("Journalled as job "+s.ID+"."))
+	}
+	return lines
+}
+
+func (l Renderer) failure(s actions.Status) []canvas.Line {
+	return l.Paragraph(canvas.Of(themes.Error, l.Error+" ").Bold(), themes.Error, "Not done: "+s.Err.Error())
+}
+
+func (l Renderer) outcomeList(heading string, role themes.Role, bullet string, items []string) []canvas.Line {
+	if len(items) <= mostOutcomeItems+1 {
+		return l.Section(heading, role, bullet, items)
+	}
+	lines := l.Section(heading, role, bullet, items[:mostOutcomeItems])
+	more := canvas.Faint(fmt.Sprintf("  and %d more", len(items)-mostOutcomeItems))
+	return slices.Insert(lines, len(lines)-1, more)
 }

@@ -1,0 +1,180 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+const (
+	leaseRenewal = fleet.JobLeaseDuration / 5
+	// leaseTimeout keeps a slow server from holding up a job's start or end for the sake of its Lease.
+	leaseTimeout = fleet.JobLeaseDuration / 2
+	// leaseSlots is how many jobs can show themselves in one namespace. Leases are reused and never deleted.
+	leaseSlots = 16
+	// mostLeaseTargets keeps a Lease small, as it is written every few seconds.
+	mostLeaseTargets = 500
+)
+
+var errNoFreeLease = errors.New("other jobs hold every Lease")
+
+// announcer shows a running job to others. It is no lock: the job runs whether or not it has a Lease.
+type announcer struct {
+	*Run
+	namespace string
+	job       fleet.Job
+	// lease is as the server last returned it, or nil while none is held.
+	lease *coordinationv1.Lease
+}
+
+// announce takes a Lease for the run, and renews it until release is called.
+func (r *Run) announce(ctx context.Context) (release func()) {
+	a := r.newAnnouncer()
+	renewing, cancel := context.WithCancel(ctx)
+	// A request is seen through, lest it take the Lease after its release.
+	requests := context.WithoutCancel(ctx)
+	err := a.renew(requests)
+	if err != nil {
+		r.update(func(s *Status) { s.Notices = append(s.Notices, "Others cannot see this job: "+a.explain(err)+".") })
+	}
+	var renewer errgroup.Group
+	renewer.Go(func() (panicked error) {
+		defer recoverAs(&panicked)
+		for !apierrors.IsForbidden(err) && r.sleep(renewing, leaseRenewal) == nil {
+			err = a.renew(requests)
+		}
+		return nil
+	})
+	return func() {
+		cancel()
+		_ = renewer.Wait() // The job's result does not rest on its Lease.
+		a.release(requests)
+	}
+}
+
+func (r *Run) newAnnouncer() *announcer {
+	s := r.store.Snapshot()
+	a := &announcer{Run: r, namespace: object.MAPINamespace, job: fleet.Job{
+		ID:      r.id,
+		Action:  r.plan.action,
+		Title:   r.plan.Title,
+		User:    r.user,
+		Reason:  r.options.Reason,
+		Total:   len(r.plan.job.units),
+		Started: r.clock.Now().UTC().Truncate(time.Second),
+	}}
+	if targets := r.plan.footprint(s); len(targets) <= mostLeaseTargets {
+		a.job.Targets = sets.List(targets)
+	}
+	for _, u := range r.plan.job.units {
+		if sub, found := u.target.find(s); found {
+			a.namespace = cmp.Or(sub.MAPI, sub.CAPI).Namespace
+			break
+		}
+	}
+	return a
+}
+
+func (a *announcer) explain(err error) string {
+	if apierrors.IsForbidden(err) {
+		return "you may not get, create and update Leases in " + a.namespace
+	}
+	return err.Error()
+}
+
+// renew publishes the job's progress, in the Lease that it holds or else in a free one.
+func (a *announcer) renew(ctx context.Context) error {
+	ctx, cancel := a.withTimeout(ctx, leaseTimeout)
+	defer cancel()
+	a.mu.Lock()
+	a.job.Done = a.status.Count(Done)
+	a.job.Paused = a.status.Paused
+	a.mu.Unlock()
+
+	if a.lease != nil {
+		err := a.hold(ctx, a.lease)
+		lost := apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+		if !lost {
+			return err
+		}
+		a.lease = nil
+	}
+	for slot := range leaseSlots {
+		lease, err := a.writer.client.getLease(ctx, a.namespace, fmt.Sprintf("machinetui-job-%d", slot))
+		if err != nil {
+			return err
+		}
+		held := fleet.LeaseExpiry(lease.Spec).After(a.clock.Now())
+		if held && *lease.Spec.HolderIdentity != a.id {
+			continue
+		}
+		err = a.hold(ctx, lease)
+		taken := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+		if !taken {
+			return err
+		}
+	}
+	return errNoFreeLease
+}
+
+func (a *announcer) hold(ctx context.Context, lease *coordinationv1.Lease) error {
+	a.job.Hold(lease, a.clock.Now())
+	err := a.writer.client.saveLease(ctx, lease)
+	if err == nil {
+		a.lease = lease
+	}
+	return err
+}
+
+func (a *announcer) release(ctx context.Context) {
+	if a.lease == nil {
+		return
+	}
+	ctx, cancel := a.withTimeout(ctx, leaseTimeout)
+	defer cancel()
+	fleet.ReleaseLease(a.lease)
+	_ = a.writer.client.saveLease(ctx, a.lease) // Failing that, it expires.
+}
+
+// getLease returns a Lease as the server has it, or a new one of that name.
+func (c *client) getLease(ctx context.Context, namespace, name string) (*coordinationv1.Lease, error) {
+	lease := &coordinationv1.Lease{
+		TypeMeta:   metav1.TypeMeta{APIVersion: coordinationv1.SchemeGroupVersion.String(), Kind: object.JobLeaseKind.Name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+	}
+	reply, _, err := c.do(ctx, c.leaseRequest(http.MethodGet, lease).Name(name))
+	switch {
+	case apierrors.IsNotFound(err):
+		return lease, nil
+	case err != nil:
+		return nil, err
+	}
+	return lease, json.Unmarshal(reply, lease)
+}
+
+// saveLease creates a new Lease, or updates one on the condition that it is as it was read.
+func (c *client) saveLease(ctx context.Context, lease *coordinationv1.Lease) error {
+	request := c.leaseRequest(http.MethodPut, lease).Name(lease.Name)
+	if lease.ResourceVersion == "" {
+		request = c.leaseRequest(http.MethodPost, lease)
+	}
+	return c.exchange(ctx, request.Param("fieldManager", object.FieldManager), lease)
+}
+
+func (c *client) leaseRequest(verb string, lease *coordinationv1.Lease) *rest.Request {
+	return c.rest.Verb(verb).AbsPath("/apis", lease.APIVersion).Namespace(lease.Namespace).Resource(object.JobLeaseKind.Resource)
+}

@@ -20,7 +20,8 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// Version is the format that this build writes, and the newest that it reads.
+// Version is the format that this build writes, and the newest that it reads. Fields are added
+// within a format, since every reader passes over those that it does not know.
 const Version = 1
 
 // Result is how a write ended.
@@ -73,7 +74,10 @@ type line struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 }
 
-// Journal is the file at Path. Any number of processes may use it at once.
+// errNoHome keeps journals from being strewn over whichever folders the program is run in.
+var errNoHome = errors.New("there is no home directory to keep it in; set HOME or XDG_STATE_HOME to an absolute path")
+
+// Journal is the file at Path, which must be absolute. Any number of processes may use it at once.
 type Journal struct{ Path string }
 
 // Begin records the intent to write, on disk, and returns the ID for End.
@@ -102,6 +106,9 @@ func newOutcome(id string, result Result, cause error) *Outcome {
 }
 
 func (j Journal) append(l line) (err error) {
+	if !filepath.IsAbs(j.Path) {
+		return errNoHome
+	}
 	l.Version = Version
 	data, err := json.Marshal(l)
 	if err != nil {
@@ -155,6 +162,9 @@ func (r *Record) close(outcome *Outcome) {
 
 // Read returns the writes, oldest first, and a note for each line that it had to pass over.
 func (j Journal) Read() (records []Record, skipped []string, err error) {
+	if !filepath.IsAbs(j.Path) {
+		return nil, nil, errNoHome
+	}
 	file, err := os.Open(j.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil

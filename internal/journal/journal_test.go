@@ -134,7 +134,9 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 
 // The sample is never regenerated: every later build must open it.
 func TestFormat1AlwaysOpens(t *testing.T) {
-	records, skipped := read(t, Journal{Path: filepath.Join("testdata", "format-1.jsonl")})
+	path, err := filepath.Abs(filepath.Join("testdata", "format-1.jsonl"))
+	must(t, err)
+	records, skipped := read(t, Journal{Path: path})
 	if len(records) != 3 || skipped != nil {
 		t.Fatalf("got %+v, skipped %q", records, skipped)
 	}
@@ -149,5 +151,34 @@ func TestFormat1AlwaysOpens(t *testing.T) {
 	}
 	if r := records[1]; r.Result != Failed || r.Error == "" || r.Changes[0].New != nil || records[2].Result != Unknown {
 		t.Errorf("got %+v", records[1:])
+	}
+	if jobs := Jobs(records); len(jobs) != 3 || jobs[0].ID != want.ID {
+		t.Errorf("writes without a job are not each a job: %+v", jobs)
+	}
+}
+
+func TestJobsGatherWritesThatAreInterleaved(t *testing.T) {
+	j := fresh(t)
+	for _, job := range []string{"migrate-a", "scale-b", "migrate-a"} {
+		record(t, j, Write{Job: job, User: "admin", Reason: "two\nlines"})
+	}
+	records, _ := read(t, j)
+	jobs := Jobs(records)
+	if len(jobs) != 2 || jobs[0].ID != "migrate-a" || len(jobs[0].Records) != 2 || jobs[1].User != "admin" || jobs[1].Reason != "two\nlines" {
+		t.Errorf("got %+v", jobs)
+	}
+	// The first release passes over any line of a later format.
+	data, err := os.ReadFile(j.Path)
+	must(t, err)
+	if got := strings.Count(string(data), `{"version":1,`); got != 6 {
+		t.Errorf("%d of 6 lines are in format 1", got)
+	}
+}
+
+func TestItIsNeverKeptInTheCurrentFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	_, err := Journal{Path: filepath.Join("~", "journal.jsonl")}.Begin(Write{})
+	if left, _ := os.ReadDir("."); !errors.Is(err, errNoHome) || len(left) > 0 {
+		t.Errorf("got %v, and left %v", err, left)
 	}
 }

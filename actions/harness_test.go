@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -52,6 +54,10 @@ type rig struct {
 	// skipped is how far the store's clock has been put forward.
 	skipped atomic.Int64
 
+	// controlled is set once the stand-in controllers run.
+	controlled   atomic.Bool
+	leasesDenied atomic.Bool
+
 	mu   sync.Mutex
 	hook func(request) error
 	sent []string
@@ -78,13 +84,40 @@ func newRig(t *testing.T, c *fixture.Cluster) *rig {
 	r.await("the first lists", func(s *fleet.Snapshot) bool { return s.Loaded })
 	r.endGrace()
 
+	r.writer = r.newWriter()
+	return r
+}
+
+// newWriter is one more operator's Writer on the same cluster.
+func (r *rig) newWriter() *actions.Writer {
 	config := r.server.Config()
 	config.Host = strings.Replace(config.Host, "://", "://user:hunter2@", 1)
-	config.BearerToken, config.QPS = "hunter2", -1
+	config.BearerToken = "hunter2"
+	config.QPS = -1
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tap{r, next} })
-	r.writer, err = actions.NewWriter(actions.WriterOptions{Config: config, Store: r.store, Context: "prod", Journal: r.journal.Path})
-	must(t, err)
-	return r
+	writer, err := actions.NewWriter(actions.WriterOptions{Config: config, Store: r.store, Context: "prod", Journal: r.journal.Path})
+	must(r.t, err)
+	writer.SetClock(quickClock{rig: r})
+	return writer
+}
+
+// quickClock tells the store's time, and shortens the waits that are meant to run out: a stability
+// window, and a grace for controllers where there are none. Timeouts stay long, for a loaded machine.
+type quickClock struct {
+	clock.RealClock
+	rig *rig
+}
+
+func (c quickClock) Now() time.Time { return c.rig.store.Now() }
+
+func (c quickClock) Since(then time.Time) time.Duration { return c.Now().Sub(then) }
+
+func (c quickClock) AfterFunc(d time.Duration, f func()) clock.Timer {
+	awaitsNobody := !c.rig.controlled.Load() && d > time.Second && d <= actions.TransientTimeout
+	if awaitsNobody || d == actions.StabilityWindow {
+		d /= 10
+	}
+	return c.RealClock.AfterFunc(d, f)
 }
 
 // recorded is well after the recordings were made, whatever the clock says.
@@ -97,6 +130,7 @@ func (r *rig) endGrace() {
 }
 
 func (r *rig) control(options sim.Options) *rig {
+	r.controlled.Store(true)
 	ended := make(chan error, 1)
 	go func() { ended <- sim.Run(r.t.Context(), r.server.Config(), options) }()
 	r.t.Cleanup(func() { must(r.t, <-ended) })
@@ -116,6 +150,9 @@ func aboutMachines(req *http.Request) bool {
 }
 
 func (t tap) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.leasesDenied.Load() && strings.Contains(req.URL.Path, "/coordination.k8s.io/") {
+		return answer(req, apierrors.NewForbidden(schema.GroupResource{Resource: "leases"}, "", errors.New("no role grants it")))
+	}
 	if !aboutMachines(req) {
 		return t.next.RoundTrip(req)
 	}
@@ -147,14 +184,16 @@ func (t tap) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // answer makes an API error the server's reply, and any other a broken connection.
 func answer(req *http.Request, err error) (*http.Response, error) {
-	refusal, ok := err.(apierrors.APIStatus)
-	if !ok {
+	var refusal apierrors.APIStatus
+	if !errors.As(err, &refusal) {
 		return nil, err
 	}
 	status := refusal.Status()
-	status.APIVersion, status.Kind = "v1", "Status"
+	status.APIVersion = "v1"
+	status.Kind = "Status"
 	body, err := json.Marshal(status)
-	return &http.Response{StatusCode: int(status.Code), Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body)), Request: req}, err
+	header := http.Header{"Content-Type": {"application/json"}}
+	return &http.Response{StatusCode: int(status.Code), Header: header, Body: io.NopCloser(bytes.NewReader(body)), Request: req}, err
 }
 
 // on shows each request to hook before the server sees it. An error is returned in the server's place.
@@ -198,7 +237,8 @@ func (r *rig) find(role object.Role, suffix string) *object.Object {
 			objects = g.Set.Both()
 		}
 		for _, m := range g.Machines {
-			if objects = append(append(objects, m.Both()...), m.Infra); m.Node != nil {
+			objects = append(append(objects, m.Both()...), m.Infra)
+			if m.Node != nil {
 				objects = append(objects, m.Node.Object)
 			}
 		}
@@ -293,9 +333,11 @@ func (r *rig) start(plan *actions.Plan) *actions.Run {
 func (r *rig) until(run *actions.Run, what string, holds func(actions.Status) bool) actions.Status {
 	r.t.Helper()
 	for timeout := time.After(2 * time.Minute); ; {
-		if status := run.Status(); holds(status) {
+		status := run.Status()
+		if holds(status) {
 			return status
-		} else if status.Finished {
+		}
+		if status.Finished {
 			r.t.Fatalf("the run ended with %v before %s", status.Err, what)
 		}
 		select {

@@ -30,15 +30,17 @@ func (s *stuck) options() sim.Options {
 
 func TestAJobKeepsItsOrderAndItsBound(t *testing.T) {
 	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+	r.run(r.plan(scale("worker-2a", 5)), followed, "")
+	inSetA := machine("worker-2a").String()
 	run := r.start(r.plan(everything))
 	tasks := r.ended(r.until(run, "the end", finished), "").Tasks
 	for i, task := range tasks {
 		beside := slices.DeleteFunc(slices.Clone(tasks), func(other actions.Task) bool {
 			return other.Started.After(task.Started) || !other.Ended.After(task.Started)
 		})
-		kind, _, _ := strings.Cut(task.Name, "/")
 		mixed := slices.ContainsFunc(beside, func(other actions.Task) bool {
-			return other != task && (other == tasks[0] || strings.Contains(other.Name+task.Name, "master") || !strings.HasPrefix(other.Name, kind+"/"))
+			machinesOfOneSet := strings.HasPrefix(task.Name, inSetA) && strings.HasPrefix(other.Name, inSetA)
+			return other != task && (other == tasks[0] || !machinesOfOneSet)
 		})
 		if task.State != actions.Done || len(beside) > 2 || mixed {
 			t.Errorf("task %d, %+v, ran beside %+v", i, task, beside)
@@ -64,11 +66,11 @@ func TestPauseAndStop(t *testing.T) {
 
 	hold.Store(true)
 	run.Pause(false)
-	r.until(run, "two more flips", func(s actions.Status) bool { return len(s.Written) == 3 })
+	r.until(run, "one more flip", func(s actions.Status) bool { return len(s.Written) == 2 })
 	run.Stop()
 	hold.Store(false)
 	status := r.ended(r.until(run, "the end", finished), "stopped on request")
-	if status.Count(actions.Done) != 3 || status.Count(actions.Waiting) != 5 || len(status.Written) != 3 {
+	if status.Count(actions.Done) != 2 || status.Count(actions.Waiting) != 6 || len(status.Written) != 2 {
 		t.Errorf("the flips under way were not seen through, or more began: %+v", status)
 	}
 }
@@ -99,7 +101,7 @@ func TestAJobStopsAtTheFirstFailure(t *testing.T) {
 		return nil
 	})
 	status := r.run(r.plan(everything), followed, "a webhook says no")
-	if status.Count(actions.Failed) != 1 || slices.ContainsFunc(status.Written, func(step string) bool { return !strings.Contains(step, "Machine "+prefix+"worker") }) {
+	if status.Count(actions.Failed) != 1 || len(status.Written) != 1 {
 		t.Errorf("the job went on: %+v", status)
 	}
 }
@@ -115,7 +117,8 @@ func TestAJobStopsAtANewErrorAndNotAtAnOldOne(t *testing.T) {
 		})
 		r.endGrace()
 	})
-	status := r.run(r.plan(migrate(object.CAPI, set("worker-2b"), machine("master-2"))), followed, "a new error appeared on MAPI MachineSet worker-2a")
+	plan := r.plan(migrate(object.CAPI, set("worker-2b"), machine("master-2")))
+	status := r.run(plan, followed, "a new error appeared on MAPI MachineSet worker-2a")
 	eachSays(t, "unwritten", status.Unwritten, []string{"master-2", "master-2"})
 }
 
@@ -126,7 +129,7 @@ func TestAJobNoticesMachinesThatComeAndGo(t *testing.T) {
 		r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
 		plan := r.plan(job)
 		r.run(r.plan(scale("worker-2a", 3)), followed, "")
-		if status := r.run(plan, followed, "still to move, besides what was planned: machine/worker-2a-"); len(status.Replanned.Steps) != 1 {
+		if status := r.run(plan, followed, "appeared or changed during the job, and did not move"); len(status.Replanned.Steps) != 1 {
 			t.Errorf("the plan is now %q", stepsOf(status.Replanned))
 		}
 	})

@@ -1,0 +1,95 @@
+package actions_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+)
+
+func jobsAre(n int) func(*fleet.Snapshot) bool {
+	return func(s *fleet.Snapshot) bool { return len(s.Jobs()) == n }
+}
+
+func mindsOtherJob(plan *actions.Plan) bool { return slices.Contains(plan.RiskCodes(), "other-job") }
+
+func TestOthersSeeAJobAndAreWarnedOffItsObjects(t *testing.T) {
+	var hold stuck
+	r := newRig(t, edited(t, "healthy-mapi")).control(hold.options())
+	confirmedBefore := r.plan(flip(object.CAPI, machine("worker-2a-pzcg6")))
+	run := r.writer.NewRun(r.plan(migrate(object.CAPI, set("worker-2a"))), actions.RunOptions{AcceptRisk: true, Reason: "CHG-1042"})
+	go run.Execute(t.Context())
+	r.until(run, "the canary", says("Migrating"))
+	run.Pause(true)
+	hold.Store(false)
+	r.await("the job's progress", func(s *fleet.Snapshot) bool {
+		return slices.ContainsFunc(s.Jobs(), func(j fleet.Job) bool {
+			return j.ID == run.Status().ID && j.Reason == "CHG-1042" && j.Paused && j.Done == 1 && j.Total == 3
+		})
+	})
+
+	colleague := r.newWriter()
+	same := r.plan(scale("worker-2a", 3))
+	other := r.plan(scale("worker-2b", 2))
+	colleague.Preview(t.Context(), same)
+	colleague.Preview(t.Context(), other)
+	if !mindsOtherJob(same) || !strings.Contains(strings.Join(same.Risks, " "), "CHG-1042") || mindsOtherJob(other) {
+		t.Errorf("the job's set has the risks %q, and another %q", same.Risks, other.Risks)
+	}
+	r.ended(colleague.NewRun(confirmedBefore, followed).Execute(t.Context()), "is running "+run.Status().ID)
+
+	run.Pause(false)
+	r.ended(r.until(run, "the end", finished), "")
+	r.await("the release", jobsAre(0))
+	r.run(r.plan(migrate(object.CAPI, set("worker-2b"))), followed, "")
+	if leases := r.store.Snapshot().Cluster.JobLeases; len(leases) != 1 {
+		t.Errorf("two jobs in turn left %d Leases", len(leases))
+	}
+}
+
+func TestTwoJobsAreSeenAtOnce(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi"))
+	runs := []*actions.Run{r.start(r.plan(migrate(object.CAPI, set("worker-2a")))), r.start(r.plan(migrate(object.CAPI, set("worker-2b"))))}
+	r.await("both jobs", jobsAre(2))
+	for _, run := range runs {
+		run.Abort()
+		r.ended(r.until(run, "the end", finished), "stopped on request")
+	}
+	r.await("both releases", jobsAre(0))
+}
+
+func TestAJobThatDiedIsNoRisk(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi"))
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "machinetui-job-0"}}
+	fleet.Job{ID: "migrate-dead1"}.Hold(lease, r.store.Now())
+	leases := kubernetes.NewForConfigOrDie(r.server.Config()).CoordinationV1().Leases(object.MAPINamespace)
+	_, err := leases.Create(t.Context(), lease, metav1.CreateOptions{})
+	must(t, err)
+	r.await("the Lease", func(s *fleet.Snapshot) bool { return len(s.Cluster.JobLeases) == 1 })
+
+	plan := r.plan(migrate(object.CAPI, set("worker-2a")))
+	if len(r.writer.OverlappingJobs(plan)) != 1 {
+		t.Fatal("a fresh Lease does not count")
+	}
+	go r.skipped.Add(int64(fleet.JobLeaseDuration))
+	r.writer.Preview(t.Context(), plan)
+	if mindsOtherJob(plan) || len(r.store.Snapshot().Jobs()) > 0 {
+		t.Errorf("risks %q, jobs %+v", plan.Risks, r.store.Snapshot().Jobs())
+	}
+}
+
+func TestWithoutALeaseAJobRunsAndSaysSo(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+	r.leasesDenied.Store(true)
+	status := r.run(r.plan(migrate(object.CAPI, machine("worker-2b-6xqnp"))), followed, "")
+	r.wrote(toCAPI)
+	eachSays(t, "notices", status.Notices, []string{"Others cannot see this job: you may not get, create and update Leases in openshift-machine-api"})
+}

@@ -1,0 +1,278 @@
+package actions_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
+)
+
+const nodeNotReady = `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`
+
+func migration(options actions.MigrateOptions) planner {
+	if options.To == "" {
+		options.To = object.CAPI
+	}
+	return func(s *fleet.Snapshot) *actions.Plan { return actions.PlanMigration(s, options) }
+}
+
+func named(targets ...actions.Target) actions.Selection { return actions.Selection{Named: targets} }
+
+// nodeOf is the name of a machine's Node in healthy-mapi.
+func nodeOf(t *testing.T, suffix string) string {
+	objects := edited(t, "healthy-mapi").Objects()
+	i := slices.IndexFunc(objects, func(o *object.Object) bool { return o.Role == object.MAPIMachine && strings.HasSuffix(o.Name, suffix) })
+	return objects[i].Machine.NodeName
+}
+
+// writtenTo lists the objects of a plan's steps, each once.
+func writtenTo(plan *actions.Plan) []string {
+	var names []string
+	for _, step := range plan.Steps {
+		words := strings.Fields(shorten(step.Object()))
+		names = append(names, words[len(words)-1])
+	}
+	return slices.Compact(names)
+}
+
+func TestAMigrationsScopeAndOrder(t *testing.T) {
+	t.Parallel()
+	all := actions.Selection{All: true}
+	sick := edit{object.Node, nodeOf(t, "4gg8d"), nodeNotReady}
+	alsoSick := edit{object.Node, nodeOf(t, "pzcg6"), nodeNotReady}
+	for name, c := range map[string]struct {
+		recording string
+		edits     []edit
+		options   actions.MigrateOptions
+		// order is the objects written to; says are phrases in the plan's lists.
+		order, refusal string
+		says           []string
+	}{
+		"set after set, and masters only by name": {
+			options: actions.MigrateOptions{Selection: all},
+			order:   "worker-2a-4gg8d worker-2a-pzcg6 worker-2a worker-2b-6xqnp worker-2b worker-2c",
+			says:    []string{"6 to migrate.", "machine/worker-2a-4gg8d goes first", "machine/master-2: control plane machines move only", "undo JOB"},
+		},
+		"masters last": {
+			options: actions.MigrateOptions{Selection: named(machine("master-0"), set("worker-2c"), set("worker-2b"))},
+			order:   "worker-2b-6xqnp worker-2b worker-2c master-0",
+		},
+		"a master marked in bulk": {
+			options: actions.MigrateOptions{Selection: actions.Selection{Swept: []actions.Target{machine("master-0"), set("worker-2c")}}},
+			order:   "worker-2c", says: []string{"machine/master-0: control plane"},
+		},
+		"a selector": {
+			options: actions.MigrateOptions{Selection: actions.Selection{Selector: object.MAPISetLabel + "=" + long("worker-2b")}},
+			order:   "worker-2b-6xqnp worker-2b",
+		},
+		"the canary is Ready": {
+			edits: []edit{sick}, options: actions.MigrateOptions{Selection: named(set("worker-2a"))},
+			order: "worker-2a-pzcg6 worker-2a-4gg8d worker-2a",
+		},
+		"even if that is in another set": {
+			edits: []edit{sick, alsoSick}, options: actions.MigrateOptions{Selection: named(set("worker-2a"), set("worker-2b"))},
+			order: "worker-2b-6xqnp worker-2b worker-2a-4gg8d worker-2a-pzcg6 worker-2a",
+		},
+		"none is Ready": {
+			edits: []edit{sick, alsoSick}, options: actions.MigrateOptions{Selection: named(set("worker-2a"))},
+			order: "worker-2a-4gg8d worker-2a-pzcg6 worker-2a", says: []string{"The canary shows little"},
+		},
+		"a named canary": {
+			options: actions.MigrateOptions{Selection: all, Canary: machine("worker-2b-6xqnp"), Soak: metav1.Duration{Duration: time.Minute}},
+			order:   "worker-2b-6xqnp worker-2b worker-2a-4gg8d worker-2a-pzcg6 worker-2a worker-2c", says: []string{"is watched for 1m0s"},
+		},
+		"a named canary that has moved": {
+			recording: "healthy-mixed", options: actions.MigrateOptions{Selection: named(set("worker-2a")), Canary: machine("worker-2a-tkpcx")},
+			order: "worker-2a-wrzls", says: []string{"so it is not the canary"},
+		},
+		"a named canary that is not Ready": {
+			edits: []edit{sick}, options: actions.MigrateOptions{Selection: all, Canary: machine("worker-2a-4gg8d")}, refusal: "no Ready Node",
+		},
+		"a named canary that is not selected": {
+			options: actions.MigrateOptions{Selection: named(set("worker-2a")), Canary: machine("worker-2b-6xqnp")}, refusal: "not selected",
+		},
+		"exclusions": {
+			options: actions.MigrateOptions{Selection: all, Exclude: []actions.Target{set("worker-2b"), machine("worker-2a-4gg8d")}},
+			order:   "worker-2a-pzcg6 worker-2a worker-2c", says: []string{"3 to migrate, 3 left out.", "4gg8d: excluded"},
+		},
+		"a risky set is left out whole": {
+			edits:   []edit{{object.MAPISet, "2a", autoscaled}},
+			options: actions.MigrateOptions{Selection: all, SkipRisky: true, Accepted: []actions.RiskCode{"drain-skipped"}},
+			order:   "worker-2b-6xqnp worker-2b worker-2c", says: []string{"machineset/worker-2a: risky (autoscaling-lost)"},
+		},
+		"all are risky, as none would be drained": {
+			options: actions.MigrateOptions{Selection: all, SkipRisky: true},
+			says:    []string{"risky (drain-skipped)", "all that could move to Cluster API is left out"},
+		},
+		"a blocked machine is skipped": {
+			edits: []edit{{object.MAPIMachine, "4gg8d", `{"status":{"phase":"Failed"}}`}}, options: actions.MigrateOptions{Selection: named(set("worker-2a"))},
+			order: "worker-2a-pzcg6 worker-2a", says: []string{"2 to migrate, 1 skipped."},
+		},
+		"requests the other way are withdrawn, and a stuck flip is skipped": {
+			recording: "flip-blocked", options: actions.MigrateOptions{Selection: named(set("infra-us-east-2c"), set("worker-2b")), To: object.MAPI},
+			order: "infra-us-east-2c-mx45m infra-us-east-2c", says: []string{"4wsgw: it is Migrating"},
+		},
+		"all are blocked": {recording: "flip-blocked", options: actions.MigrateOptions{Selection: named(set("infra-us-east-2c"))}, refusal: "taint"},
+		"all are done":    {options: actions.MigrateOptions{Selection: all, To: object.MAPI}, says: []string{"nothing left to move"}},
+		"no such API":     {options: actions.MigrateOptions{Selection: all, To: "Migrating"}, refusal: "the APIs are"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if c.recording == "" {
+				c.recording = "healthy-mapi"
+			}
+			plan := migration(c.options)(fleettest.Store(edited(t, c.recording, c.edits...).Objects()).Snapshot())
+			refusals := strings.Join(plan.Refusals, "\n")
+			if (refusals == "") != (c.refusal == "") || !strings.Contains(refusals, c.refusal) {
+				t.Fatalf("refusals: %s", refusals)
+			}
+			if refusals != "" {
+				return
+			}
+			equal(t, "order", writtenTo(plan), strings.Fields(c.order))
+			said := shorten(strings.Join(slices.Concat([]string{plan.Summary}, plan.Order, plan.Notes, plan.LeftOut, plan.Skipped, plan.WayBack), "\n"))
+			for _, phrase := range c.says {
+				if !strings.Contains(said, phrase) {
+					t.Errorf("the plan does not say %q:\n%s", phrase, said)
+				}
+			}
+		})
+	}
+}
+
+func TestTheTemplateChangesWhileItIsNotLocked(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		recording string
+		edits     []edit
+		plan      planner
+		patches   []string
+	}{
+		"before a flip there":   {"healthy-mapi", nil, migrate(object.CAPI, set("worker-2c")), []string{templateToCAPI, toCAPI}},
+		"after a flip back":     {"healthy-mixed", []edit{{object.MAPISet, "2a", templateToCAPI}}, migrate(object.MAPI, set("worker-2a")), []string{toMAPI, toMAPI, toMAPI, templateToMAPI}},
+		"never on Cluster API":  {"healthy-mixed", nil, migrate(object.CAPI, set("worker-2a")), []string{toCAPI}},
+		"if it alone is behind": {"healthy-mapi", []edit{{object.MAPISet, "2c", templateToCAPI}}, migrate(object.MAPI, set("worker-2c")), []string{templateToMAPI}},
+	} {
+		equal(t, name, patchesOf(c.plan(fleettest.Store(edited(t, c.recording, c.edits...).Objects()).Snapshot())), c.patches)
+	}
+}
+
+func TestAMigrationSaysEachRiskOnce(t *testing.T) {
+	t.Parallel()
+	argo := `{"metadata":{"annotations":{"argocd.argoproj.io/tracking-id":"machines:machine.openshift.io/MachineSet:a/b"}}}`
+	relabel := template(`{"metadata":{"labels":{"team":"ranking"}}}`)
+	cluster := edited(t, "healthy-mapi", edit{object.MAPISet, "2b", argo}, edit{object.MAPISet, "2a", relabel},
+		edit{object.MAPIMachine, "4gg8d", `{"spec":{"metadata":{"labels":{"team":"search"}}}}`},
+		edit{object.Node, nodeOf(t, "4gg8d"), `{"metadata":{"labels":{"team":"search"}}}`})
+	plan := migration(actions.MigrateOptions{Selection: actions.Selection{All: true}})(fleettest.Store(cluster.Objects()).Snapshot())
+	said := map[actions.RiskCode]int{}
+	for _, group := range plan.RiskGroups() {
+		said[group.Code]++
+	}
+	if want := (map[actions.RiskCode]int{"drain-skipped": 1, "managed-by": 1, "node-labels": 1}); !reflect.DeepEqual(said, want) {
+		t.Errorf("got %+v", plan.RiskGroups())
+	}
+}
+
+func TestMigrateOptionsSurviveJSON(t *testing.T) {
+	want := actions.MigrateOptions{
+		Selection: actions.Selection{Named: []actions.Target{set("a"), {OwnerKind: actions.MachinePool, Namespace: "ns", Name: "b"}}, Selector: "a=b"},
+		To:        object.CAPI, Exclude: []actions.Target{machine("c")}, SkipRisky: true, Accepted: []actions.RiskCode{"paused"},
+		Canary: machine("d"), Soak: metav1.Duration{Duration: time.Minute}, Concurrency: 3,
+	}
+	data, err := json.Marshal(want)
+	must(t, err)
+	var got actions.MigrateOptions
+	must(t, json.Unmarshal(data, &got))
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s reads as %+v", data, got)
+	}
+	for _, bad := range []string{"", "machine", "machine/", "node/a", "machine/a/b/c"} {
+		if err := new(actions.Target).UnmarshalText([]byte(bad)); err == nil {
+			t.Errorf("%q reads as a target", bad)
+		}
+	}
+}
+
+func TestAJobStaysSerialUntilAFlipIsVerified(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*rig){
+		"the canary is deleted": func(r *rig) {
+			r.run(r.plan(scale("worker-2a", 3, r.find(object.MAPIMachine, "4gg8d").Name)), followed, "")
+		},
+		"the canary falls ill": func(r *rig) {
+			node := r.find(object.MAPIMachine, "4gg8d").Machine.NodeName
+			r.patch(object.Node, shorten(node), nodeNotReady)
+			r.await("the Node", func(s *fleet.Snapshot) bool { return s.Totals.ReadyNodes < s.Totals.Nodes })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+			r.run(r.plan(scale("worker-2a", 4)), followed, "")
+			plan := r.plan(migration(actions.MigrateOptions{Selection: named(set("worker-2a")), Canary: machine("worker-2a-4gg8d")}))
+			change(r)
+			tasks := r.run(plan, followed, "").Tasks
+			if tasks[1].Started.Before(tasks[0].Ended) || tasks[2].Started.Before(tasks[1].Ended) {
+				t.Errorf("no other machine stood in as the canary: %+v", tasks)
+			}
+		})
+	}
+}
+
+func TestASoak(t *testing.T) {
+	t.Parallel()
+	soaking := func(t *testing.T, soak time.Duration) (*rig, *actions.Run) {
+		r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+		run := r.start(r.plan(migration(actions.MigrateOptions{Selection: named(set("worker-2b")), Soak: metav1.Duration{Duration: soak}})))
+		return r, run
+	}
+	t.Run("holds the rest back", func(t *testing.T) {
+		const soak = 700 * time.Millisecond
+		r, run := soaking(t, soak)
+		if tasks := r.ended(r.until(run, "the end", finished), "").Tasks; tasks[1].Started.Sub(tasks[0].Started) < soak {
+			t.Errorf("got %+v", tasks)
+		}
+	})
+	t.Run("fails when the canary's Node does", func(t *testing.T) {
+		r, run := soaking(t, time.Hour)
+		r.until(run, "the soak", says("soaking"))
+		r.patch(object.Node, "ip-10-0-41-8", nodeNotReady)
+		r.ended(r.until(run, "the end", finished), "the canary is no longer healthy")
+		r.wrote(toCAPI)
+	})
+	t.Run("ends at the first stop", func(t *testing.T) {
+		r, run := soaking(t, time.Hour)
+		r.until(run, "the soak", says("soaking"))
+		run.Stop()
+		r.ended(r.until(run, "the end", finished), "stopped on request")
+		r.wrote(toCAPI)
+	})
+}
+
+// fleetShapes are fleets of 500 and 5,000 machines, in many small sets and in a few large ones.
+var fleetShapes = [][2]int{{50, 10}, {500, 10}, {5, 100}, {5, 1000}}
+
+func BenchmarkPlanMigration(b *testing.B) {
+	for _, shape := range fleetShapes {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			s := fleettest.Store(fleettest.Decode(b, sim.Fleet(fleettest.Now, shape[0], shape[1]))).Snapshot()
+			for b.Loop() {
+				plan := actions.PlanMigration(s, actions.MigrateOptions{Selection: actions.Selection{All: true}, To: object.CAPI})
+				if len(plan.Steps) != shape[0]*(shape[1]+2) {
+					b.Fatalf("%d steps; refusals %q", len(plan.Steps), plan.Refusals)
+				}
+			}
+		})
+	}
+}

@@ -23,7 +23,7 @@ import (
 // requestTimeout is longer than an admission webhook's default of 10 seconds.
 const requestTimeout = 15 * time.Second
 
-// client is the few requests that actions make. It cannot delete anything.
+// client is the few requests that actions make. It cannot delete or replace anything.
 type client struct {
 	rest  rest.Interface
 	store *fleet.Store

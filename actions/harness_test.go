@@ -35,7 +35,7 @@ import (
 	"github.com/machinetui/machinetui/watch"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
@@ -25,7 +27,8 @@ const (
 	// leaseTimeout keeps a slow server from holding up a job's start or end for the sake of its Lease.
 	leaseTimeout = fleet.JobLeaseDuration / 2
 	// leaseSlots is how many jobs can show themselves in one namespace. Leases are reused and never deleted.
-	leaseSlots = 16
+	// docs/rbac/write.yaml names each.
+	leaseSlots = 8
 	// mostLeaseTargets keeps a Lease small, as it is written every few seconds.
 	mostLeaseTargets = 500
 )
@@ -91,7 +94,7 @@ func (r *Run) newAnnouncer() *announcer {
 
 func (a *announcer) explain(err error) string {
 	if apierrors.IsForbidden(err) {
-		return "you may not get, create and update Leases in " + a.namespace
+		return "you may not get, create and patch Leases in " + a.namespace
 	}
 	return err.Error()
 }
@@ -132,10 +135,11 @@ func (a *announcer) renew(ctx context.Context) error {
 }
 
 func (a *announcer) hold(ctx context.Context, lease *coordinationv1.Lease) error {
-	a.job.Hold(lease, a.clock.Now())
-	err := a.writer.client.saveLease(ctx, lease)
+	held := lease.DeepCopy()
+	a.job.Hold(held, a.clock.Now())
+	err := a.writer.client.saveLease(ctx, lease, held)
 	if err == nil {
-		a.lease = lease
+		a.lease = held
 	}
 	return err
 }
@@ -146,8 +150,9 @@ func (a *announcer) release(ctx context.Context) {
 	}
 	ctx, cancel := a.withTimeout(ctx, leaseTimeout)
 	defer cancel()
-	fleet.ReleaseLease(a.lease)
-	_ = a.writer.client.saveLease(ctx, a.lease) // Failing that, it expires.
+	released := a.lease.DeepCopy()
+	fleet.ReleaseLease(released)
+	_ = a.writer.client.saveLease(ctx, a.lease, released) // Failing that, it expires.
 }
 
 // getLease returns a Lease as the server has it, or a new one of that name.
@@ -166,13 +171,24 @@ func (c *client) getLease(ctx context.Context, namespace, name string) (*coordin
 	return lease, json.Unmarshal(reply, lease)
 }
 
-// saveLease creates a new Lease, or updates one on the condition that it is as it was read.
-func (c *client) saveLease(ctx context.Context, lease *coordinationv1.Lease) error {
-	request := c.leaseRequest(http.MethodPut, lease).Name(lease.Name)
-	if lease.ResourceVersion == "" {
-		request = c.leaseRequest(http.MethodPost, lease)
+// saveLease creates a Lease, or patches it on the condition that it is still as it was read. The
+// server's reply is read into wanted.
+func (c *client) saveLease(ctx context.Context, read, wanted *coordinationv1.Lease) error {
+	if read.ResourceVersion == "" {
+		return c.exchange(ctx, c.leaseRequest(http.MethodPost, wanted).Param("fieldManager", object.FieldManager), wanted)
 	}
-	return c.exchange(ctx, request.Param("fieldManager", object.FieldManager), lease)
+	unversioned := read.DeepCopy()
+	unversioned.ResourceVersion = "" // So the patch has it, as a precondition.
+	patch, err := jsonpatch.CreateMergePatch(marshal(unversioned), marshal(wanted))
+	if err != nil {
+		return err
+	}
+	request := c.leaseRequest(http.MethodPatch, wanted).Name(wanted.Name).Param("fieldManager", object.FieldManager)
+	reply, _, err := c.do(ctx, request.SetHeader("Content-Type", string(types.MergePatchType)).Body(patch))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(reply, wanted)
 }
 
 func (c *client) leaseRequest(verb string, lease *coordinationv1.Lease) *rest.Request {

@@ -91,5 +91,5 @@ func TestWithoutALeaseAJobRunsAndSaysSo(t *testing.T) {
 	r.leasesDenied.Store(true)
 	status := r.run(r.plan(migrate(object.CAPI, machine("worker-2b-6xqnp"))), followed, "")
 	r.wrote(toCAPI)
-	eachSays(t, "notices", status.Notices, []string{"Others cannot see this job: you may not get, create and update Leases in openshift-machine-api"})
+	eachSays(t, "notices", status.Notices, []string{"Others cannot see this job: you may not get, create and patch Leases in openshift-machine-api"})
 }

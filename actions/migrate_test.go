@@ -1,6 +1,7 @@
 package actions_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -10,12 +11,14 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
+	"github.com/machinetui/machinetui/watch"
 )
 
 const nodeNotReady = `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`
@@ -272,6 +275,34 @@ func BenchmarkPlanMigration(b *testing.B) {
 				if len(plan.Steps) != shape[0]*(shape[1]+2) {
 					b.Fatalf("%d steps; refusals %q", len(plan.Steps), plan.Refusals)
 				}
+			}
+		})
+	}
+}
+
+// BenchmarkRunMigration includes the work of the server and of its stand-in controllers.
+func BenchmarkRunMigration(b *testing.B) {
+	for _, shape := range fleetShapes[:2] {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				ctx, cancel := context.WithCancel(b.Context())
+				server := sim.NewServer(sim.Fleet(time.Now(), shape[0], shape[1]))
+				config := server.Config()
+				config.QPS = -1
+				store := fleet.NewStore(fleet.Options{})
+				connection, err := watch.Connect(ctx, watch.Options{Load: func() (*rest.Config, error) { return config, nil }})
+				must(b, err)
+				go connection.Run(ctx, store)
+				go func() { _ = sim.Run(ctx, config, sim.Options{}) }() // Without controllers, the job fails.
+				s, err := store.Until(ctx, func(s *fleet.Snapshot) bool { return s.Loaded })
+				must(b, err)
+				writer, err := actions.NewWriter(actions.WriterOptions{Config: config, Store: store})
+				must(b, err)
+				plan := actions.PlanMigration(s, actions.MigrateOptions{Selection: actions.Selection{All: true}, To: object.CAPI, Concurrency: 10})
+				b.StartTimer()
+				must(b, writer.NewRun(plan, followed).Execute(ctx).Err)
+				cancel()
 			}
 		})
 	}

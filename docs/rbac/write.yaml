@@ -18,10 +18,15 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machines, machinesets]
     verbs: [patch]
-  # Optional: shows a running job to other users.
+  # Optional: shows a running job to other users. The names keep the controllers' own Leases out of reach.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create, update, patch]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [machinetui-job-0, machinetui-job-1, machinetui-job-2, machinetui-job-3,
+                    machinetui-job-4, machinetui-job-5, machinetui-job-6, machinetui-job-7]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -39,10 +44,15 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [awsmachinetemplates]
     verbs: [create]
-  # Optional: shows a running job to other users.
+  # Optional: shows a running job to other users. The names keep the controllers' own Leases out of reach.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create, update, patch]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [machinetui-job-0, machinetui-job-1, machinetui-job-2, machinetui-job-3,
+                    machinetui-job-4, machinetui-job-5, machinetui-job-6, machinetui-job-7]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

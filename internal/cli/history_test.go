@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/config"
+	"github.com/machinetui/machinetui/internal/journal"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/present"
+)
+
+func TestHistoryGroupsByJobAndHonoursTheContext(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	file := journal.Journal{Path: config.JournalPath()}
+	write := func(job, context, name string) {
+		id, err := file.Begin(journal.Write{
+			Job: job, Context: context, Action: "migrate", User: "admin", Reason: "CHG-1042\x1b[2J",
+			Object: object.Ref{APIVersion: "machine.openshift.io/v1beta1", Kind: "Machine", Name: name},
+		})
+		if err == nil {
+			err = file.End(id, journal.Applied, nil)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("migrate-aaaaa", "prod", "first")
+	write("migrate-bbbbb", "test", "elsewhere")
+	for i := range 24 {
+		write("migrate-aaaaa", "prod", fmt.Sprint("worker-", i))
+	}
+
+	invoke(t, 0, nil, "history").says("26 writes", "25 writes", "by admin", "undo migrate-aaaaa --context prod", "and 5 more applied").lacks("\x1b")
+	invoke(t, 0, nil, "history", "--context", "test").says("1 write through context test", "elsewhere").lacks("migrate-aaaaa")
+	invoke(t, 0, nil, "history", "migrate-aaaaa").says("worker-23").lacks("elsewhere")
+	invoke(t, 2, nil, "history", "migrate-aaaab").says("no job migrate-aaaab", "migrate-aaaaa")
+
+	var document struct{ Writes []map[string]any }
+	invoke(t, 0, nil, "history", "--context", "prod", "--last", "2", "-o", "json").decode(&document)
+	if w := document.Writes; len(w) != 2 || w[0]["job"] != "migrate-aaaaa" || w[0]["user"] != "admin" || w[0]["reason"] != "CHG-1042\x1b[2J" {
+		t.Errorf("got %v", w)
+	}
+}
+
+func TestALargeJobPrintsLittle(t *testing.T) {
+	const size = 5000
+	look := present.Renderer{Width: 80}
+	now := time.Now()
+	status := actions.Status{Job: true, Tasks: make([]actions.Task, size), Err: errFound}
+	log := progressLog{look: look}
+	var lines []canvas.Line
+	for start := 0; start < size; start += 100 {
+		// Every task is slow before it ends.
+		for _, state := range []actions.TaskState{actions.Running, actions.Done} {
+			for i := start; i < start+100; i++ {
+				status.Tasks[i] = actions.Task{Name: fmt.Sprint("machine/worker-", i), Detail: "waiting", State: state, Started: now}
+			}
+			now = now.Add(slowTask)
+			lines = append(lines, log.next(status, now)...)
+		}
+	}
+	if last := lines[len(lines)-1].String(); !strings.Contains(last, "[5000/5000]") {
+		t.Errorf("the last line of progress is %q", last)
+	}
+	for range size {
+		status.Written = append(status.Written, strings.Repeat("two lines ", 10))
+	}
+	status.Unwritten = status.Written
+	status.Warnings = status.Written
+	lines = append(lines, look.Outcome(status)...)
+	if len(lines) > 250 {
+		t.Errorf("%d lines were printed", len(lines))
+	}
+}

@@ -16,6 +16,7 @@ import (
 
 func TestHistoryGroupsByJobAndHonoursTheContext(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	file := journal.Journal{Path: config.JournalPath()}
 	write := func(job, context, name string) {
 		id, err := file.Begin(journal.Write{
@@ -35,13 +36,22 @@ func TestHistoryGroupsByJobAndHonoursTheContext(t *testing.T) {
 		write("migrate-aaaaa", "prod", fmt.Sprint("worker-", i))
 	}
 
-	invoke(t, 0, nil, "history").says("26 writes", "25 writes", "by admin", "undo migrate-aaaaa --context prod", "and 5 more applied").lacks("\x1b")
-	invoke(t, 0, nil, "history", "--context", "test").says("1 write through context test", "elsewhere").lacks("migrate-aaaaa")
-	invoke(t, 0, nil, "history", "migrate-aaaaa").says("worker-23").lacks("elsewhere")
-	invoke(t, 2, nil, "history", "migrate-aaaab").says("no job migrate-aaaab", "migrate-aaaaa")
+	history := func(code int, args ...string) invocation {
+		t.Helper()
+		var stdout, stderr strings.Builder
+		if got := Main(append([]string{"machinetui", "history"}, args...), strings.NewReader(""), &stdout, &stderr); got != code {
+			t.Fatalf("%v: exit %d, want %d\n%s%s", args, got, code, &stdout, &stderr)
+		}
+		return invocation{t, stdout.String(), stderr.String()}
+	}
+
+	history(0).says("26 writes", "25 writes", "by admin", "undo migrate-aaaaa --context prod", "and 5 more applied").lacks("\x1b")
+	history(0, "--context", "test").says("1 write through context test", "elsewhere").lacks("migrate-aaaaa")
+	history(0, "migrate-aaaaa").says("worker-23").lacks("elsewhere")
+	history(2, "migrate-aaaab").says("no job migrate-aaaab", "migrate-aaaaa")
 
 	var document struct{ Writes []map[string]any }
-	invoke(t, 0, nil, "history", "--context", "prod", "--last", "2", "-o", "json").decode(&document)
+	history(0, "--context", "prod", "--last", "2", "-o", "json").decode(&document)
 	if w := document.Writes; len(w) != 2 || w[0]["job"] != "migrate-aaaaa" || w[0]["user"] != "admin" || w[0]["reason"] != "CHG-1042\x1b[2J" {
 		t.Errorf("got %v", w)
 	}

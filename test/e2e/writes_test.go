@@ -21,6 +21,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/journal"
@@ -45,7 +46,7 @@ var (
 func (c *cluster) apply(args ...string) output {
 	c.t.Helper()
 	before := len(c.writes())
-	out := c.run(0, append(args, "--yes")...)
+	out := c.run(0, append(args, "--yes", "--accept-risk", "--verbose")...)
 	var shown, sent []string
 	for _, match := range previewedPatch.FindAllStringSubmatch(out.text, -1) {
 		shown = append(shown, match[1])
@@ -232,9 +233,40 @@ func (c *cluster) kill(nth int32, delay time.Duration, args ...string) {
 	defer c.proxy.Intercept(nil)
 	must(c.t, cmd.Start())
 	close(started)
-	if err := cmd.Wait(); cmd.ProcessState.Exited() && err != nil || seen.Load() < nth {
+	err := cmd.Wait()
+	failed := cmd.ProcessState.Exited() && err != nil
+	if failed || seen.Load() < nth {
 		c.t.Fatalf("the job ended by itself after %d writes: %v\n%s", seen.Load(), err, &text)
 	}
+}
+
+// expireLeases spares a test the wait for a killed job's Lease.
+func (c *cluster) expireLeases() {
+	c.t.Helper()
+	leases := kubernetes.NewForConfigOrDie(c.server.ControllerConfig()).CoordinationV1().Leases(object.MAPINamespace)
+	list, err := leases.List(c.t.Context(), metav1.ListOptions{LabelSelector: object.JobLabel})
+	must(c.t, err)
+	for _, lease := range list.Items {
+		const longAgo = `{"spec":{"renewTime":"2020-01-01T00:00:00.000000Z"}}`
+		_, err := leases.Patch(c.t.Context(), lease.Name, types.MergePatchType, []byte(longAgo), metav1.PatchOptions{})
+		must(c.t, err)
+	}
+}
+
+// splitSets lists the sets that ask for one side and have a machine that asks for the other.
+func (c *cluster) splitSets() []string {
+	sides := map[string]object.Side{}
+	for _, set := range c.list(object.MAPISet) {
+		sides[set.Name] = set.Migration.Requested
+	}
+	var split []string
+	for _, m := range c.list(object.MAPIMachine) {
+		set := m.Owner("MachineSet")
+		if set != "" && sides[set] != m.Migration.Requested && !slices.Contains(split, set) {
+			split = append(split, set)
+		}
+	}
+	return split
 }
 
 func TestAFleetMigratesAndComesBack(t *testing.T) {
@@ -254,14 +286,14 @@ func TestAFleetMigratesAndComesBack(t *testing.T) {
 	before := instances()
 	random := rand.New(rand.NewPCG(2026, 12))
 	for _, to := range []object.Side{object.CAPI, object.MAPI} {
-		job := []string{"migrate", "--all", "--to", to.Flag(), "--concurrency", "8", "--yes"}
-		// The kills are aimed at the canary, at the machines and at the sets.
-		for _, nth := range []int32{1, int32(sets + random.IntN(2*sets)), 0} {
-			if nth == 0 {
-				left := c.sides()[fmt.Sprint("Machine ", to.Other(), " ", to.Other())]
-				nth = int32(left + 1 + random.IntN(sets))
-			}
+		job := []string{"migrate", "--all", "--to", to.Flag(), "--concurrency", "8", "--yes", "--accept", "drain-skipped"}
+		// The kills are aimed at the canary, at the first set, and at the machines of a later one.
+		for _, nth := range []int32{1, perSet + 1, int32(3 + random.IntN(perSet))} {
 			c.kill(nth, time.Duration(random.IntN(80))*time.Millisecond, job...)
+			c.expireLeases()
+			if split := c.splitSets(); len(split) > 1 {
+				t.Errorf("a kill left %v split", split)
+			}
 		}
 		c.run(0, job...)
 
@@ -286,22 +318,53 @@ func TestMigrateSelectsSkipsAndStopsOnCtrlC(t *testing.T) {
 	var held atomic.Bool
 	held.Store(true)
 	c := serveRecording(t, "flip-blocked").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "Machine" && held.Load() }})
-	job := []string{"migrate", "machineset/worker-us-east-2a", "machineset/infra-us-east-2c", "--to", "capi", "--yes"}
+	job := []string{"migrate", "machineset/worker-us-east-2a", "machineset/infra-us-east-2c", "--to", "capi", "--yes", "--accept-risk", "--reason", "CHG-1042"}
 
-	term := c.terminal(job...).Sees("It is Migrating").Press("ctrl+c").Sees("stopping once the flips under way are done")
+	term := c.terminal(job...).Sees("It is Migrating")
+	c.run(0, "scale", setA, "--replicas", "3", "--dry-run").says("other-job", "CHG-1042")
+	term.Press("ctrl+c").Sees("stopping once the work under way")
 	held.Store(false)
 	if code := term.Sees("stopped on request").Sees("1 done, 0 running, 0 failed, 3 total").Wait(); code != 1 {
 		t.Errorf("exit code %d, want 1", code)
 	}
-	c.run(1, job...).says("Done in", "Skipped 2 blocked objects", "taints")
+	c.run(1, job...).says("Done in", "Skipped 2 blocked objects", "taint")
+	records := c.history()
+	if jobs := journal.Jobs(records); len(jobs) != 2 || jobs[0].User == "" || jobs[0].Reason != "CHG-1042" {
+		t.Errorf("the journal has %+v", jobs)
+	}
 	c.run(0, "migrate", "-l", object.MAPISetLabel+"=demo-7xk2p-worker-us-east-2a", "--to", "capi").says("nothing left to move")
 	c.run(2, "migrate", "-l", "team=nobody", "--to", "capi").says("no set matches")
+}
+
+func TestAJobEndsWellWithoutALeaseOrAReader(t *testing.T) {
+	t.Parallel()
+	c := serveRecording(t, "healthy-mapi").control(sim.Options{})
+	var stderr strings.Builder
+	cmd := c.command("migrate", machineB, "--to", "capi", "--yes", "--accept-risk")
+	cmd.Stderr = &stderr
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	c.proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		takesLease := strings.Contains(r.URL.Path, "/leases") && r.Method != http.MethodGet
+		if takesLease {
+			_ = stdout.Close()
+			http.Error(w, "no role grants it", http.StatusForbidden)
+		}
+		return takesLease
+	})
+	if err := cmd.Run(); err != nil || !strings.Contains(stderr.String(), "Others cannot see this job") {
+		t.Errorf("%v\n%s", err, &stderr)
+	}
+	if m := c.get(object.MAPIMachine, "6xqnp").Migration; m.Actual != object.CAPI {
+		t.Errorf("got %+v", m)
+	}
 }
 
 func TestTheCanaryStopsTheJobWhenNothingRunsItAfterwards(t *testing.T) {
 	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "AWSMachine" }})
-	c.run(1, "migrate", "--all", "--to", "capi", "--yes", c.shortGrace()).says("a new error appeared", "0 done, 0 running, 1 failed")
+	c.run(1, "migrate", "--all", "--to", "capi", "--yes", "--accept-risk", c.shortGrace()).
+		says("a new error appeared", "0 done, 0 running, 1 failed")
 	if counts := c.sides(); counts["Machine ClusterAPI ClusterAPI"] != 1 || counts["MachineSet MachineAPI MachineAPI MachineAPI"] != 3 {
 		t.Errorf("more than the canary moved: %v", counts)
 	}
@@ -361,7 +424,7 @@ func TestADenial(t *testing.T) {
 		}
 		return false
 	})
-	c.run(1, "flip", "machine/master-0", "--to", "capi", "--yes").
+	c.run(1, "flip", "machine/master-0", "--to", "capi", "--yes", "--accept-risk").
 		says("the change freeze", "Written\n✓ keep its load balancers", "Not written\n· request the flip")
 	c.run(0, "history").says("applied", "failed", "the change freeze")
 }
@@ -369,7 +432,7 @@ func TestADenial(t *testing.T) {
 func TestATimeoutLeavesARequestThatCanBeWithdrawn(t *testing.T) {
 	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
-	c.run(1, "flip", machineB, "--to", "capi", "--yes", "--timeout", "1s").says("timed out after 1s", "stays armed until it is withdrawn")
+	c.run(1, "flip", machineB, "--to", "capi", "--yes", "--accept-risk", "--timeout", "1s").says("timed out after 1s", "stays pending until it is withdrawn")
 	c.apply("flip", machineB, "--to", "mapi").says("Withdraw the pending flip")
 	if m := c.get(object.MAPIMachine, "6xqnp").Migration; m.Requested != object.MAPI {
 		t.Errorf("got %+v", m)
@@ -390,7 +453,7 @@ func TestRefusalsSendNothing(t *testing.T) {
 		c.run(1, append(args, "--yes", "--accept-risk", c.shortGrace())...).says(why, "Nothing was written")
 	}
 	c.run(1, "scale", setA, "--replicas", "3").says("no terminal", "--yes")
-	c.run(1, "flip", "machine/master-0", "machine/master-1", "--to=capi", "--yes", "--wait=false").says("one at a time")
+	c.run(1, "flip", "machine/master-0", "machine/master-1", "--to=capi", "--yes", "--accept-risk", "--wait=false").says("one at a time")
 	c.run(1, "scale", setA, "--replicas", "0", "--yes", c.shortGrace()).says("--accept-risk")
 	for why, args := range map[string][]string{
 		"whole number":    {"scale", setA, "--replicas=-1"},
@@ -398,6 +461,9 @@ func TestRefusalsSendNothing(t *testing.T) {
 		"was not found":   {"flip", "machineset/worker-us-east-2z", "--to=capi"},
 		"is no target":    {"flip", "node/a", "--to=capi"},
 		"-l is empty":     {"migrate", "-l", " ", "--to=capi"},
+		"--soak must not": {"migrate", "--all", "--to=capi", "--soak=-1s"},
+		"--exclude: ":     {"migrate", "--all", "--to=capi", "--exclude=worker-us-east-2z"},
+		"--canary: ":      {"migrate", "--all", "--to=capi", "--canary=nope"},
 		"not both":        {"repair", "--all", setA},
 		"--host takes":    {"repair", "--all", "--host=any"},
 		"must not be neg": {"repair", "--all", "--timeout=-1s"},

@@ -1,11 +1,14 @@
 package actions_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 const (
@@ -23,34 +26,63 @@ func flip(to object.Side, targets ...actions.Target) planner {
 	return func(s *fleet.Snapshot) *actions.Plan { return actions.Flip(s, targets, to) }
 }
 
+// testWholePlans is testPlans with notes found in any of a plan's lists of sentences.
+func testWholePlans(t *testing.T, cases []planCase) {
+	for i, c := range cases {
+		cases[i].plan = func(s *fleet.Snapshot) *actions.Plan {
+			p := c.plan(s)
+			p.Notes = slices.Concat([]string{p.Summary}, p.Notes, p.Checks, p.Order, p.NodeEffects, p.Irreversible, p.WayBack, p.LeftOut)
+			return p
+		}
+	}
+	testPlans(t, cases)
+}
+
 func migrate(to object.Side, targets ...actions.Target) planner {
 	return func(s *fleet.Snapshot) *actions.Plan { return actions.Migrate(s, targets, to, 2) }
 }
 
+const (
+	undrained = "without draining them or running their pre-drain hooks"
+	etcdHook  = "The etcd hook EtcdQuorumOperator stops protecting quorum"
+)
+
+func onBothSets(suffix, patch string) []edit {
+	return []edit{{object.MAPISet, suffix, patch}, {object.CAPISet, suffix, patch}}
+}
+
 func TestFlipPlans(t *testing.T) {
 	worker := machine("worker-2b-6xqnp")
-	testPlans(t, []planCase{{
-		name: "a set", plan: flip(object.CAPI, set("worker-2a"), set("worker-2a")),
-		steps: []string{"MAPI MachineSet worker-2a " + toCAPI},
-		notes: []string{"2 machines of worker-2a will stay on Machine API", "cannot be cancelled", "neither drains"},
+	flipSet := flip(object.CAPI, set("worker-2a"))
+	setRequest := []string{"MAPI MachineSet worker-2a " + toCAPI}
+	labelledMaster := []edit{{object.MAPIMachine, "master-1", controlPlaneLabel}, {object.CAPIMachine, "master-1", controlPlaneLabel}}
+	testWholePlans(t, []planCase{{
+		name: "a set", plan: flip(object.CAPI, set("worker-2a"), set("worker-2a")), steps: setRequest, risks: []string{undrained},
+		notes: []string{"2 machines of worker-2a will stay on Machine API", "cannot be cancelled", "machinetui flip machineset/worker-2a --to mapi"},
 	}, {
-		name: "a machine", plan: flip(object.CAPI, worker),
+		name: "a machine", plan: flip(object.CAPI, worker), risks: []string{undrained},
 		steps: []string{"MAPI Machine worker-2b-6xqnp " + toCAPI}, notes: []string{"Node ip-10-0-41-8 gains the labels"},
 	}, {
+		name: "a labelled master makes Cluster API drain", edits: labelledMaster, plan: flipSet, steps: setRequest,
+		notes: []string{"and back without loss"},
+	}, {
+		name: "a machine that is not drained today either", plan: flip(object.CAPI, worker),
+		edits: []edit{{object.MAPIMachine, "6xqnp", `{"metadata":{"annotations":{"` + object.MAPISkipDrain + `":""}}}`}},
+		steps: []string{"MAPI Machine worker-2b-6xqnp " + toCAPI}, risks: []string{"Cluster API acts only on " + object.CAPISkipDrain},
+	}, {
 		name: "a flip back is requested on the mirror", recording: "healthy-mixed", plan: flip(object.MAPI, set("worker-2a"), machine("worker-2a-tkpcx")),
-		steps: []string{"MAPI MachineSet worker-2a " + toMAPI, "MAPI Machine worker-2a-tkpcx " + toMAPI},
+		steps: []string{"MAPI MachineSet worker-2a " + toMAPI, "MAPI Machine worker-2a-tkpcx " + toMAPI}, notes: []string{"2 to flip"},
 	}, {
 		name: "already there", plan: flip(object.MAPI, worker), notes: []string{"is already on Machine API"},
 	}, {
-		name: "a master is labelled first", plan: flip(object.CAPI, machine("master-1")),
+		name: "a master is labelled first", plan: flip(object.CAPI, machine("master-1")), risks: []string{etcdHook, undrained},
 		steps: []string{"MAPI Machine master-1 " + controlPlaneLabel, "MAPI Machine master-1 " + toCAPI}, notes: []string{"loses its load balancers"},
 	}, {
-		name: "a master that has the label", plan: flip(object.CAPI, machine("master-1")),
-		edits: []edit{{object.MAPIMachine, "master-1", controlPlaneLabel}, {object.CAPIMachine, "master-1", controlPlaneLabel}},
-		steps: []string{"MAPI Machine master-1 " + toCAPI},
+		name: "a master's own label does not get it drained", plan: flip(object.CAPI, machine("master-1")), edits: labelledMaster,
+		steps: []string{"MAPI Machine master-1 " + toCAPI}, risks: []string{etcdHook, undrained},
 	}, {
 		name: "a master whose request is waiting still gets the label", plan: flip(object.CAPI, machine("master-1")),
-		edits: []edit{{object.MAPIMachine, "master-1", toCAPI}},
+		edits: []edit{{object.MAPIMachine, "master-1", toCAPI}}, risks: []string{etcdHook, undrained},
 		steps: []string{"MAPI Machine master-1 " + controlPlaneLabel}, notes: []string{"requested already"},
 	}, {
 		name: "a master regains its load balancers before it comes back", recording: "master-loadbalancers", plan: flip(object.MAPI, machine("master-1")),
@@ -59,64 +91,91 @@ func TestFlipPlans(t *testing.T) {
 		name: "withdraw", recording: "flip-blocked", plan: flip(object.MAPI, set("infra-us-east-2c")),
 		steps: []string{"MAPI MachineSet infra-us-east-2c " + toMAPI}, notes: []string{"withdrawing it is clean"},
 	}, {
-		name: "a set that would not count one of its machines", recording: "healthy-mixed", edits: []edit{{object.MAPIMachine, "zhddk", ""}}, plan: flip(object.MAPI, set("worker-2a")),
+		name: "a master's request is withdrawn while another's is pending", plan: flip(object.MAPI, machine("master-1")),
+		edits: []edit{{object.MAPIMachine, "master-1", toCAPI}, {object.MAPIMachine, "master-2", toCAPI}},
+		steps: []string{"MAPI Machine master-1 " + toMAPI},
+	}, {
+		name: "a set that would not count one of its machines", recording: "healthy-mixed", plan: flip(object.MAPI, set("worker-2a")),
+		edits: []edit{{object.MAPIMachine, "zhddk", ""}},
 		steps: []string{"MAPI MachineSet worker-2a " + toMAPI}, risks: []string{"no mirror of worker-2a-zhddk"},
 	}, {
-		name: "a paused Cluster is a risk", edits: []edit{{object.CAPICluster, "", `{"spec":{"paused":true}}`}}, plan: flip(object.CAPI, set("worker-2a")),
-		steps: []string{"MAPI MachineSet worker-2a " + toCAPI}, risks: []string{"Cluster is paused"},
+		name: "a paused Cluster", edits: []edit{{object.CAPICluster, "", `{"spec":{"paused":true}}`}}, plan: flipSet,
+		steps: setRequest, risks: []string{undrained, "Cluster is paused"},
 	}, {
-		name: "an autoscaled set is a risk", edits: []edit{{object.MAPISet, "2a", autoscaled}, {object.CAPISet, "2a", autoscaled}}, plan: flip(object.CAPI, set("worker-2a")),
-		steps: []string{"MAPI MachineSet worker-2a " + toCAPI}, risks: []string{"autoscal"},
-	},
-		{name: "no revert while Migrating", recording: "flip-blocked", plan: flip(object.CAPI, machine("worker-2b-4wsgw")), refusals: []string{"is Migrating"}},
-		{name: "taints", recording: "mapi-template-edit", plan: flip(object.CAPI, set("worker-2a")), refusals: []string{"spec.template.spec.taints"}},
-		{name: "a ControlPlaneMachineSet", recording: "masters-cpms", plan: flip(object.CAPI, machine("master-0")), refusals: []string{"ControlPlaneMachineSet"}},
-		{name: "host settings", recording: "host-affinity", plan: flip(object.MAPI, set("host-pinned")), refusals: []string{"host"}},
-		{name: "only in Cluster API", recording: "healthy-mixed", plan: flip(object.MAPI, set("capi-only-us-east-2c")), refusals: []string{"only in Cluster API"}},
-		{name: "no such thing", plan: flip(object.CAPI, worker, set("nope")), refusals: []string{"machineset/nope: it does not exist"}},
-		{name: "the twin is forbidden", forbidden: []object.Role{object.MAPIMachine}, plan: flip(object.CAPI, worker), refusals: []string{"forbidden"}},
-		{name: "the infra machine is forbidden", forbidden: []object.Role{object.InfraMachine}, plan: flip(object.CAPI, worker), refusals: []string{"destroys the instance"}},
-		{name: "a terminating infra machine", edits: []edit{{object.InfraMachine, "6xqnp", terminating}}, plan: flip(object.CAPI, worker), refusals: []string{"destroy the instance"}},
-		{name: "deleting", edits: []edit{{object.MAPIMachine, "6xqnp", terminating}}, plan: flip(object.CAPI, worker), refusals: []string{"being deleted"}},
-		{name: "provisioning", edits: []edit{{object.MAPIMachine, "6xqnp", `{"status":{"phase":"Provisioning"}}`}}, plan: flip(object.CAPI, worker), refusals: []string{"Provisioning"}},
-		{name: "a mirror that is behind", edits: []edit{{object.MAPIMachine, "6xqnp", `{"metadata":{"generation":40}}`}}, plan: flip(object.CAPI, worker), refusals: []string{"not Synchronized"}},
-		{name: "the gate is off", edits: []edit{{object.MAPIMachine, "6xqnp", `{"status":{"authoritativeAPI":null}}`}}, plan: flip(object.CAPI, worker), refusals: []string{"feature gate"}},
+		name: "an autoscaled set", edits: onBothSets("2a", autoscaled), plan: flipSet,
+		steps: setRequest, risks: []string{"Autoscaling (1-6) will likely stop", undrained},
+	}, {
+		name: "a set of Argo CD's", edits: onBothSets("2a", `{"metadata":{"annotations":{"argocd.argoproj.io/tracking-id":"a"}}}`), plan: flipSet,
+		steps: setRequest, risks: []string{"Argo CD manages the set", undrained},
+	}})
+}
+
+func TestFlipRefusals(t *testing.T) {
+	flipWorker := flip(object.CAPI, machine("worker-2b-6xqnp"))
+	flipMaster := flip(object.CAPI, machine("master-1"))
+	onWorker := func(patch string) []edit { return []edit{{object.MAPIMachine, "6xqnp", patch}} }
+	const otherRole = `{"metadata":{"labels":{"` + object.MAPIRoleLabel + `":"control-plane","` + object.MAPITypeLabel + `":"control-plane"}}}`
+	var cases []planCase
+	for refusal, c := range map[string]planCase{
+		"it is Migrating":                 {recording: "flip-blocked", plan: flip(object.CAPI, machine("worker-2b-4wsgw"))},
+		"spec.template.spec.taints":       {recording: "mapi-template-edit", plan: flip(object.CAPI, set("worker-2a"))},
+		"ControlPlaneMachineSet":          {recording: "masters-cpms", plan: flip(object.CAPI, machine("master-0"))},
+		"the choices for --host":          {recording: "host-affinity", plan: flip(object.MAPI, set("host-pinned"))},
+		"only in Cluster API":             {recording: "healthy-mixed", plan: flip(object.MAPI, set("capi-only-us-east-2c"))},
+		"nope: it does not exist":         {plan: flip(object.CAPI, set("worker-2a"), set("nope"))},
+		"MAPI Machines are forbidden":     {forbidden: []object.Role{object.MAPIMachine}, plan: flipWorker},
+		"a flip destroys the instance":    {forbidden: []object.Role{object.InfraMachine}, plan: flipWorker},
+		"would destroy the instance":      {edits: []edit{{object.InfraMachine, "6xqnp", terminating}}, plan: flipWorker},
+		"being deleted":                   {edits: onWorker(terminating), plan: flipWorker},
+		"Provisioning":                    {edits: onWorker(`{"status":{"phase":"Provisioning"}}`), plan: flipWorker},
+		"not Synchronized":                {edits: onWorker(`{"metadata":{"generation":40}}`), plan: flipWorker},
+		"feature gate":                    {edits: onWorker(`{"status":{"authoritativeAPI":null}}`), plan: flipWorker},
+		"a flip of master-2 is pending":   {edits: []edit{{object.MAPIMachine, "master-2", toCAPI}}, plan: flipMaster},
+		"time, and master-0 is Migrating": {edits: []edit{{object.MAPIMachine, "master-0", migrating}}, plan: flipMaster},
+		"master-2 is Migrating": {
+			edits: []edit{{object.MAPIMachine, "master-2", otherRole}, {object.CAPIMachine, "master-2", ""}, {object.MAPIMachine, "master-2", migrating}},
+			plan:  flipMaster,
+		},
+	} {
+		c.name = refusal
+		c.refusals = []string{refusal}
+		cases = append(cases, c)
+	}
+	testPlans(t, cases)
+}
+
+func TestFlipRisksHaveCodes(t *testing.T) {
+	t.Parallel()
+	c := edited(t, "mapi-template-edit", edit{object.MAPISet, "2a", template(`{"spec":{"taints":null}}`)},
+		edit{object.MAPISet, "2a", `{"spec":{"deletePolicy":"Newest"},"status":{"conditions":[{"type":"Synchronized","status":"True"}]}}`})
+	for _, o := range c.Objects() {
+		if o.Role == object.MAPISet {
+			c.Patch(o.Role, o.Name, `{"metadata":{"generation":7},"status":{"synchronizedGeneration":7}}`)
+		}
+	}
+	plan := flip(object.CAPI, set("worker-2a"), machine("master-0"))(fleettest.Store(c.Objects()).Snapshot())
+	for _, code := range []actions.RiskCode{"etcd-hook", "drain-skipped", "node-labels"} {
+		if !slices.Contains(plan.RiskCodes(), code) {
+			t.Errorf("no %s among %v; refusals %q", code, plan.RiskCodes(), plan.Refusals)
+		}
+	}
+}
+
+func TestAMastersCommandsWaitForItsLoadBalancers(t *testing.T) {
+	t.Parallel()
+	s := fleettest.Store(edited(t, "master-loadbalancers").Objects()).Snapshot()
+	eachSays(t, "commands", flip(object.MAPI, machine("master-1"))(s).Commands(), []string{
+		controlPlaneLabel, `{.metadata.labels.cluster\.x-k8s\.io/control-plane}`, "{.spec.providerSpec.value.loadBalancers}",
+		toMAPI, "{.status.authoritativeAPI}=MachineAPI", "condition=Synchronized",
 	})
 }
 
-func TestMigratePlans(t *testing.T) {
-	testPlans(t, []planCase{{
-		name: "machines, then sets with the template first, then masters", plan: migrate(object.CAPI, machine("master-0"), set("worker-2a"), set("worker-2c")),
-		steps: []string{
-			"MAPI Machine worker-2a-4gg8d " + toCAPI, "MAPI Machine worker-2a-pzcg6 " + toCAPI,
-			"MAPI MachineSet worker-2a " + templateToCAPI, "MAPI MachineSet worker-2a " + toCAPI,
-			"MAPI MachineSet worker-2c " + templateToCAPI, "MAPI MachineSet worker-2c " + toCAPI,
-			"MAPI Machine master-0 " + controlPlaneLabel, "MAPI Machine master-0 " + toCAPI,
-		},
-		notes: []string{"machine/worker-2a-4gg8d goes first, alone", "up to 2 objects"},
-	}, {
-		name: "back, with the template last", recording: "healthy-mixed", edits: []edit{{object.MAPISet, "2a", templateToCAPI}}, plan: migrate(object.MAPI, set("worker-2a")),
-		steps: []string{
-			"MAPI Machine worker-2a-tkpcx " + toMAPI, "MAPI Machine worker-2a-zhddk " + toMAPI,
-			"MAPI MachineSet worker-2a " + toMAPI, "MAPI MachineSet worker-2a " + templateToMAPI,
-		},
-	}, {
-		name: "it resumes, and leaves a locked template alone", recording: "healthy-mixed", plan: migrate(object.CAPI, set("worker-2a")),
-		steps: []string{"MAPI Machine worker-2a-wrzls " + toCAPI},
-	}, {
-		name: "only the template is left", edits: []edit{{object.MAPISet, "2c", templateToCAPI}}, plan: migrate(object.MAPI, set("worker-2c")),
-		steps: []string{"MAPI MachineSet worker-2c " + templateToMAPI},
-	}, {
-		name: "blocked objects are skipped", edits: []edit{{object.MAPIMachine, "4gg8d", `{"status":{"phase":"Failed"}}`}}, plan: migrate(object.CAPI, set("worker-2a")),
-		steps:   []string{"MAPI Machine worker-2a-pzcg6 " + toCAPI, "MAPI MachineSet worker-2a " + templateToCAPI, "MAPI MachineSet worker-2a " + toCAPI},
-		skipped: []string{"machine/worker-2a-4gg8d"},
-	}, {
-		name: "pending requests the other way are withdrawn, and a stuck flip is skipped", recording: "flip-blocked",
-		plan:    migrate(object.MAPI, set("infra-us-east-2c"), set("worker-2b")),
-		steps:   []string{"MAPI Machine infra-us-east-2c-mx45m " + toMAPI, "MAPI MachineSet infra-us-east-2c " + toMAPI},
-		skipped: []string{"machine/worker-2b-4wsgw: it is Migrating"},
-	},
-		{name: "all blocked", recording: "flip-blocked", plan: migrate(object.CAPI, set("infra-us-east-2c")), refusals: []string{"taints", "taints"}},
-		{name: "all done", plan: migrate(object.MAPI, set("worker-2a")), notes: []string{"nothing left to move"}},
-	})
+func TestAMasterIsNotFlippedAfterAnothersRequest(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi"))
+	plan := r.plan(flip(object.CAPI, machine("master-1")))
+	r.beforeWrite("master-1", func() { r.patch(object.MAPIMachine, "master-2", toCAPI) })
+	status := r.run(plan, actions.RunOptions{AcceptRisk: true, NoWait: true, Timeout: impatient.Timeout}, "a flip of master-2 is pending")
+	if strings.Contains(strings.Join(status.Written, " "), "request the flip") {
+		t.Errorf("written: %q", status.Written)
+	}
 }

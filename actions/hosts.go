@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/platform"
+	"github.com/machinetui/machinetui/internal/predict"
 )
 
 // The values of RepairOptions.Host other than a host's ID. They are also the IDs of their Choices,
@@ -24,37 +27,74 @@ const (
 	HostID       = "host-id"
 )
 
-// offersHostChoice reports whether a finding is about host settings in a Cluster API set's template.
-func offersHostChoice(sub subject, f *drift.Finding) bool {
-	return sub.machine == nil && sub.Side == object.CAPI && sub.Infra.FullyDecoded() && f.Aspect == convert.Host && f.Severity == drift.Error
+func isHostChoice(id string) bool { return id == DropAffinity || id == HostTenancy || id == HostID }
+
+func checkHostID(id string) error {
+	if !platform.IsHostID(id) {
+		return fmt.Errorf("%q is no host's ID, such as %s", id, platform.ExampleHostID)
+	}
+	return nil
 }
 
-// hostTemplate is a copy of the set's infra template with one choice made, and why Machine API
-// would still refuse it, if so.
-func hostTemplate(s *fleet.Snapshot, sub subject, choice string) (body []byte, template *object.Object, obstacle string) {
-	old := sub.Infra
-	spec, _ := old.Field("spec").(map[string]any)
-	machine, _, _ := unstructured.NestedMap(spec, "template", "spec")
-	if machine == nil {
-		return nil, nil, "the template has no spec"
-	}
-	switch choice {
-	case DropAffinity:
-		machine["hostAffinity"] = "default"
-		delete(machine, "hostID")
-		delete(machine, "dynamicHostAllocation")
-	case HostTenancy:
-		machine["tenancy"] = "host"
+func isHostFinding(f *drift.Finding) bool {
+	return f.Machine == "" && f.Aspect == convert.Host && f.Severity == drift.Error
+}
+
+// offersHostChoice reports whether a finding is about host settings in a Cluster API set's template.
+func offersHostChoice(sub subject, f *drift.Finding) bool {
+	return isHostFinding(f) && sub.isSet() && sub.Side == object.CAPI && sub.Infra.FullyDecoded()
+}
+
+// hostTemplate is a copy of a set's infra template with other host settings.
+type hostTemplate struct {
+	*object.Object
+	body []byte
+	// settings spell the host settings for people.
+	settings string
+}
+
+// newHostTemplate makes one choice in a copy of the set's infra template. It fails if Machine API would still refuse that.
+func newHostTemplate(s *fleet.Snapshot, sub subject, choice string) (*hostTemplate, error) {
+	hosts := s.Cluster.Converter.Descriptor(sub.Source(object.CAPI)).DedicatedHosts
+	spec, _ := sub.Infra.Field("spec").(map[string]any)
+	field, _, _ := unstructured.NestedFieldNoCopy(spec, "template", "spec")
+	machine, _ := field.(map[string]any)
+	switch {
+	case hosts == nil || machine == nil:
+		return nil, errors.New("the template has no host settings")
+	case choice == DropAffinity:
+		hosts.DropAffinity(machine)
+	case choice == HostTenancy:
+		hosts.SetTenancy(machine)
 	default:
-		machine["tenancy"], machine["hostAffinity"], machine["hostID"] = "host", "host", choice
-		delete(machine, "dynamicHostAllocation")
+		hosts.Pin(machine, choice)
 	}
-	_ = unstructured.SetNestedMap(spec, machine, "template", "spec") // The path was just read.
-	if reflect.DeepEqual(spec, old.Field("spec")) {
-		return nil, nil, "the template has these settings already"
+	if reflect.DeepEqual(spec, sub.Infra.Field("spec")) {
+		return nil, errors.New("the template has these settings already")
 	}
 
-	// Named for its content, so that a repair which was cut short finds it again.
+	body := copyOfTemplate(sub, spec)
+	template, err := object.Decode(body)
+	if err != nil {
+		return nil, err
+	}
+	changed := *sub.Pair
+	changed.Infra = template
+	for _, obstacle := range predict.Obstacles(s.Cluster, &changed, object.CAPI) {
+		if obstacle.Aspect == convert.Host || obstacle.Aspect == convert.Tenancy {
+			return nil, errors.New(obstacle.Clause("the template", obstacle.Path))
+		}
+	}
+	var settings []string
+	for _, setting := range hosts.Settings(machine) {
+		settings = append(settings, setting.Field+" "+cmp.Or(setting.Value, "unset"))
+	}
+	return &hostTemplate{Object: template, body: body, settings: strings.Join(settings, ", ")}, nil
+}
+
+// copyOfTemplate is named for its content, so that a repair which was cut short finds it again.
+func copyOfTemplate(sub subject, spec map[string]any) []byte {
+	old := sub.Infra
 	name := fmt.Sprintf("%s-%.4x", sub.Target.Name, sha256.Sum256(marshal(spec)))
 	metadata := map[string]any{"name": name, "namespace": old.Namespace}
 	if len(old.Labels) > 0 {
@@ -66,67 +106,55 @@ func hostTemplate(s *fleet.Snapshot, sub subject, choice string) (body []byte, t
 		}
 		metadata["ownerReferences"] = owners
 	}
-	body = marshal(map[string]any{"apiVersion": old.APIVersion, "kind": old.Kind, "metadata": metadata, "spec": spec})
-	template, err := object.Decode(body)
-	if err != nil {
-		return nil, nil, err.Error()
-	}
-	twins := *sub.Pair
-	twins.Infra = template
-	for _, issue := range drift.Obstacles(s.Cluster, &twins, object.CAPI) {
-		if issue.Aspect == convert.Host || issue.Aspect == convert.Tenancy {
-			return nil, nil, strings.TrimSuffix(issue.Detail, ".")
-		}
-	}
-	return body, template, ""
+	return marshal(map[string]any{"apiVersion": old.APIVersion, "kind": old.Kind, "metadata": metadata, "spec": spec})
 }
 
 func planHost(s *fleet.Snapshot, sub subject, choice string, pt *part) {
-	body, template, obstacle := hostTemplate(s, sub, choice)
-	if obstacle != "" {
-		pt.refuse("%s does not mend it: %s.", choice, obstacle)
+	if refusal := overriddenBy(sub.CAPI, sub.group.Set.Owner); refusal != "" {
+		pt.refuse("%s", refusal)
 		return
 	}
+	template, err := newHostTemplate(s, sub, choice)
+	if err != nil {
+		pt.refuse("%s does not fix it: %s.", choice, err)
+		return
+	}
+	create := Step{Purpose: "create a copy of the template with " + template.settings, object: template.Object, create: template.body}
 	point := patchStep(sub.CAPI, "point the set at it", template.Name, "spec", "template", "spec", "infrastructureRef", "name")
 	point.reversible = true
-	pt.steps = append(pt.steps, Step{Purpose: "create a copy of the template with " + hostSettings(template), object: template, create: body}, point)
-	pt.stages = []stage{titled("the mirror is synchronized", awaiting(sub.Target, "the set to be Synchronized", func(now subject) bool { return now.MirrorCurrent() }))}
-	if sub.Pending() {
-		pt.risk(releasesFlip, sub.Migration().Requested)
+	synchronized := awaiting(sub.Target, "the set to be Synchronized", func(now subject) bool { return now.MirrorCurrent() })
+
+	pt.change = template.settings
+	pt.steps = append(pt.steps, create, point)
+	pt.stages = []stage{titled("the mirror is synchronized", synchronized)}
+	pt.note("Infra templates are immutable, so %s stays, unused.", sub.Infra.Ref)
+	if len(sub.group.Machines) > 0 {
+		pt.nodeEffect("A running instance cannot change host: existing machines keep the old settings, and their findings, until they are replaced.")
 	}
+	addReleasedFlipRisk(sub, pt)
+	addManagedRisk(sub.CAPI, pt)
 }
 
-func hostSettings(template *object.Object) string {
-	var settings []string
-	for _, field := range []string{"hostAffinity", "hostID", "tenancy"} {
-		settings = append(settings, field+" "+cmp.Or(template.Text("spec.template.spec."+field), "unset"))
+// offerHostChoices lists the choices that would fix the set's template.
+func (r *repairer) offerHostChoices(sub subject) {
+	chosen := r.options.Host
+	choices := []Choice{
+		{ID: DropAffinity, Label: "drop the host affinity", Why: "new machines run on any host", Flag: "--host " + DropAffinity},
+		{ID: HostTenancy, Label: "set host tenancy", Why: "new machines need a Dedicated Host", Flag: "--host " + HostTenancy},
+		{ID: HostID, Label: "give a host ID", Why: "new machines are pinned to it", Flag: "--host ID"},
 	}
-	return strings.Join(settings, ", ")
-}
-
-func (p *Plan) explainHost(s *fleet.Snapshot, sub subject, chosen string) {
-	var flags []string
-	for _, c := range []Choice{
-		{ID: DropAffinity, Label: "drop the host affinity", Why: "new machines run on any host", Selected: chosen == DropAffinity},
-		{ID: HostTenancy, Label: "set host tenancy", Why: "new machines need a Dedicated Host", Selected: chosen == HostTenancy},
-		{ID: HostID, Label: "give a host ID", Why: "new machines are pinned to it", Selected: strings.HasPrefix(chosen, "h-")},
-	} {
-		if c.ID != HostID {
-			if _, _, obstacle := hostTemplate(s, sub, c.ID); obstacle != "" && !c.Selected {
+	for _, c := range choices {
+		c.Selected = c.ID == chosen || c.ID == HostID && platform.IsHostID(chosen)
+		if c.ID != HostID && !c.Selected {
+			if _, err := newHostTemplate(r.snapshot, sub, c.ID); err != nil {
 				continue
 			}
-			flags = append(flags, "--host "+c.ID+", or ")
 		}
-		if !slices.Contains(p.Choices, c) {
-			p.Choices = append(p.Choices, c)
+		if !slices.Contains(r.Choices, c) {
+			r.Choices = append(r.Choices, c)
 		}
 	}
 	if chosen == "" {
-		p.note("The host settings of %s need a choice. On the command line: %s--host with a host's ID.", sub.Target, strings.Join(flags, ""))
-		return
-	}
-	p.note("Infra templates are immutable, so %s stays, unused.", sub.Infra.Ref)
-	if len(sub.group.Machines) > 0 {
-		p.note("A running instance cannot change host, so the machines of %s keep the old settings, and their findings, until they are replaced.", sub.Target.Name)
+		r.note("The host settings of %s need a choice.", sub.Target)
 	}
 }

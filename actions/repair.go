@@ -1,306 +1,247 @@
 package actions
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/convert"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-const repairTimeout = time.Minute
+const (
+	repairTimeout = time.Minute
+	// mostUnfixed is how many problems that no patch fixes a plan spells out.
+	mostUnfixed = 8
+)
 
-// RepairOptions are the choices of a repair. The zero value makes the changes that are safe to
-// make unasked.
-type RepairOptions struct {
-	// Keys and Rules each narrow the repair, when not empty. SkipKeys leaves keys out.
-	Keys, SkipKeys, Rules []string
-	// Unknown includes removals of keys of unknown origin; Taints, taints that will stop a sync.
-	Unknown, Taints bool
-	// Toggled overrides the selection of single changes, by Choice.ID.
-	Toggled map[string]bool
-	// Host mends dedicated-host settings: DropAffinity, HostTenancy, or a host's ID.
-	Host string
-}
-
-func (o RepairOptions) covers(f *drift.Finding) bool {
-	within := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
-	return f.Severity > drift.Info && within(o.Keys, f.Key) && within(o.Rules, f.Rule)
-}
-
-func (o RepairOptions) selects(f *drift.Finding) bool {
-	if selected, toggled := o.Toggled[f.ID()]; toggled {
-		return selected
-	}
-	optedIn := f.Fix.OptIn == "" || f.Fix.StopsSync && o.Taints || !f.Fix.StopsSync && o.Unknown
-	return optedIn && !slices.Contains(o.SkipKeys, f.Key)
-}
-
-// Repair plans to mend the findings of each target, and of all that is below it.
+// Repair plans to fix the findings of each target, and of all that is below it.
 func Repair(s *fleet.Snapshot, targets []Target, options RepairOptions) *Plan {
 	targets = unique(targets)
 	plan := &Plan{
-		Title: "Repair " + describeTargets(targets), action: "repair", timeout: repairTimeout,
-		replan: func(s *fleet.Snapshot) *Plan { return Repair(s, targets, options) },
+		Title:   "Repair " + describeTargets(targets),
+		action:  "repair",
+		timeout: repairTimeout,
+		replan:  func(s *fleet.Snapshot) *Plan { return Repair(s, targets, options) },
 	}
-	var rows []Target
-	for _, t := range targets {
-		rows = append(rows, t)
-		if sub, found := t.find(s); found && sub.machine == nil {
-			for _, m := range sub.group.Machines {
-				rows = append(rows, Target{Machine: true, Name: m.Name})
-			}
-		}
+	r := &repairer{
+		Plan:     plan,
+		snapshot: s,
+		options:  options,
+		covers:   options.filter(s),
+		choiceOf: map[changeKey]*repairChoice{},
+		nodeKeys: sets.New[string](),
 	}
-	var mended []mending
-	for _, t := range unique(rows) {
-		sub, found := t.find(s)
-		if found && sub.Migrating() {
-			plan.leaveMigrating(sub, slices.Equal(targets, []Target{t}))
-			continue
-		}
-		var chosen []mending
-		if found {
-			chosen = plan.chooseRepairs(s, sub, options)
-		}
-		pt := newPart(s, t, func(s *fleet.Snapshot, sub subject, pt *part) { planRepair(s, sub, chosen, options.Host, pt) })
-		plan.add(pt)
-		mended = append(mended, chosen...)
+	if len(targets) == 1 {
+		r.sole = targets[0]
 	}
-	if !plan.Empty() {
-		if len(targets) > 1 {
-			plan.Title = "Repair " + describeTargets(plan.targets())
-		}
-		plan.stages = []stage{{text: "the findings are gone and stay gone", hold: lasting, check: gone(mended, plan.parts)}}
-	} else if len(plan.Refusals) == 0 {
-		verdict := "Nothing to repair."
-		if len(plan.Notes)+len(plan.Choices) > 0 {
-			verdict = "Nothing to repair by a patch, with these choices."
-		}
-		plan.Notes = append([]string{verdict}, plan.Notes...)
+	rows := withDescendants(s, targets)
+	moves := r.chooseTaintMoves(rows)
+	for _, t := range rows {
+		r.repairRow(t)
 	}
+	// Last, since it makes mirrors appear, for which the other repairs were not planned.
+	for _, sub := range moves {
+		r.moveTaints(sub)
+	}
+	r.conclude()
 	return plan
 }
 
-// leaveMigrating passes over an object in mid-flip, with the way out if it is stuck. If it is all
-// that was asked for, that is a refusal.
-func (p *Plan) leaveMigrating(sub subject, only bool) {
-	why := migratingRefusal
-	if f := stuckFlip(sub); f != nil {
-		why = fmt.Sprintf("it is Migrating, and no patch mends that. %s %s machinetui check prints the commands.", f.Message, f.Remedy)
-	}
-	if only {
-		p.Refusals = append(p.Refusals, sub.String()+": "+why)
-	} else {
-		p.note("%s is left alone: %s", sub.Target, why)
-	}
+// Repairable reports whether a repair has something to offer for the finding, if only as a choice.
+func Repairable(f *drift.Finding) bool {
+	return len(f.Fix.Edits) > 0 || isHostFinding(f) || isTaintObstacle(f)
 }
 
-// planRepair mends the chosen findings and no others. It finds them in or out of their grace
-// period, so that the passing of time alone does not change a plan.
-func planRepair(s *fleet.Snapshot, sub subject, chosen []mending, host string, pt *part) {
-	if sub.Migrating() {
-		pt.refuse(migratingRefusal)
-		return
-	}
-	var selected []*drift.Finding
-	for _, f := range sub.own(sub.group.Raw) {
-		switch {
-		case !slices.ContainsFunc(chosen, func(m mending) bool { return m.is(f) }):
-		case offersHostChoice(sub, f):
-			planHost(s, sub, host, pt)
-		case len(f.Fix.Edits) > 0:
-			selected = append(selected, f)
-		}
-	}
-	if sub.machine == nil || len(selected) == 0 {
-		return
-	}
-	if set := sub.group.SetPair(); set != nil {
-		pt.basis = append(pt.basis, set.Shown())
-	}
-	chain := []*object.Object{sub.Authoritative(), sub.Mirror(), sub.Infra}
-	if node := sub.machine.Node; node != nil {
-		chain, pt.basis = append(chain, node.Object), append(pt.basis, node.Object)
-	}
-	for _, o := range chain {
-		step := repairStep(o, selected)
-		if len(step.changes) == 0 {
+// TargetsOf lists the sets and machines whose rows carry the findings.
+func TargetsOf(s *fleet.Snapshot, findings []*drift.Finding) []Target {
+	var targets []Target
+	for _, f := range findings {
+		g := s.Group(f.Group)
+		if g == nil {
 			continue
 		}
-		if len(pt.steps) > 0 {
-			// Admission lets a mirror drop a label only once the side in charge has.
-			step.dependent, step.after = o == sub.Mirror(), briefly(passedDown(sub, step))
+		if target, ok := TargetOf(g, g.Machine(f.Machine)); ok {
+			targets = append(targets, target)
 		}
-		pt.steps = append(pt.steps, step)
 	}
-	repairRisks(s, sub, selected, pt)
+	return unique(targets)
 }
 
-// repairStep gathers all edits of one object into one patch.
-func repairStep(o *object.Object, findings []*drift.Finding) Step {
-	step := Step{object: o, reversible: true}
-	if o == nil {
-		return step
-	}
-	var what []string
-	var taints []any
-	for _, f := range findings {
-		for _, e := range f.Fix.Edits {
-			// A merge patch replaces a Node's taints, so it must keep those that its Machine is gaining.
-			gained := e.Taint != nil && e.Value != nil && o.Role == object.Node && editsTaints(o, findings)
-			if e.Object != o && !gained {
-				continue
-			}
-			what = append(what, cmp.Or(f.Key, f.Summary))
-			// Taking load balancers away again is never safe, nor is writing an old list over a newer one.
-			step.reversible = step.reversible && f.Aspect != convert.LoadBalancers && e.Taint == nil
-			if e.Taint == nil {
-				step.change(e.Value, e.Path...)
-				continue
-			}
-			if taints == nil {
-				taints, _ = o.Field(e.Path...).([]any)
-			}
-			if taints = editTaints(taints, e); len(taints) == 0 {
-				step.change(nil, e.Path...)
-			} else {
-				step.change(taints, e.Path...)
-			}
-		}
-	}
-	step.Purpose = "repair " + text.List(slices.Compact(what))
-	return step
+// repairer makes the plan of one repair.
+type repairer struct {
+	*Plan
+	snapshot *fleet.Snapshot
+	options  RepairOptions
+	covers   func(*drift.Finding) bool
+	// sole is the target, if only one was named.
+	sole Target
+	// moving has each set and machine that a move of taints is offered for, and whether that is selected.
+	moving map[Target]bool
+
+	choices  []*repairChoice
+	choiceOf map[changeKey]*repairChoice
+	goals    []repairGoal
+	// unfixed are the findings that no patch fixes.
+	unfixed []*drift.Finding
+	// nodeKeys change on nodesChanged Nodes in all.
+	nodeKeys     sets.Set[string]
+	nodesChanged int
 }
 
-func editsTaints(o *object.Object, findings []*drift.Finding) bool {
-	return slices.ContainsFunc(findings, func(f *drift.Finding) bool {
-		return slices.ContainsFunc(f.Fix.Edits, func(e drift.Edit) bool { return e.Object == o && e.Taint != nil })
-	})
-}
-
-// editTaints leaves the other entries exactly as they are, since a merge patch replaces the list.
-func editTaints(taints []any, e drift.Edit) []any {
-	taints = slices.DeleteFunc(append([]any{}, taints...), func(entry any) bool {
-		taint, _ := entry.(map[string]any)
-		return taint["key"] == e.Taint.Key && taint["effect"] == e.Taint.Effect
-	})
-	if e.Value != nil {
-		taints = append(taints, e.Value)
-	}
-	return taints
-}
-
-// passedDown waits for the steps above to be seen, since a controller that is still working from
-// the old Machine would put back what this step removes. The nodelink controller acts for mirrors too.
-func passedDown(sub subject, step Step) *stage {
-	syncing := sub.MirrorCurrent()
-	return awaiting(sub.Target, "the change to be mirrored", func(now subject) bool {
-		for _, c := range step.changes {
-			removal := step.object.Role == object.Node && c.New == nil && c.Path[0] == "metadata"
-			if removal && now.MAPI != nil && now.MAPI.Field(append([]string{"spec"}, c.Path...)...) != nil {
-				return false
-			}
-		}
-		return !syncing || now.MirrorCurrent()
-	})
-}
-
-func repairRisks(s *fleet.Snapshot, sub subject, selected []*drift.Finding, pt *part) {
-	node := sub.machine.Node
-	set, removed := map[string]string{}, []string{}
-	for _, f := range selected {
-		if f.Fix.Risk != "" {
-			pt.risk("%s", f.Fix.Risk)
-		}
-		e := f.Fix.Edits[len(f.Fix.Edits)-1]
-		if f.Fix.StopsSync {
-			pt.risk("the taint %s stops this machine's sync, and so any flip of it.", f.Want)
-		}
-		if e.Taint != nil && e.Value != nil && e.Taint.Effect == "NoExecute" && node != nil {
-			pt.risk("the taint %s evicts every pod on %s that does not tolerate it.", f.Want, node.Name)
-		}
-		if sub.Pending() && (f.Aspect == convert.LoadBalancers || e.Taint != nil && e.Value == nil) {
-			pt.risk(releasesFlip, sub.Migration().Requested)
-		}
-		if node != nil && f.Shows(node.Object) && strings.Contains(f.Field, "labels[") {
-			if f.Want == "" {
-				removed = append(removed, f.Key)
-			} else {
-				set[f.Key] = strings.Trim(f.Want, `"`)
-			}
+// repairRow plans the repair of the findings on one target's own row.
+func (r *repairer) repairRow(t Target) {
+	var goals []repairGoal
+	if sub, found := t.find(r.snapshot); found {
+		goals = r.choose(sub)
+		if len(goals) == 0 {
+			return
 		}
 	}
-	if node != nil {
-		if move := readiness.PoolMove(s.Cluster, node, set, removed); move != "" {
-			pt.risk("Node %s will %s.", node.Name, move)
-		}
-	}
+	host := r.options.Host
+	r.add(newPart(r.snapshot, t, func(s *fleet.Snapshot, sub subject, pt *part) { planRepair(s, sub, goals, host, pt) }))
+	r.goals = append(r.goals, goals...)
 }
 
-const releasesFlip = "a flip to %s is armed, and this repair releases it. Withdraw it first if it is not wanted."
-
-// chooseRepairs lists the choices and the findings that no patch mends, and returns those selected.
-func (p *Plan) chooseRepairs(s *fleet.Snapshot, sub subject, options RepairOptions) []mending {
-	var chosen []mending
-	var beyondRepair []*drift.Finding
-	for _, f := range sub.own(sub.group.Findings) {
-		selected := false
-		switch {
-		case !options.covers(f):
-		case offersHostChoice(sub, f):
-			p.explainHost(s, sub, options.Host)
-			selected = options.Host != ""
-		case len(f.Fix.Edits) == 0:
-			beyondRepair = append(beyondRepair, f)
-		default:
-			selected = options.selects(f)
-			p.Choices = append(p.Choices, Choice{ID: f.ID(), Label: sub.Target.Name + ": " + describeFix(f), Why: f.Fix.OptIn, Flag: optInFlag(f.Fix), Selected: selected})
-			if f.Fix.Partial {
-				p.note("%s will stay on the locked mirror of %s until that side is in charge.", f.Key, sub.Target)
-			}
+// choose sorts a row's findings into choices and those that no patch fixes, and returns the selected ones.
+func (r *repairer) choose(sub subject) []repairGoal {
+	if sub.Migrating() {
+		r.passOver(sub, whileMigrating(sub))
+		return nil
+	}
+	var goals []repairGoal
+	changesNode := false
+	for _, f := range sub.group.FindingsOf(sub.row()) {
+		if !r.covers(f) || !r.offer(sub, f) {
+			continue
 		}
-		if selected {
-			chosen = append(chosen, mending{sub.Target, f.Rule, f.Summary, f.Key, f.Fix.Partial})
+		goals = append(goals, repairGoal{target: sub.Target, cause: f.CauseID(), partial: f.Fix.Partial})
+		if f.Fix.Partial {
+			r.note("%s stays on a locked mirror until that side is authoritative.", f.Key)
+		}
+		if f.Fix.ReachesNode {
+			r.nodeKeys.Insert(f.Key)
+			changesNode = true
 		}
 	}
-	for i, f := range beyondRepair {
-		remedy := f.Remedy
-		if i > 0 && beyondRepair[i-1].Remedy == remedy {
-			remedy = "The remedy is the same."
-		}
-		p.note("No patch mends %s (%s): %s %s", sub.Target, f.Rule, f.Message, remedy)
+	if changesNode {
+		r.nodesChanged++
 	}
-	return chosen
+	return goals
 }
 
-func optInFlag(fix drift.Fix) string {
+// offer lists a finding in the plan, as a choice if it can be one, and reports whether it is selected.
+func (r *repairer) offer(sub subject, f *drift.Finding) bool {
 	switch {
-	case fix.OptIn == "":
-		return ""
-	case fix.StopsSync:
-		return "--include-taints"
-	default:
-		return "--include-unknown"
+	case r.leftToTaintMove(sub, f), startsAtDeployment(sub, f):
+		return false
+	case offersHostChoice(sub, f):
+		r.offerHostChoices(sub)
+		return r.options.Host != ""
+	case len(f.Fix.Edits) == 0:
+		r.unfixed = append(r.unfixed, f)
+		return false
+	}
+	if obstacle := controlPlaneSetObstacle(r.snapshot, sub, f); obstacle != "" {
+		r.passOver(sub, obstacle)
+		return false
+	}
+	key := changeKeyOf(sub.group, f)
+	c := r.choiceOf[key]
+	if c == nil {
+		c = &repairChoice{id: key.id(), first: f, group: sub.group.ID}
+		r.choiceOf[key] = c
+		r.choices = append(r.choices, c)
+	}
+	if sub.machine != nil {
+		c.machines++
+	}
+	selected := r.options.selects(f, c.id)
+	c.selected = c.selected || selected
+	return selected
+}
+
+// passOver leaves a target out. If it is all that was asked for, that is a refusal.
+func (r *repairer) passOver(sub subject, why string) {
+	if sub.Target == r.sole {
+		r.Refusals = append(r.Refusals, sub.String()+": "+why)
+		return
+	}
+	r.leaveOut("%s: %s", sub.Target, why)
+}
+
+// whileMigrating says why an object in mid-flip is not written to, with the way out if it is stuck.
+func whileMigrating(sub subject) string {
+	for _, f := range sub.group.FindingsOf(sub.row()) {
+		if f.StuckMigrating() {
+			return fmt.Sprintf("it is Migrating, and no patch fixes that. %s %s machinetui check prints the commands.", f.Message, f.Remedy)
+		}
+	}
+	return migratingRefusal
+}
+
+// conclude adds what is said of the repair as a whole.
+func (r *repairer) conclude() {
+	for _, c := range r.choices {
+		r.Choices = append(r.Choices, c.choice())
+	}
+	r.listUnfixed()
+	if r.Empty() {
+		r.concludeEmpty()
+		return
+	}
+	if r.sole == (Target{}) {
+		r.Title = "Repair " + describeTargets(unique(r.targets()))
+	}
+	if len(r.goals) == 0 {
+		return
+	}
+	r.stages = []stage{{text: "the findings are gone and stay gone", hold: stabilityWindow, check: goalsReached(r.goals, r.parts)}}
+	r.Summary = fmt.Sprintf("%s to fix, with %s.", text.Count(len(r.goals), "finding"), text.Count(len(r.Steps), "write"))
+	if r.nodesChanged > 0 {
+		r.nodeEffect("%s will change on %s. No instance is restarted.", text.List(sets.List(r.nodeKeys)), text.Count(r.nodesChanged, "Node"))
+	}
+	if slices.ContainsFunc(r.Steps, func(step Step) bool { return step.reversible }) {
+		r.wayBack("machinetui undo, with the job that machinetui history lists, puts the old values back.")
 	}
 }
 
-func describeFix(f *drift.Finding) string {
+func (r *repairer) concludeEmpty() {
 	switch {
-	case f.Key == "":
-		return "restore " + f.Summary
-	case f.Want == "":
-		return "remove " + f.Summary + " " + f.Key
-	case f.Summary == "taint":
-		return "set taint " + f.Want
+	case len(r.Refusals) > 0:
+	case len(r.Choices) > 0:
+		r.Notes = slices.Insert(r.Notes, 0, "Nothing to repair with these choices.")
+	case len(r.LeftOut) > 0:
+		r.Notes = slices.Insert(r.Notes, 0, "Nothing to repair by a patch.")
 	default:
-		return "set " + f.Summary + " " + f.Key + "=" + f.Want
+		r.Notes = slices.Insert(r.Notes, 0, "Nothing to repair.")
+	}
+}
+
+// listUnfixed says once for each cause what no patch fixes, and what to do instead. Beside work to
+// confirm, several are only counted.
+func (r *repairer) listUnfixed() {
+	problems := drift.Problems(r.unfixed)
+	if len(problems) > 1 && !r.Empty() {
+		rules := sets.New[string]()
+		for _, problem := range problems {
+			rules.Insert(problem.First().Rule)
+		}
+		r.leaveOut("No patch fixes %d other problems (%s). machinetui check says what to do.", len(problems), text.List(sets.List(rules)))
+		return
+	}
+	for _, problem := range problems[:min(len(problems), mostUnfixed)] {
+		var names []string
+		for _, t := range TargetsOf(r.snapshot, problem.Findings) {
+			names = append(names, t.String())
+		}
+		message, _ := problem.Message()
+		r.leaveOut("No patch fixes %s (%s): %s %s", text.List(names), problem.First().Rule, message, problem.Remedy())
+	}
+	if more := len(problems) - mostUnfixed; more > 0 {
+		r.leaveOut("No patch fixes %s; machinetui check lists them.", text.Count(more, "more problem"))
 	}
 }

@@ -2,20 +2,26 @@ package actions_test
 
 import (
 	"encoding/json"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 const (
 	bothLoadBalancers = `{"spec":{"providerSpec":{"value":{"loadBalancers":[{"name":"int","type":"network"},{"name":"ext","type":"network"}]}}}}`
+	noLoadBalancers   = `{"spec":{"providerSpec":{"value":{"loadBalancers":null}}}}`
 	dropDisk          = `{"metadata":{"labels":{"disk":null}}}`
 	dropTier          = `{"metadata":{"labels":{"tier":null}}}`
 )
@@ -37,7 +43,7 @@ func TestRepairPlans(t *testing.T) {
 		foreign = `{"effect":"NoSchedule","key":"node.kubernetes.io/unschedulable"}`
 		stray   = `{"metadata":{"labels":{"stray":"x"},"managedFields":null}}`
 	)
-	testPlans(t, []planCase{{
+	testWholePlans(t, []planCase{{
 		name: "healthy", recording: "healthy-mixed", plan: repair(actions.RepairOptions{Unknown: true, Taints: true}, set("worker-2a"), set("worker-2b"), machine("master-0")),
 		notes: []string{"Nothing to repair."},
 	}, {
@@ -53,6 +59,8 @@ func TestRepairPlans(t *testing.T) {
 			`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}},"spec":{"metadata":{"labels":{"workload":"stream"}}}}`,
 			`MAPI Machine worker-2a-rqksv {"metadata":{"labels":{"team":"ranking"}},"spec":{"metadata":{"labels":{"workload":"stream"}}}}`,
 		},
+		choices: []string{"[x] worker-2a: set label team=ranking on 2 machines", "[x] worker-2a: set label workload=stream on 2 machines"},
+		notes:   []string{"4 findings to fix, with 2 writes", "workload will change on 2 Nodes", "machinetui undo"},
 	}, {
 		name: "a skipped key", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{Keys: []string{"team", "tier"}, SkipKeys: []string{"tier"}}, stale),
 		steps:   []string{`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}}}`},
@@ -66,9 +74,18 @@ func TestRepairPlans(t *testing.T) {
 		},
 		steps: []string{`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}}}`},
 	}, {
+		name: "one machine of a choice, by its finding's ID", recording: "mapi-template-edit",
+		plan: func(s *fleet.Snapshot) *actions.Plan {
+			options := keys("team")
+			i := slices.IndexFunc(s.Findings(), func(f *drift.Finding) bool { return f.Key == "team" && f.Machine == stale.Name })
+			options.Toggled = map[string]bool{s.Findings()[i].ID(): false}
+			return repair(options, set("worker-2a"))(s)
+		},
+		steps: []string{`MAPI Machine worker-2a-rqksv {"metadata":{"labels":{"team":"ranking"}}}`},
+	}, {
 		name: "under Cluster API the locked mirror is left to follow", recording: "stale-infra-metadata", plan: repair(keys("tier"), set("migrated-us-east-2c")),
 		steps: []string{"CAPI Machine migrated-us-east-2c-vj9c4 " + dropTier, "AWSMachine migrated-us-east-2c-vj9c4 " + dropTier, "Node ip-10-0-95-58 " + dropTier},
-		notes: []string{"No patch mends machineset/migrated-us-east-2c", "template is locked"},
+		notes: []string{"No patch fixes machineset/migrated-us-east-2c", "template is locked"},
 	}, {
 		name: "only the infra machine is stale", recording: "stale-infra-metadata", plan: repair(keys("label1", "anno3"), machine("capi-batch-svjr9")),
 		steps: []string{`AWSMachine capi-batch-svjr9 {"metadata":{"annotations":{"anno3":null},"labels":{"label1":null}}}`},
@@ -87,17 +104,18 @@ func TestRepairPlans(t *testing.T) {
 		choices: []string{"[ ] worker-2a-8nfmr: set taint dedicated=stream:NoSchedule"},
 	}, {
 		name: "and is a risk when asked for", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{Keys: []string{"dedicated"}, Taints: true}, stale),
-		steps: []string{"MAPI Machine worker-2a-8nfmr " + taints(stream)}, risks: []string{"stops this machine's sync"},
+		steps: []string{"MAPI Machine worker-2a-8nfmr " + taints(stream)}, risks: []string{"stops its sync"},
 	}, {
 		name: "NoExecute", edits: []edit{{object.MAPISet, "2b", template(taints(evict))}}, plan: repair(actions.RepairOptions{Taints: true}, worker),
-		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(evict)}, risks: []string{"stops this machine's sync", "evicts every pod on ip-10-0-41-8"},
+		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(evict)}, risks: []string{"stops its sync", "evicts every pod"},
 	}, {
 		name: "one taint for another keeps the Node's own", plan: repair(actions.RepairOptions{Taints: true, Unknown: true}, worker),
 		edits: []edit{
 			{object.MAPISet, "2b", template(taints(stream))}, {object.MAPIMachine, "6xqnp", taints(evict)},
 			{object.MAPIMachine, "6xqnp", `{"metadata":{"managedFields":null}}`}, {object.Node, "ip-10-0-41-8.us-east-2.compute.internal", taints(foreign + "," + evict)},
 		},
-		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(stream), "Node ip-10-0-41-8 " + taints(foreign+","+stream)}, risks: []string{"stops this machine's sync"},
+		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(stream), "Node ip-10-0-41-8 " + taints(foreign+","+stream)},
+		risks: []string{"stops its sync", "it loses the taint evict:NoExecute"},
 	}, {
 		name: "a label that moves the Node to another pool", plan: repair(actions.RepairOptions{}, worker),
 		edits: []edit{
@@ -112,20 +130,35 @@ func TestRepairPlans(t *testing.T) {
 		name: "a repair that releases a flip", recording: "master-loadbalancers", edits: []edit{{object.MAPIMachine, "master-0", toCAPI}}, plan: repair(actions.RepairOptions{}, machine("master-0")),
 		steps: []string{"MAPI Machine master-0 " + bothLoadBalancers}, risks: []string{"this repair releases it"},
 	}, {
+		name: "a master that its ControlPlaneMachineSet would replace", recording: "masters-cpms", plan: repair(actions.RepairOptions{}, machine("master-0")),
+		edits: []edit{
+			{object.MAPIMachine, "master-0", noLoadBalancers},
+			{object.ControlPlaneSet, "cluster", template(`{"machines_v1beta1_machine_openshift_io":` + noLoadBalancers + `}`)},
+		},
+		refusals: []string{"ControlPlaneMachineSet cluster replace it"},
+	}, {
+		name: "and one that it would not", recording: "masters-cpms", plan: repair(actions.RepairOptions{}, machine("master-0")),
+		edits: []edit{{object.MAPIMachine, "master-0", noLoadBalancers}}, steps: []string{"MAPI Machine master-0 " + bothLoadBalancers},
+	}, {
+		name: "a template that a topology decides", recording: "host-affinity",
+		edits:    []edit{{object.CAPISet, "host-pinned", `{"metadata":{"labels":{"topology.cluster.x-k8s.io/owned":""}}}`}},
+		plan:     repair(actions.RepairOptions{Host: actions.DropAffinity}, set("host-pinned")),
+		refusals: []string{"would undo the write. Edit spec.topology there"},
+	}, {
 		name: "placement is never patched", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{}, set("worker-2b")),
-		notes: []string{"No patch mends machine/worker-2b-qmfhk", "instanceType", "availabilityZone", "Replace the machine"},
+		notes: []string{"No patch fixes machine/worker-2b-qmfhk", "instanceType", "availabilityZone", "Replace the machine"},
 	}, {
-		name: "nor a selector", recording: "selector-mismatch", plan: repair(actions.RepairOptions{}, set("worker-2a")), notes: []string{"No patch mends machineset/worker-2a (selector-mismatch)"},
+		name: "nor a selector", recording: "selector-mismatch", plan: repair(actions.RepairOptions{}, set("worker-2a")), notes: []string{"No patch fixes machineset/worker-2a (selector-mismatch)"},
 	}, {
-		name: "nor a stuck flip", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, set("worker-2b")), notes: []string{"machine/worker-2b-4wsgw is left alone", "Paused=True"},
+		name: "nor a stuck flip", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, set("worker-2b")), notes: []string{"machine/worker-2b-4wsgw: it is Migrating", "Paused=True"},
 	}, {
 		name: "which is refused by name", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, machine("worker-2b-4wsgw")), refusals: []string{"it is Migrating"},
 	}, {
 		name: "only the host choices that help are offered", recording: "host-affinity", plan: repair(actions.RepairOptions{}, set("host-pinned")),
-		choices: []string{"[ ] drop the host affinity", "[ ] give a host ID"}, notes: []string{"On the command line: --host drop-affinity, or --host with"},
+		choices: []string{"[ ] drop the host affinity", "[ ] give a host ID"}, notes: []string{"need a choice"},
 	}, {
 		name: "a host choice that does not help", recording: "host-affinity", plan: repair(actions.RepairOptions{Host: actions.HostTenancy}, set("host-pinned")),
-		refusals: []string{"host-tenancy does not mend it"},
+		refusals: []string{"host-tenancy does not fix it"},
 	}})
 }
 
@@ -153,4 +186,81 @@ func TestHostChoicesMakeANewTemplate(t *testing.T) {
 		}
 		equal(t, "the second step", stepsOf(plan)[1:], []string{shorten("CAPI MachineSet " + c.set + " " + template(`{"spec":{"infrastructureRef":{"name":"`+created.GetName()+`"}}}`))})
 	}
+}
+
+// Each problem that check reports is repaired by its ID, and no other with it.
+func TestACauseIsRepairedAlone(t *testing.T) {
+	t.Parallel()
+	s := fleettest.Store(fixture.Recording(t, "mapi-template-edit").Objects()).Snapshot()
+	everything := actions.TargetsOf(s, s.Findings())
+	repaired := 0
+	for _, problem := range drift.Problems(s.Findings()) {
+		if !problem.Repairable() {
+			continue
+		}
+		repaired++
+		want := sets.New[string]()
+		for _, f := range problem.Findings {
+			want.Insert(actions.RepairChoiceID(s.Group(f.Group), f))
+		}
+		got := sets.New[string]()
+		for _, c := range actions.Repair(s, everything, actions.RepairOptions{Causes: []string{problem.ID}}).Choices {
+			got.Insert(c.ID)
+		}
+		equal(t, problem.Title(), sets.List(got), sets.List(want))
+	}
+	if repaired < 2 {
+		t.Errorf("only %d problems can be repaired", repaired)
+	}
+}
+
+func TestTogglingChoices(t *testing.T) {
+	t.Parallel()
+	s := fleettest.Store(fixture.Recording(t, "host-affinity").Objects()).Snapshot()
+	var options actions.RepairOptions
+	giveID := repair(options, set("host-pinned"))(s).Choices[1]
+	if _, err := options.Toggle(giveID, "i-0abc"); err == nil || giveID.Input() == "" {
+		t.Errorf("%+v took an instance's ID", giveID)
+	}
+	options, err := options.Toggle(giveID, " h-0123456789abcdef0 ")
+	must(t, err)
+	plan := repair(options, set("host-pinned"))(s)
+	options, err = options.Toggle(plan.Choices[1], "")
+	must(t, err)
+	if plan.Empty() || options.Host != "" {
+		t.Errorf("steps %q, and then the host %q", stepsOf(plan), options.Host)
+	}
+}
+
+// BenchmarkRepair plans for one set whose template has gained ten labels. Time must grow with the size alone.
+func BenchmarkRepair(b *testing.B) {
+	for _, size := range []int{500, 5000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			s := driftingFleet(b, size)
+			targets := actions.TargetsOf(s, s.Findings())
+			for b.Loop() {
+				if plan := actions.Repair(s, targets, actions.RepairOptions{}); len(plan.Steps) != size {
+					b.Fatalf("%d steps", len(plan.Steps))
+				}
+			}
+		})
+	}
+}
+
+func driftingFleet(tb testing.TB, machines int) *fleet.Snapshot {
+	tb.Helper()
+	added := map[string]string{}
+	for i := range 10 {
+		added["example.com/key"+strconv.Itoa(i)] = "v"
+	}
+	items := sim.Fleet(fleettest.Now, 1, machines)
+	for _, u := range items {
+		if u.GetKind() != "MachineSet" || u.GetNamespace() != object.MAPINamespace {
+			continue
+		}
+		if err := unstructured.SetNestedStringMap(u.Object, added, "spec", "template", "spec", "metadata", "labels"); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return fleettest.Store(fleettest.Decode(tb, items)).Snapshot()
 }

@@ -9,9 +9,10 @@ import (
 
 func (a *app) flipCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "flip TARGET... --to capi|mapi", Short: "Put sets or machines under the other API",
-		Long: `Changes spec.authoritativeAPI and follows the flip to its end. Flipping a set moves none of its
-machines; migrate does. Flipping to the side that is still in charge withdraws a pending request.`,
+		Use:   "flip TARGET... --to capi|mapi",
+		Short: "Make the other API authoritative for sets or machines",
+		Long: `A flip changes spec.authoritativeAPI, and is followed to its end. Flipping a set moves none of its
+machines; migrate does. Flipping to the side that is still authoritative withdraws a pending flip.`,
 		Example: `  machinetui flip machineset/worker-a --to capi --dry-run
   machinetui flip machine/worker-a-x7k2p --to capi
   machinetui flip machineset/infra --to mapi --yes`,

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,8 +12,8 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// scope is the part of a fleet that some targets name. A set stands for its machines too, and a
-// machine for its mirror, infra machine and Node. A nil scope holds everything.
+// scope is the part of a fleet that some targets name. A deployment stands for its sets too, a set for
+// its machines, and a machine for its mirror, infra machine and Node. A nil scope holds everything.
 type scope struct {
 	objects sets.Set[object.Key]
 	// onRows are the findings that the tree shows on the targets, whichever objects they name.
@@ -24,28 +23,32 @@ type scope struct {
 }
 
 func newScope(s *fleet.Snapshot, targets []actions.Target) (*scope, error) {
-	targets, err := resolve(s, targets)
+	places, err := locate(s, targets)
 	if err != nil {
 		return nil, err
 	}
 	sc := &scope{objects: sets.New[object.Key](), onRows: sets.New[*drift.Finding]()}
-	for _, t := range targets {
-		id := join.ID{Namespace: t.Namespace, Name: t.Name}
-		if g, m := s.Machine(id); t.Machine && m != nil {
-			sc.addMachine(g, m)
+	for _, place := range places {
+		if place.machine != nil {
+			sc.addMachine(place.group, place.machine)
 			continue
 		}
-		g := s.Set(id)
-		if g == nil {
-			return nil, fmt.Errorf("%s is not a set or a machine; name one of those", t)
+		sc.addGroup(place.group)
+		start, end := s.Below(place.group.ID)
+		for i := start; i < end; i++ {
+			sc.addGroup(s.Groups.At(i))
 		}
-		sc.addSet(g)
 	}
 	return sc, nil
 }
 
-func (sc *scope) addSet(g *fleet.Group) {
-	if sc.contains(g.Set.Shown().Ref) {
+func (sc *scope) addGroup(g *fleet.Group) {
+	sc.add(g.Object, g.Infra)
+	sc.onRows.Insert(g.Findings...)
+	for _, m := range g.Machines {
+		sc.addMachine(g, m)
+	}
+	if g.SetPair() == nil || sc.contains(g.Set.Shown().Ref) {
 		return
 	}
 	sc.totals.Sets++
@@ -53,10 +56,6 @@ func (sc *scope) addSet(g *fleet.Group) {
 		sc.totals.SetsOnCAPI++
 	}
 	sc.add(g.Set.MAPI, g.Set.CAPI, g.Set.Infra)
-	sc.onRows.Insert(g.Findings...)
-	for _, m := range g.Machines {
-		sc.addMachine(g, m)
-	}
 }
 
 func (sc *scope) addMachine(g *fleet.Group, m *join.Machine) {

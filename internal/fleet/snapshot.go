@@ -39,6 +39,20 @@ type Group struct {
 	Tally Tally
 
 	byMachine map[string][]*drift.Finding
+	// rawByMachine is made on first use, since only a repair asks for it.
+	rawOnce      sync.Once
+	rawByMachine map[string][]*drift.Finding
+}
+
+// RawOf is FindingsOf for Raw.
+func (g *Group) RawOf(machine string) []*drift.Finding {
+	g.rawOnce.Do(func() {
+		g.rawByMachine = map[string][]*drift.Finding{}
+		for _, f := range g.Raw {
+			g.rawByMachine[f.Machine] = append(g.rawByMachine[f.Machine], f)
+		}
+	})
+	return g.rawByMachine[machine]
 }
 
 // FindingsOf returns the findings that a machine's row carries; with "", the group's own.

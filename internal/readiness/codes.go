@@ -24,6 +24,7 @@ const (
 	Deleting           Code = "deleting"
 	MirrorTerminating  Code = "mirror-terminating"
 	Migrating          Code = "migrating"
+	MasterFlipping     Code = "master-flipping"
 	NotSynchronized    Code = "not-synchronized"
 	SyncBehind         Code = "sync-behind"
 )
@@ -95,6 +96,7 @@ var Codes = []CodeInfo{
 	{Deleting, Blocked, "deletion", "The object is being deleted."},
 	{MirrorTerminating, Blocked, "a terminating mirror", "The mirror or the infra machine has a `deletionTimestamp`, so a flip destroys instances."},
 	{Migrating, Blocked, "a flip under way", "The object is Migrating."},
+	{MasterFlipping, Blocked, "another master's flip", "The machine is a master, and another master's flip is pending or Migrating."},
 	{NotSynchronized, Blocked, "a failing sync", "`Synchronized` is False, for a cause that no other code names."},
 	{SyncBehind, Blocked, "a mirror that is behind", "The latest generation is not mirrored yet."},
 
@@ -141,6 +143,14 @@ var Codes = []CodeInfo{
 
 func (r Reason) rank() int {
 	return slices.IndexFunc(Codes, func(c CodeInfo) bool { return c.Name == r.Code })
+}
+
+// Cause is the reason in a few words, such as "taints". It is empty for a hazard of the whole cluster.
+func (r Reason) Cause() string {
+	if r.rank() < 0 {
+		return ""
+	}
+	return Codes[r.rank()].cause
 }
 
 // Blocks reports whether the reason forbids the flip, as against making it risky.

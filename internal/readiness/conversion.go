@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/predict"
@@ -23,10 +25,17 @@ var codeOfAspect = map[convert.Aspect]Code{
 // conversion turns the converter's report into reasons.
 func (a *assessment) conversion() {
 	report := a.cluster.Converter.Assess(a.Source(a.Side))
+	a.refusedFields = sets.New[string]()
 	for _, issue := range report.Errors {
-		if issue.Unknown {
+		a.refusedFields.Insert(issue.Field)
+		switch {
+		case issue.Unknown:
 			a.explain(Unverified, issue, rerun)
-		} else {
+		case issue.Aspect == convert.Taints && a.Side == object.MAPI:
+			a.taints(issue)
+		case issue.Aspect == convert.Host && a.Side == object.CAPI && a.CAPI.Set != nil:
+			a.explain(DedicatedHost, issue, "Run machinetui repair on the set, which lists the choices for --host.")
+		default:
 			a.explain(cmp.Or(codeOfAspect[issue.Aspect], ConversionError), issue, "")
 		}
 	}
@@ -48,6 +57,26 @@ func (a *assessment) conversion() {
 	}
 }
 
+// taints has the same words for a set and for its machines, which one repair frees together.
+func (a *assessment) taints(issue convert.Issue) {
+	var taints []object.Taint
+	if a.MAPI.Set != nil {
+		taints = a.MAPI.Set.Template.Taints
+	} else {
+		taints = a.MAPI.Machine.Taints
+	}
+	spelled := make([]string, len(taints))
+	for i, taint := range taints {
+		spelled[i] = taint.String()
+	}
+	message := "Can't migrate: taint " + text.List(spelled) + " doesn't convert to Cluster API"
+	if len(taints) > 1 {
+		message = "Can't migrate: taints " + text.List(spelled) + " don't convert to Cluster API"
+	}
+	_, field := predict.Locate(a.Pair, a.Side, issue.Field)
+	a.add(Taints, field, message, "Run machinetui repair with --move-taints: existing Nodes keep their taints, and new ones get none.")
+}
+
 func (a *assessment) has(code Code) bool {
 	return slices.ContainsFunc(a.reasons, func(r Reason) bool { return r.Code == code })
 }
@@ -55,12 +84,20 @@ func (a *assessment) has(code Code) bool {
 // explain gives the issue as it is. An empty remedy is the usual one for a refusal.
 func (a *assessment) explain(code Code, issue convert.Issue, remedy string) {
 	obstacle := predict.Trace(a.Pair, a.Side, issue)
-	a.add(code, obstacle.Path, text.Sentence(a.clause(issue)), cmp.Or(remedy, obstacle.Remedy()))
+	message := text.Sentence(a.clause(issue))
+	if (Reason{Code: code}).Blocks() {
+		message = "Can't migrate: " + a.clause(issue)
+	}
+	a.add(code, obstacle.Path, message, cmp.Or(remedy, obstacle.Remedy()))
 }
 
 // clause names the field briefly, since a reason carries its full path.
 func (a *assessment) clause(issue convert.Issue) string {
-	return issue.Clause("the "+a.noun(), strings.TrimPrefix(strings.TrimPrefix(issue.Field, "spec."), "providerSpec.value."))
+	field := issue.Field
+	for _, prefix := range []string{"spec.", "template.", "providerSpec.value."} {
+		field = strings.TrimPrefix(field, prefix)
+	}
+	return issue.Clause("the "+a.noun(), field)
 }
 
 // labelledControlPlane reports whether the CAPI Machine has the label that keeps a master's load

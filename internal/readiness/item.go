@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
@@ -20,6 +22,8 @@ type assessment struct {
 	*join.Pair
 	to      object.Side
 	reasons []Reason
+	// refusedFields are those that the converter refuses, as it spells them.
+	refusedFields sets.Set[string]
 }
 
 // add records a reason once. Its words name no set or machine where they can, so that reports can group by them.
@@ -84,6 +88,7 @@ func OfMachine(s *fleet.Snapshot, g *fleet.Group, m *join.Machine, to object.Sid
 			a.machineOnNode(set, m)
 		}
 		a.sync()
+		a.oneMasterAtATime(m)
 	}
 	return a.item()
 }
@@ -105,7 +110,10 @@ func (a *assessment) blockedBySet(set *join.Pair) {
 	if set == nil || set.CAPI != nil || a.Synchronized().True() {
 		return
 	}
-	if set.Synchronized().False() || len(predict.Obstacles(a.cluster, set, set.Side)) > 0 {
+	obstacles := predict.Obstacles(a.cluster, set, set.Side)
+	// A machine is made from its set's template, so it usually has the set's obstacles itself.
+	sameCause := len(obstacles) > 0 && !slices.ContainsFunc(obstacles, func(o predict.Obstacle) bool { return !a.refusedFields.Has(o.Field) })
+	if !sameCause && (set.Synchronized().False() || len(obstacles) > 0) {
 		a.add(SetBlocked, "metadata.ownerReferences", "The machine cannot be mirrored before its set is, and "+set.Name+" does not convert",
 			"Fix the set first.")
 	}

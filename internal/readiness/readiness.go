@@ -83,7 +83,8 @@ type Cause struct {
 	Cases []Case
 }
 
-// Case is one reason with the objects that have it. The reason is zero for ready and done objects.
+// Case is one reason with the objects that have it. The reason is zero for ready and done objects,
+// and has no Field if they differ in that.
 type Case struct {
 	Reason  Reason
 	Objects []object.Ref
@@ -126,13 +127,20 @@ func (r Report) casesOf(verdict Verdict, code Code) (cases []Case, items []Item)
 			items = append(items, item)
 		}
 		for _, reason := range reasons {
-			i, known := index[reason]
+			// A set and its machines hold the same thing in different fields.
+			words := Reason{Message: reason.Message, Remedy: reason.Remedy}
+			i, known := index[words]
 			if !known {
 				i = len(cases)
-				index[reason] = i
+				index[words] = i
 				cases = append(cases, Case{Reason: reason})
 			}
-			cases[i].Objects = append(cases[i].Objects, item.Object)
+			if cases[i].Reason.Field != reason.Field {
+				cases[i].Reason.Field = ""
+			}
+			if objects := cases[i].Objects; len(objects) == 0 || objects[len(objects)-1] != item.Object {
+				cases[i].Objects = append(objects, item.Object)
+			}
 		}
 	}
 	return cases, items

@@ -176,7 +176,6 @@ func TestCauses(t *testing.T) {
 	}
 	want := []string{
 		"1 set and 1 machine blocked by taints",
-		"1 machine blocked by a set that has no mirror",
 		"1 machine blocked by a flip under way",
 		"3 machines at risk from load balancers that would be lost",
 		"3 machines at risk from etcd's hook",

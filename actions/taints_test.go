@@ -1,0 +1,75 @@
+package actions_test
+
+import (
+	"testing"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/object"
+)
+
+const (
+	infraSet     = "infra-us-east-2c"
+	infraMachine = infraSet + "-mx45m"
+	noTaints     = `{"spec":{"taints":null}}`
+)
+
+var moveTaints = actions.RepairOptions{MoveTaints: true}
+
+func TestTaintMovePlans(t *testing.T) {
+	move := repair(moveTaints, set(infraSet))
+	node := ""
+	for _, o := range edited(t, "flip-blocked").Objects() {
+		if o.Role == object.MAPIMachine && o.Name == long(infraMachine) {
+			node = o.Machine.NodeName
+		}
+	}
+	withdrawals := []string{"MAPI MachineSet " + infraSet + " " + toMAPI, "MAPI Machine " + infraMachine + " " + toMAPI}
+	untaintMachine := "MAPI Machine " + infraMachine + " " + noTaints
+	untaintTemplate := "MAPI MachineSet " + infraSet + " " + template(noTaints)
+	all := []string{withdrawals[0], withdrawals[1], untaintMachine, untaintTemplate}
+	const newNodes = "New Nodes will join without the taint"
+	halfDone := []edit{{object.MAPISet, infraSet, template(noTaints)}}
+	cases := []planCase{{
+		name: "only offered", plan: repair(actions.RepairOptions{}, set(infraSet)),
+		choices: []string{"[ ] " + infraSet + ": keep the taint node-role.kubernetes.io/infra:NoSchedule on existing Nodes only"},
+	}, {
+		name: "requests, then Machines, then the template", plan: move, steps: all, risks: []string{newNodes},
+		notes: []string{"no machine is made", "Existing Nodes keep the taint", "machinetui migrate machineset/" + infraSet},
+	}, {
+		name: "an autoscaler makes Nodes unasked", plan: move, edits: []edit{{object.MAPISet, infraSet, autoscaled}},
+		steps: all, risks: []string{"The autoscaler can add one at any time"},
+	}, {
+		name: "it resumes", plan: move, edits: []edit{{object.MAPIMachine, "mx45m", noTaints}},
+		steps: []string{withdrawals[0], withdrawals[1], untaintTemplate}, risks: []string{newNodes},
+	}, {
+		name: "a template that was edited by hand", plan: move, edits: halfDone, steps: all[:3],
+	}, {
+		name: "where a plain repair is a risk", plan: repair(actions.RepairOptions{}, machine(infraMachine)), edits: halfDone,
+		steps: []string{untaintMachine, "Node " + shorten(node) + " " + noTaints}, risks: []string{"Pods that were kept off the Node", "releases it"},
+	}, {
+		name: "a skipped key", plan: repair(actions.RepairOptions{MoveTaints: true, SkipKeys: []string{"node-role.kubernetes.io/infra"}}, set(infraSet)),
+	}}
+	for refusal, c := range map[string]planCase{
+		"lacks the taint":           {plan: move, edits: []edit{{object.Node, node, noTaints}}},
+		"missing or cannot be read": {plan: move, forbidden: []object.Role{object.Node}},
+		"it has 1 of 2 machines":    {plan: move, edits: []edit{{object.MAPISet, infraSet, `{"spec":{"replicas":2}}`}}},
+		"Name machineset/":          {plan: repair(moveTaints, machine(infraMachine))},
+		"as it has none yet":        {plan: move, edits: []edit{{object.Node, node, ""}, {object.MAPIMachine, "mx45m", `{"status":{"nodeRef":null}}`}}},
+	} {
+		c.name = refusal
+		c.refusals = []string{refusal}
+		cases = append(cases, c)
+	}
+	for i := range cases {
+		cases[i].recording = "flip-blocked"
+	}
+	testWholePlans(t, cases)
+}
+
+func TestATaintMoveStopsAtANewRequest(t *testing.T) {
+	r := newRig(t, edited(t, "flip-blocked", edit{object.MAPIMachine, "mx45m", toMAPI}))
+	plan := r.plan(repair(moveTaints, set(infraSet)))
+	r.beforeWrite(infraMachine, func() { r.patch(object.MAPISet, infraSet, toCAPI) })
+	r.run(plan, impatient, "has been requested, which this would release")
+	r.wrote(toMAPI, noTaints)
+}

@@ -55,7 +55,11 @@ func (m *model) readyNodes() canvas.Line {
 	if totals.ReadyNodes < totals.Nodes {
 		role = themes.Drift
 	}
-	return canvas.Of(role, fmt.Sprintf("%d/%d Nodes Ready", totals.ReadyNodes, totals.Nodes))
+	nodes := "Nodes"
+	if m.snapshot.Cluster.Several {
+		nodes = "local Nodes" // Those of the other Clusters are elsewhere.
+	}
+	return canvas.Of(role, fmt.Sprintf("%d/%d %s Ready", totals.ReadyNodes, totals.Nodes, nodes))
 }
 
 // operators names the ClusterOperators that machines depend on and that are unavailable or degraded.

@@ -123,15 +123,7 @@ func (m *model) helpLines(width int) []canvas.Line {
 		}
 		columns[shortest] = append(columns[shortest], section.lines(look)...)
 	}
-	var lines []canvas.Line
-	for i, column := range columns {
-		for y, line := range column {
-			if y == len(lines) {
-				lines = append(lines, nil)
-			}
-			lines[y] = canvas.Cat(lines[y].Fit(i*columnWidth, ""), line)
-		}
-	}
+	lines := canvas.Columns(columnWidth, columns...)
 	lines = append(lines, filterTerms().lines(m.look(width))...)
 	return lines[:len(lines)-1]
 }

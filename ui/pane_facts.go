@@ -10,6 +10,7 @@ import (
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/internal/tree"
 	"github.com/machinetui/machinetui/themes"
@@ -31,11 +32,22 @@ var groupMeanings = map[join.GroupKind]string{
 
 // facts are what the columns have no room for.
 func (d detail) facts() []canvas.Line {
+	facts := slices.Concat(d.identityFacts(), d.setFacts(), d.controllerFacts(), d.keeperFacts(), d.machineFacts(), d.nodeFacts())
+	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
+	const columnWidth, mostInOneColumn = 78, 4
+	if d.Width < 2*columnWidth || len(facts) <= mostInOneColumn {
+		return factLines(d.Renderer, facts)
+	}
+	look := d.Renderer
+	look.Width = columnWidth - 2
+	half := (len(facts) + 1) / 2
+	return canvas.Columns(columnWidth, factLines(look, facts[:half]), factLines(look, facts[half:]))
+}
+
+func factLines(look present.Renderer, facts []fact) []canvas.Line {
 	var lines []canvas.Line
-	for _, f := range slices.Concat(d.identityFacts(), d.setFacts(), d.controllerFacts(), d.keeperFacts(), d.machineFacts(), d.nodeFacts()) {
-		if f.value != "" {
-			lines = append(lines, d.Paragraph(canvas.Faint(fmt.Sprintf("  %-14s", f.name)), themes.Text, f.value)...)
-		}
+	for _, f := range facts {
+		lines = append(lines, look.Paragraph(canvas.Faint(fmt.Sprintf("  %-14s", f.name)), themes.Text, f.value)...)
 	}
 	return lines
 }
@@ -56,11 +68,12 @@ func (d detail) identityFacts() []fact {
 	if d.row.Group.Namespace != "" {
 		facts = append(facts, fact{"Namespace", objects[0].Namespace})
 	}
-	var placement []string
-	for _, aspect := range []convert.Aspect{convert.InstanceType, convert.Spot, convert.Zone, convert.Subnet} {
-		placement = append(placement, d.row.Placement(d.Cluster, aspect))
-	}
-	return append(facts, fact{"Placement", joinFilled(placement...)})
+	placed := func(aspect convert.Aspect) string { return d.row.Placement(d.Cluster, aspect) }
+	return append(facts,
+		fact{"Size", joinFilled(placed(convert.InstanceType), placed(convert.Spot))},
+		fact{"Zone", placed(convert.Zone)},
+		fact{"Network", placed(convert.Subnet)},
+	)
 }
 
 func (d detail) setFacts() []fact {
@@ -87,7 +100,7 @@ func (d detail) controllerFacts() []fact {
 	c := o.Controller
 	facts := []fact{{"Version", c.Template.Version}, {"Strategy", c.Strategy}, {"Error", c.Failure}}
 	if o.Status != nil {
-		counts := fmt.Sprintf("%d wanted, %d exist, %d ready", c.Desired(), c.Current, c.Ready)
+		counts := fmt.Sprintf("%d wanted, %d made, %d ready", c.Desired(), c.Current, c.Ready)
 		if c.UpToDate != nil {
 			counts += fmt.Sprintf(", %d up to date", *c.UpToDate)
 		}

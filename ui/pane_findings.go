@@ -78,7 +78,8 @@ func (d detail) changes() []canvas.Line {
 	}
 	lines := []canvas.Line{canvas.Of(themes.Accent, "Since the baseline").Bold()}
 	for _, c := range changes[:min(len(changes), mostFindings)] {
-		lines = append(lines, canvas.Wrap(canvas.Space(2), canvas.Plain(c.Object.Noun()+" "+string(c.Type)+" "+c.Field), d.Width)...)
+		subject := canvas.Faint(c.Object.Noun() + " " + d.Short(c.Object.Name) + "  ")
+		lines = append(lines, canvas.Wrap(canvas.Space(2), canvas.Cat(subject, d.Change(c)), d.Width)...)
 	}
 	if more := len(changes) - mostFindings; more > 0 {
 		lines = append(lines, canvas.Faint(fmt.Sprintf("  And %d more; machinetui diff lists all.", more)))

@@ -45,3 +45,17 @@ func Table(rows [][]Line, w int, ellipsis string) []Line {
 	}
 	return lines
 }
+
+// Columns sets blocks of lines side by side, each that many cells from the last.
+func Columns(width int, blocks ...[]Line) []Line {
+	var lines []Line
+	for i, block := range blocks {
+		for y, line := range block {
+			if y == len(lines) {
+				lines = append(lines, nil)
+			}
+			lines[y] = Cat(lines[y].Fit(i*width, ""), line)
+		}
+	}
+	return lines
+}

@@ -24,7 +24,8 @@ func (f Formatter) findings(r Row) canvas.Line {
 	if len(findings) > mostRead {
 		return f.Counts(r.Severities())
 	}
-	if inherited := r.Inherited(); len(findings) == 0 && len(inherited) > 0 {
+	nothingBelow := r.Below == nil || r.Below.BySeverity == [drift.Error + 1]int{}
+	if inherited := r.Inherited(); len(findings) == 0 && nothingBelow && len(inherited) > 0 {
 		return canvas.Faint(f.Up + " " + f.phrases(inherited))
 	}
 	if f.saidBelow(r) {

@@ -166,6 +166,9 @@ func (l Layout) Within(width int) Layout {
 		widenFindings(fullFindings)
 		offer(Config, Node)
 	}
+	restOfName := max(min(l.widths[Name]-fitted.widths[Name], spare), 0)
+	fitted.widths[Name] += restOfName
+	spare -= restOfName
 	fitted.widths[Findings] = max(fitted.widths[Findings]+spare, 0)
 	return fitted
 }

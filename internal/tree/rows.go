@@ -50,6 +50,8 @@ type Row struct {
 	// Matches is false for a row that is shown only as the ancestor or part of a match.
 	Matches bool
 
+	// above are the findings of the Cluster and the owner that a group's row is nested in.
+	above []*drift.Finding
 	// indented is set under a Cluster's row, from which no lines are drawn.
 	indented bool
 	// continues says, for each other level of nesting, whether more rows follow at that level.
@@ -144,12 +146,16 @@ func (r Row) Findings() []*drift.Finding {
 	}
 }
 
-// Inherited are the findings of a machine's group that name the machine.
+// Inherited are the findings of the rows above a machine's or a group's that name its object.
 func (r Row) Inherited() []*drift.Finding {
-	if r.Kind != MachineRow {
+	switch {
+	case r.Kind == MachineRow:
+		return showing(r.In.FindingsOf(""), r.Machine.Shown())
+	case len(r.above) > 0 && len(r.Objects()) > 0:
+		return showing(r.above, r.Objects()[0])
+	default:
 		return nil
 	}
-	return showing(r.In.FindingsOf(""), r.Machine.Shown())
 }
 
 func showing(findings []*drift.Finding, o *object.Object) []*drift.Finding {

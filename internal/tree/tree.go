@@ -313,6 +313,9 @@ func (t *Tree) Row(p Position) Row {
 		r.continues = slices.Concat([]bool{true}, r.continues[1:]) // An owner's sets follow its own machines.
 	}
 	for _, ancestor := range t.Ancestors(g.ID) {
+		if p.Row == 0 {
+			r.above = append(r.above, t.snapshot.Group(ancestor).FindingsOf("")...)
+		}
 		if ancestor.Kind == join.OfCluster {
 			r.indented = true
 			r.Depth++

@@ -2,16 +2,11 @@ package ui
 
 import (
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/machinetui/machinetui/internal/canvas"
-	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
-	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
 
@@ -62,20 +57,6 @@ func (m *model) readyNodes() canvas.Line {
 	return canvas.Of(role, fmt.Sprintf("%d/%d %s Ready", totals.ReadyNodes, totals.Nodes, nodes))
 }
 
-// operators names the ClusterOperators that machines depend on and that are unavailable or degraded.
-func (m *model) operators() canvas.Line {
-	look := m.look(m.width)
-	var parts []canvas.Line
-	for _, o := range m.snapshot.Cluster.Operators {
-		if o.Condition("Available").False() {
-			parts = append(parts, look.Flagged(drift.Error, o.Name+" operator unavailable").Bold())
-		} else if o.Condition("Degraded").True() {
-			parts = append(parts, look.Flagged(drift.Warning, o.Name+" operator degraded"))
-		}
-	}
-	return canvas.Join(canvas.Space(2), parts...)
-}
-
 // mode says what the screen can be trusted as.
 func (m *model) mode() canvas.Line {
 	_, stale := m.snapshot.Stale()
@@ -105,91 +86,4 @@ func (m *model) loading() canvas.Line {
 	}
 	all := len(m.snapshot.Kinds)
 	return canvas.Cat(canvas.Faint("Loading kinds "), m.look(m.width).Bar(all-len(waiting), all, 16, themes.Accent), canvas.Faint("  "+strings.Join(waiting, ", ")))
-}
-
-// banner always has its line, so that the tree does not jump when there is something to say.
-func (m *model) banner() canvas.Line {
-	if h, stale := m.snapshot.Stale(); stale {
-		age := "nothing received"
-		if !h.Since.IsZero() {
-			age = text.Age(h.Since, m.source.Store.Now()) + " old"
-		}
-		warning := canvas.Plain(fmt.Sprintf(" stale, %s, writes off: %s", age, h.Reason))
-		return canvas.Spread(warning, canvas.Plain("[w] "), m.width, m.glyphs.Ellipsis).As(themes.Error).Bold().Reverse()
-	}
-	var parts []canvas.Line
-	for _, run := range m.runs {
-		if !run.status.Finished && m.top() != overlay(run) {
-			parts = append(parts, run.summary(m))
-		}
-	}
-	if t := m.tree; t.query != "" {
-		parts = append(parts, canvas.Cat(canvas.Faint("filter "), canvas.Of(themes.Accent, t.query)))
-	}
-	if m.tree.filter.Problems {
-		parts = append(parts, canvas.Of(themes.Accent, "problems only"))
-	}
-	if len(m.marks) > 0 {
-		parts = append(parts, canvas.Of(themes.Accent, fmt.Sprintf("%s %d marked", m.glyphs.Marked, len(m.marks))))
-	}
-	parts = append(parts, m.operators(), m.baseline(), canvas.Of(themes.Drift, present.ClockSkew(m.source.ClockSkew)))
-	if m.source.Kind == source.Dump {
-		parts = append(parts, canvas.Faint(m.source.AsOf()))
-	}
-	line := canvas.Join(canvas.Space(3), append(parts, m.gaps())...)
-	return canvas.Cat(canvas.Space(1), line)
-}
-
-func (m *model) baseline() canvas.Line {
-	if m.tree.baseline == nil {
-		return nil
-	}
-	age := text.Age(m.tree.baseline.Snapshot().Now(), m.source.Store.Now())
-	name := canvas.Of(themes.Accent, filepath.Base(m.options.BaselineName))
-	return canvas.Cat(canvas.Faint("baseline "), name, canvas.Faint(", "+age+" old"))
-}
-
-// gaps sums up what the screen cannot show. The page of kinds has the details.
-func (m *model) gaps() canvas.Line {
-	var clauses []string
-	if n := len(m.source.Problems); n > 0 {
-		clauses = append(clauses, text.Count(n, "problem")+" reading the input")
-	}
-	var forbidden, polled []string
-	var uncollected, optional int
-	for _, h := range m.snapshot.Kinds {
-		inTree := h.Kind.Role <= object.InfraTemplate || h.Kind.Role == object.Node
-		switch {
-		case h.State == object.Forbidden && h.Kind.Role.Optional():
-			optional++
-		case h.State == object.Forbidden:
-			forbidden = append(forbidden, h.Kind.String())
-		case h.Polled:
-			polled = append(polled, h.Kind.String())
-		case inTree && h.State >= object.Uncollected && (h.Kind.Role.Side() != object.CAPI || m.snapshot.Totals.Mirrored > 0):
-			uncollected++
-		}
-	}
-	if forbidden != nil {
-		clauses = append(clauses, "forbidden: "+strings.Join(forbidden, ", "))
-	}
-	if polled != nil {
-		clauses = append(clauses, "polled: "+strings.Join(polled, ", "))
-	}
-	if uncollected > 0 {
-		clauses = append(clauses, text.Count(uncollected, "kind")+" not collected, or only in part")
-	}
-	// Optional kinds and other namespaces only add to the picture, so their lack is said quietly.
-	var quiet []string
-	if optional > 0 {
-		quiet = append(quiet, text.Count(optional, "optional kind")+" forbidden")
-	}
-	if slices.ContainsFunc(m.snapshot.Kinds, func(h object.Health) bool { return h.Restricted }) {
-		quiet = append(quiet, "some namespaces not read")
-	}
-	if len(clauses)+len(quiet) == 0 {
-		return nil
-	}
-	gaps := canvas.Join(canvas.Faint("; "), canvas.Of(themes.Drift, strings.Join(clauses, "; ")), canvas.Faint(strings.Join(quiet, "; ")))
-	return canvas.Cat(canvas.Of(themes.Accent, "[w] ").Bold(), gaps)
 }

@@ -9,9 +9,13 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/machinetui/machinetui/internal/diff"
+	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
@@ -202,4 +206,22 @@ func TestLogsAreOfTheRow(t *testing.T) {
 	s.press("esc").filter("batch-2a").press("L").sees("capi-controller-manager", "capa-controller-manager").lacks("machineset-controller")
 	s.source.Config = nil
 	s.press("esc L").sees("A dump's logs are not read")
+}
+
+func TestOthersJobsShowUntilTheirLeasesExpire(t *testing.T) {
+	t.Parallel()
+	s := demoScreen(t).resize(160, 48)
+	lease := &coordinationv1.Lease{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: object.MAPINamespace, Name: "job"},
+	}
+	fleet.Job{ID: "j1", User: "kube:admin", Title: "Migrate 2 sets", Reason: "CHG-42", Done: 3, Total: 8, Paused: true}.Hold(lease, s.clock)
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(lease)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.source.Store.Apply(fleettest.Decode(t, []*unstructured.Unstructured{{Object: content}})[0])
+	s.refresh().sees(`kube:admin 3/8 paused Migrate 2 sets for "CHG-42"`)
+	s.clock = s.clock.Add(fleet.JobLeaseDuration)
+	s.refresh().lacks("kube:admin")
 }

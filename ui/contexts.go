@@ -2,11 +2,28 @@ package ui
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
+)
+
+const (
+	// contextReaders bounds the clusters that are in memory at once.
+	contextReaders = 12
+	contextTimeout = 30 * time.Second
 )
 
 func (m *model) contextRefusal() string {
@@ -16,21 +33,191 @@ func (m *model) contextRefusal() string {
 	return unless(m.unfinished() == nil, "A write is unfinished on this cluster. Press o to see it.")
 }
 
-func (m *model) contextMenu() {
-	u := &menu{title: "Switch context"}
-	for i, name := range m.options.Contexts() {
-		item := menuItem{label: name, pick: func() tea.Cmd { return m.switchTo(name) }}
-		if name == m.source.Context {
-			item.detail = "current"
-			u.cursor = i
-		}
-		u.items = append(u.items, item)
+// switcher lists the kubeconfig's contexts, each with its row of check --all-contexts once that is read.
+type switcher struct {
+	scroller
+	rows []*contextRow
+	// shown are the rows that match the search, and the cursor is among them.
+	shown  []*contextRow
+	cursor int
+	search string
+	// reading ends when the switcher closes.
+	reading context.Context
+	stop    context.CancelFunc
+}
+
+type contextRow struct {
+	name    string
+	started bool
+	contextSummary
+}
+
+// contextSummary is all that is kept of a cluster that was read. Its cells are nil until then.
+type contextSummary struct {
+	cells  []canvas.Line
+	detail string
+}
+
+func (m *model) contextMenu() { m.showContexts() }
+
+func (m *model) showContexts() tea.Cmd {
+	s := &switcher{}
+	for _, name := range m.options.Contexts() {
+		s.rows = append(s.rows, &contextRow{name: name})
 	}
-	if len(u.items) == 0 {
+	if len(s.rows) == 0 {
 		m.tell(themes.Drift, "The kubeconfig has no contexts.")
-		return
+		return nil
 	}
-	m.open(u)
+	s.shown = s.rows
+	s.cursor = max(slices.IndexFunc(s.rows, func(row *contextRow) bool { return row.name == m.source.Context }), 0)
+	s.reading, s.stop = context.WithCancel(m.source.Ctx)
+	m.open(s)
+	var readers []tea.Cmd
+	for range contextReaders {
+		readers = append(readers, s.readNext(m))
+	}
+	return tea.Batch(readers...)
+}
+
+// readNext reads one more row, and goes on to the next. The rows from the cursor on come first.
+func (s *switcher) readNext(m *model) tea.Cmd {
+	waiting := slices.Concat(s.shown[s.cursor:], s.shown, s.rows)
+	next := slices.IndexFunc(waiting, func(row *contextRow) bool { return !row.started })
+	if next < 0 || s.reading.Err() != nil {
+		return nil
+	}
+	row := waiting[next]
+	row.started = true
+	look := m.look(m.width)
+	current := m.source
+	connect := m.options.Connect
+	return func() tea.Msg {
+		var summary contextSummary
+		if row.name == current.Context {
+			summary = summarize(s.reading, look, current)
+		} else {
+			summary = visit(s.reading, look, connect, row.name)
+		}
+		return change(func(m *model) tea.Cmd {
+			row.contextSummary = summary
+			return s.readNext(m)
+		})
+	}
+}
+
+func visit(ctx context.Context, look present.Renderer, connect func(string) (*source.Source, error), name string) contextSummary {
+	src, err := connect(name)
+	if err != nil {
+		return unread(look, err)
+	}
+	defer src.Close()
+	return summarize(ctx, look, src)
+}
+
+func summarize(ctx context.Context, look present.Renderer, src *source.Source) contextSummary {
+	ctx, cancel := context.WithTimeoutCause(ctx, contextTimeout, errors.New("not loaded within "+contextTimeout.String()))
+	defer cancel()
+	s, err := src.Store.Until(ctx, func(s *fleet.Snapshot) bool { return s.Loaded })
+	if err != nil {
+		return unread(look, err)
+	}
+	if health, stale := s.Stale(); stale {
+		return unread(look, errors.New(health.Reason))
+	}
+	facts := slices.DeleteFunc([]string{s.ClusterName(), src.Server, s.Cluster.Info().Platform, look.Totals(s)}, func(fact string) bool { return fact == "" })
+	return contextSummary{cells: look.ClusterCells(s, object.CAPI), detail: strings.Join(facts, " "+look.Dot+" ")}
+}
+
+func unread(look present.Renderer, err error) contextSummary {
+	return contextSummary{cells: look.UnreadCells(), detail: text.Sentence(err.Error())}
+}
+
+func (s *switcher) bindings(m *model) []binding {
+	noMatch := func() string { return unless(len(s.shown) > 0, "No context matches. Press / to search again.") }
+	return append([]binding{
+		{keys: keys("enter"), hint: "switch", refusal: noMatch, run: func() tea.Cmd {
+			s.close(m)
+			return m.switchTo(s.shown[s.cursor].name)
+		}},
+		{keys: keys("/"), hint: "search", run: do(func() { s.editSearch(m) })},
+		{keys: keys("esc", "q"), hint: "cancel", run: do(func() { s.close(m) })},
+	}, movementKeys(s.scrollBy, s.pageSize)...)
+}
+
+func (s *switcher) close(m *model) {
+	s.stop()
+	m.close(s)
+}
+
+func (s *switcher) scrollBy(by int) { s.cursor = max(min(s.cursor+by, len(s.shown)-1), 0) }
+
+func (s *switcher) editSearch(m *model) {
+	m.open(newPrompt(prompt{
+		label:       "/",
+		placeholder: "context, cluster, release or result",
+		changed: func(search string) error {
+			s.filter(search)
+			return nil
+		},
+		accept: func(string) (tea.Cmd, error) { return nil, nil },
+		cancel: func() { s.filter("") },
+	}, s.search))
+}
+
+// filter keeps the rows that have every word. Rows that are read later do not change the choice under the cursor.
+func (s *switcher) filter(search string) {
+	words := strings.Fields(strings.ToLower(search))
+	s.search = search
+	s.cursor = 0
+	s.shown = slices.DeleteFunc(slices.Clone(s.rows), func(row *contextRow) bool {
+		content := strings.ToLower(row.name + " " + row.detail + " " + canvas.Join(canvas.Space(1), row.cells...).String())
+		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(content, word) })
+	})
+}
+
+func (s *switcher) draw(m *model, below []canvas.Line) []canvas.Line {
+	look := m.look(m.boxWidth())
+	table := [][]canvas.Line{present.ClusterHeading("CONTEXT")}
+	for _, row := range s.shown {
+		name := canvas.Plain(row.name)
+		if row.name == m.source.Context {
+			name = name.As(themes.Accent).Bold()
+		}
+		cells := row.cells
+		if cells == nil {
+			cells = look.WaitingCells()
+		}
+		table = append(table, append([]canvas.Line{name}, cells...))
+	}
+	const gutter = 2
+	lines := canvas.Table(table, look.Width-gutter, look.Ellipsis)
+
+	b := box{title: "Switch context", role: themes.Accent, head: []canvas.Line{m.listLine(lines[0], false)}}
+	if s.search != "" {
+		b.title = fmt.Sprintf("Switch context: %d of %d match %s", len(s.shown), len(s.rows), s.search)
+	}
+	for i, line := range lines[1:] {
+		b.body = append(b.body, m.listLine(line, i == s.cursor))
+	}
+	// The foot keeps its height, so that the rows stay put as the cursor moves.
+	const detailLines = 3
+	b.foot = append([]canvas.Line{nil}, fill(look.Paragraph(canvas.Space(gutter), themes.Faint, s.detail(m)), detailLines)...)
+	s.keepInSight(s.cursor)
+	return m.drawBox(b, &s.scroller, below)
+}
+
+// detail has the whole name, which the table may cut, and the reason that a cluster was not read.
+func (s *switcher) detail(m *model) string {
+	if len(s.shown) == 0 {
+		return "No context matches."
+	}
+	row := s.shown[s.cursor]
+	name := row.name
+	if name == m.source.Context {
+		name += " (current)"
+	}
+	return strings.TrimSuffix(name+": "+row.detail, ": ")
 }
 
 // switchTo keeps the present cluster until the other has answered. The dialog holds the keyboard

@@ -249,6 +249,9 @@ func (r *recorder) awaitStale(reason string) {
 	r.tb.Helper()
 	r.await("every kind stale because "+reason, func() bool {
 		for _, h := range r.health {
+			if h == (object.Health{Kind: object.JobLeaseKind, State: object.Absent}) {
+				continue // It was never listed.
+			}
 			if h.State != object.Stale || !strings.Contains(h.Reason, reason) {
 				return false
 			}

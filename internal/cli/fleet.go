@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/canvas"
-	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/present"
-	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -112,48 +109,17 @@ func (a *app) printFleetJSON(visits []visit, reportAt func(i int) any) error {
 	return a.printJSON(document)
 }
 
-var fleetColumns = []string{"CONTEXT", "CLUSTER", "RELEASE", "GATE", "ON CAPI", "BLOCKED", "RISKY", "RESULT"}
-
-// fleetRow has a cell for each of fleetColumns.
 func fleetRow(look present.Renderer, v visit, to object.Side) []canvas.Line {
-	row := make([]canvas.Line, len(fleetColumns))
-	row[0] = canvas.Plain(v.context)
 	if v.err != nil {
-		row[len(row)-1] = look.Flagged(drift.Error, "not read")
-		return row
+		return append(plainCells(v.context, ""), look.UnreadCells()...)
 	}
 	s := v.subject.snapshot
-	info := s.Cluster.Info()
-	gate := "off"
-	switch {
-	case info.MigrationGate:
-		gate = "on"
-	case s.Cluster.FeatureGate == nil:
-		gate = "unknown"
-	}
-	report := readiness.Assess(s, to)
-	count := func(verdict readiness.Verdict) canvas.Line {
-		sets, machines := report.Count(verdict)
-		return canvas.Plain(strconv.Itoa(sets + machines))
-	}
-	return append(row[:1],
-		canvas.Plain(s.ClusterName()),
-		canvas.Plain(info.Version),
-		canvas.Plain(gate),
-		look.Bar(s.Totals.MachinesOnCAPI, s.Totals.Machines, 0, themes.CAPI),
-		count(readiness.Blocked),
-		count(readiness.Risky),
-		look.Verdict(s),
-	)
+	return append(plainCells(v.context, s.ClusterName()), look.ClusterCells(s, to)...)
 }
 
 func (a *app) printFleetTable(command string, visits []visit, to object.Side, format string) error {
 	look := a.look()
-	var heading []canvas.Line
-	for _, column := range fleetColumns {
-		heading = append(heading, canvas.Faint(column))
-	}
-	rows := [][]canvas.Line{heading}
+	rows := [][]canvas.Line{present.ClusterHeading("CONTEXT", "CLUSTER")}
 	var notes []string
 	for _, v := range visits {
 		rows = append(rows, fleetRow(look, v, to))
@@ -184,15 +150,7 @@ func (a *app) printFleetTable(command string, visits []visit, to object.Side, fo
 func fleetMarkdown(title string, rows [][]canvas.Line, notes []string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n", title)
-	for i, row := range rows {
-		for _, cell := range row {
-			fmt.Fprintf(&b, "| %s ", text.Markdown(cell.String()))
-		}
-		b.WriteString("|\n")
-		if i == 0 {
-			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
-		}
-	}
+	markdownTable(&b, rows)
 	if len(notes) > 0 {
 		b.WriteString("\n")
 	}

@@ -31,7 +31,7 @@ func (s *SetInfo) Desired() int32 {
 }
 
 // ControllerInfo is an object that keeps a number of machines and is no MachineSet: a deployment, a
-// pool or a control plane. A control plane has no Template.
+// pool or a control plane. Of a control plane's Template, only the Version is set.
 type ControllerInfo struct {
 	SetInfo
 	// UpToDate counts the machines that match the template. It is nil if the status does not say.
@@ -92,6 +92,7 @@ func (o *Object) decodeController() {
 		wireSetSpec
 		Paused   bool         `json:"paused"`
 		State    string       `json:"state"`
+		Version  string       `json:"version"`
 		Strategy wireStrategy `json:"strategy"`
 		Rollout  struct {
 			Strategy wireStrategy `json:"strategy"`
@@ -111,4 +112,5 @@ func (o *Object) decodeController() {
 		Inactive: o.Role == ControlPlaneSet && spec.State != "Active",
 		External: status.ExternalManagedControlPlane,
 	}
+	o.Controller.Template.Version = cmp.Or(o.Controller.Template.Version, spec.Version)
 }

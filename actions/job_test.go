@@ -61,7 +61,9 @@ func TestPauseAndStop(t *testing.T) {
 	r.until(run, "the canary's end", func(s actions.Status) bool { return s.Count(actions.Done) == 1 })
 
 	// A whole other run fits into the pause.
-	r.run(r.plan(scale("worker-2c", 1)), followed, "")
+	scaling := r.plan(scale("worker-2c", 1))
+	r.writer.Preview(t.Context(), scaling)
+	r.run(scaling, followed, "")
 	r.wrote(toCAPI, `{"spec":{"replicas":1}}`)
 
 	hold.Store(true)

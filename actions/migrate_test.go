@@ -212,7 +212,7 @@ func TestAJobStaysSerialUntilAFlipIsVerified(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*rig){
 		"the canary is deleted": func(r *rig) {
-			r.run(r.plan(scale("worker-2a", 3, r.find(object.MAPIMachine, "4gg8d").Name)), followed, "")
+			r.run(r.plan(scale("worker-2a", 3, "4gg8d")), followed, "")
 		},
 		"the canary falls ill": func(r *rig) {
 			node := r.find(object.MAPIMachine, "4gg8d").Machine.NodeName

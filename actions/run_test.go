@@ -95,7 +95,8 @@ func TestRunsThatMayNotStart(t *testing.T) {
 	if _, err := r.writer.Rehearse(t.Context(), plan); err == nil {
 		t.Error("a read-only Writer made a dry run")
 	}
-	if r.wrote(); r.find(object.MAPISet, "2a").Set.Desired() != 2 {
+	r.wrote()
+	if r.find(object.MAPISet, "2a").Set.Desired() != 2 {
 		t.Error("the set was scaled")
 	}
 }
@@ -122,7 +123,8 @@ func TestAChangeUnderAPlanWritesNothing(t *testing.T) {
 			plan := r.plan(c.plan)
 			r.beforeWrite(c.object, func() { r.patch(c.change.role, c.change.suffix, c.change.patch) })
 			status := r.run(plan, impatient, c.why)
-			if r.wrote(); status.Replanned == nil || len(status.Unwritten) != len(plan.Steps) {
+			r.wrote()
+			if status.Replanned == nil || len(status.Unwritten) != len(plan.Steps) {
 				t.Errorf("replanned %v, unwritten %q", status.Replanned, status.Unwritten)
 			}
 		})
@@ -204,7 +206,8 @@ func TestWhatPassesIsWaitedOut(t *testing.T) {
 			return apierrors.NewInvalid(schema.GroupKind{}, req.name, nil)
 		})
 		r.run(r.plan(repair(keys("tier"), machine("worker-2a-8nfmr"))), unfollowed, "")
-		if r.wrote(dropTier, dropTier, dropTier); writes.Load() != 3 {
+		r.wrote(dropTier, dropTier, dropTier)
+		if writes.Load() != 3 {
 			t.Errorf("%d writes were sent, want the denials to meet only dry runs", writes.Load())
 		}
 	})
@@ -230,9 +233,11 @@ func TestWhatPassesIsWaitedOut(t *testing.T) {
 	})
 	t.Run("a Node gains the new taint first", func(t *testing.T) {
 		const was, is = `{"effect":"NoSchedule","key":"was"}`, `{"effect":"NoSchedule","key":"is"}`
+		const node = "ip-10-0-41-8.us-east-2.compute.internal"
 		r := newRig(t, edited(t, "healthy-mapi",
-			edit{object.MAPISet, "2b", template(taints(is))}, edit{object.MAPIMachine, "6xqnp", taints(was)},
-			edit{object.Node, "ip-10-0-41-8.us-east-2.compute.internal", taints(was)}, edit{object.MAPIMachine, "6xqnp", `{"metadata":{"managedFields":null}}`}))
+			edit{object.MAPISet, "2b", template(taints(is))},
+			edit{object.Node, node, taints(was)},
+			edit{object.Node, node, `{"metadata":{"annotations":{"` + object.TaintsFromMachine + `":"was:NoSchedule"}}}`}))
 		plan := r.plan(repair(actions.RepairOptions{Taints: true, Unknown: true}, worker))
 		r.beforeWrite("ip-10-0-41-8", func() { r.patch(object.Node, "ip-10-0-41-8", taints(was+","+is)) })
 		r.run(plan, unfollowed, "")
@@ -250,7 +255,7 @@ func TestAnUndoneWriteIsReported(t *testing.T) {
 	t.Run("flip", func(t *testing.T) {
 		r := newRig(t, edited(t, "healthy-mapi"))
 		run := r.start(r.plan(flip(object.CAPI, set("worker-2a"))))
-		r.until(run, "the request", says("stays armed"))
+		r.until(run, "the request", says("stays pending"))
 		r.patch(object.MAPISet, "2a", toMAPI)
 		r.ended(r.until(run, "the end", finished), "someone set spec.authoritativeAPI back to MachineAPI")
 	})
@@ -260,7 +265,7 @@ func TestAnUndoneWriteIsReported(t *testing.T) {
 func TestAFlipEndsByItsThreeConditions(t *testing.T) {
 	r := newRig(t, edited(t, "healthy-mapi", edit{object.CAPIMachine, "6xqnp", `{"metadata":{"generation":7}}`}))
 	run := r.start(r.plan(flip(object.CAPI, machine("worker-2b-6xqnp"))))
-	r.until(run, "the request", says("stays armed"))
+	r.until(run, "the request", says("stays pending"))
 	r.patch(object.MAPIMachine, "6xqnp", `{"status":{"authoritativeAPI":"ClusterAPI","synchronizedGeneration":6}}`)
 	r.until(run, "the generation", says("latest generation"))
 	r.patch(object.MAPIMachine, "6xqnp", synchronized("False"))
@@ -308,12 +313,12 @@ func TestFailedWritesAreToldFromUnansweredOnes(t *testing.T) {
 func TestSyncThatFailsAfterTheHandoverFailsTheFlip(t *testing.T) {
 	r := newRig(t, edited(t, "healthy-mapi"))
 	run := r.start(r.plan(flip(object.CAPI, machine("worker-2b-6xqnp"))))
-	r.until(run, "the request", says("stays armed"))
+	r.until(run, "the request", says("stays pending"))
 	r.patch(object.MAPIMachine, "6xqnp", `{"status":{"authoritativeAPI":"ClusterAPI","conditions":[{"type":"Synchronized","status":"False","message":"no good"}]}}`)
 	r.until(run, "the grace period", says("no good"))
 	r.endGrace()
 	r.patch(object.MAPIMachine, "6xqnp", `{"status":{"lastUpdated":"2026-12-25T03:00:00Z"}}`)
-	r.ended(r.until(run, "the end", finished), "Cluster API is in charge, but sync now fails")
+	r.ended(r.until(run, "the end", finished), "Cluster API is authoritative, but sync now fails")
 }
 
 func TestAWriteUsesThePluralThatIsServed(t *testing.T) {
@@ -325,7 +330,8 @@ func TestAWriteUsesThePluralThatIsServed(t *testing.T) {
 		resource = req.resource
 		return nil
 	})
-	if _, _ = r.writer.Rehearse(t.Context(), plan); resource != "awsmachinery" {
+	_, _ = r.writer.Rehearse(t.Context(), plan) // The server has no such resource.
+	if resource != "awsmachinery" {
 		t.Errorf("the patch went to %q", resource)
 	}
 }

@@ -46,7 +46,6 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 		return b.last
 	}
 	next := *b.last
-	next.lookup = &lookup{}
 	if kinds != nil {
 		loading := slices.ContainsFunc(kinds, func(h object.Health) bool { return h.State == object.Loading })
 		next.Kinds = kinds
@@ -67,6 +66,10 @@ func (b *builder) build(changes map[object.Key]*object.Object, kinds []object.He
 		b.rebuild(&next, join.GroupID{Kind: join.ClusterWide}, now)
 	}
 	next.Groups = next.Groups.updated(b.groups, b.replaced, b.moved)
+	membersChanged := func(i int) bool { return !sameMembers(b.last.Groups.At(i), b.groups[i]) }
+	if b.moved || slices.ContainsFunc(b.replaced, membersChanged) {
+		next.lookup = &lookup{}
+	}
 	next.due = time.Time{}
 	if len(b.due) > 0 {
 		next.due = slices.MinFunc(slices.Collect(maps.Values(b.due)), time.Time.Compare)

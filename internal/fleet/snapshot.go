@@ -3,7 +3,6 @@ package fleet
 import (
 	"slices"
 	"sort"
-	"sync"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"
@@ -93,61 +92,6 @@ func (s *Snapshot) Below(id join.GroupID) (start, end int) {
 		return !ok || parent != id && other.ClusterGroup() != id
 	})
 	return start, start + count
-}
-
-// lookup finds groups by what they hold. Most snapshots are never asked, so each map is made on first use.
-type lookup struct {
-	setsOnce, machinesOnce, ownersOnce sync.Once
-	sets, machines                     map[join.ID]*Group
-	owners                             map[ownerID]*Group
-}
-
-type ownerID struct {
-	kind string
-	join.ID
-}
-
-// Owner finds the group of a MachineDeployment, a MachinePool or an owner of another kind, or returns nil.
-func (s *Snapshot) Owner(kind string, id join.ID) *Group {
-	s.lookup.ownersOnce.Do(func() {
-		s.lookup.owners = map[ownerID]*Group{}
-		for g := range s.Groups.All() {
-			if g.ID.Kind == join.OfOwner {
-				s.lookup.owners[ownerID{g.ID.Owner.Kind, join.ID{Namespace: g.ID.Namespace, Name: g.ID.Owner.Name}}] = g
-			}
-		}
-	})
-	return s.lookup.owners[ownerID{kind, id}]
-}
-
-// Set finds the group of a set that can be seen, or returns nil.
-func (s *Snapshot) Set(id join.ID) *Group {
-	s.lookup.setsOnce.Do(func() {
-		s.lookup.sets = make(map[join.ID]*Group, s.Totals.Sets)
-		for g := range s.Groups.All() {
-			if g.SetPair() != nil {
-				s.lookup.sets[g.ID.Set()] = g
-			}
-		}
-	})
-	return s.lookup.sets[id]
-}
-
-// Machine finds a machine and its group, or returns nils.
-func (s *Snapshot) Machine(id join.ID) (*Group, *join.Machine) {
-	s.lookup.machinesOnce.Do(func() {
-		s.lookup.machines = make(map[join.ID]*Group, s.Totals.Machines)
-		for g := range s.Groups.All() {
-			for _, m := range g.Machines {
-				s.lookup.machines[m.ID] = g
-			}
-		}
-	})
-	g := s.lookup.machines[id]
-	if g == nil {
-		return nil, nil
-	}
-	return g, g.Machine(id.Name)
 }
 
 // Findings lists every finding that counts, in the order of the tree.

@@ -18,13 +18,13 @@ func Undo(s *fleet.Snapshot, past journal.Job) *Plan {
 	writes := locateWrites(s, netWrites(past.Records))
 	plan := &Plan{}
 	switch {
+	case past.Action == "replace":
+		plan.Refusals = []string{"a replacement cannot be undone. For machines of the old kind, restore the set's template and replace again."}
+		plan.irreversible("The instances that the job removed are gone, with what was on their disks.")
 	case len(writes) == 0:
 		plan.note("The job changed nothing.")
 	case !slices.ContainsFunc(writes, pastWrite.present):
 		plan.Refusals = []string{notThisCluster(past)}
-	case past.Action == "replace":
-		plan.Refusals = []string{"a replacement cannot be undone. For machines of the old kind, restore the set's template and replace again."}
-		plan.irreversible("The instances that the job removed are gone, with what was on their disks.")
 	case past.Action != "repair" && changesField(writes, replicasPath):
 		plan = undoScale(s, writes)
 	case past.Action != "repair" && (changesField(writes, authorityPath) || changesField(writes, templateAuthorityPath)):

@@ -127,7 +127,8 @@ func (p *Plan) say(list *[]string, sentence string) {
 	if p.said == nil {
 		p.said = sets.New[remark]()
 	}
-	if r := (remark{list, sentence}); !p.said.Has(r) {
+	r := remark{list, sentence}
+	if !p.said.Has(r) {
 		p.said.Insert(r)
 		*list = append(*list, sentence)
 	}

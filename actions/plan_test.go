@@ -144,7 +144,8 @@ func TestNothingMigratingIsEverPlannedFor(t *testing.T) {
 }
 
 func TestPlansSurviveAnyKindBeingForbidden(t *testing.T) {
-	for _, role := range []object.Role{object.MAPISet, object.MAPIMachine, object.CAPISet, object.CAPIMachine, object.InfraMachine, object.InfraTemplate, object.Node} {
+	roles := []object.Role{object.MAPISet, object.MAPIMachine, object.CAPISet, object.CAPIMachine, object.InfraMachine, object.InfraTemplate, object.Node}
+	for _, role := range roles {
 		t.Run(fmt.Sprint(role), func(t *testing.T) {
 			t.Parallel()
 			for _, name := range []string{"healthy-mixed", "host-affinity", "stale-infra-metadata", "master-loadbalancers"} {

@@ -30,7 +30,7 @@ type Step struct {
 	recheck bool
 	// dependent marks a step that admission accepts only once the steps before it are in.
 	dependent bool
-	// guard is the MAPI twin whose authority must still be as planned.
+	// guard is the Machine API copy whose authority must still be as planned.
 	guard *object.Object
 	// undo is the machinetui arguments that reverse the step. Without them, a reversible step is
 	// undone by the opposite patch.
@@ -91,12 +91,14 @@ func (s Step) reversal() string {
 // no longer the object that was planned for, or if a field has a value that the plan did not see.
 func (s Step) outstanding(now *object.Object) ([]journal.Change, error) {
 	// The sync controller replaces an infra machine, for the same instance, whenever its spec changes.
-	if now == nil || now.UID != s.object.UID && now.Role != object.InfraMachine {
+	recreated := now != nil && now.UID != s.object.UID && now.Role != object.InfraMachine
+	if now == nil || recreated {
 		return nil, changedError{s.Object() + " was deleted or recreated"}
 	}
 	var changes []journal.Change
 	for _, c := range s.changes {
-		switch value := now.Field(c.Path...); {
+		value := now.Field(c.Path...)
+		switch {
 		case reflect.DeepEqual(value, c.New):
 		case reflect.DeepEqual(value, c.Old) || partWay(value, c):
 			changes = append(changes, journal.Change{Path: c.Path, Old: value, New: c.New})

@@ -156,15 +156,21 @@ func locateWrites(s *fleet.Snapshot, writes []pastWrite) []pastWrite {
 	}
 	claim := func(t Target, objects ...*object.Object) {
 		for _, o := range objects {
-			if o != nil && index[o.Key()] != nil && !index[o.Key()].created() && index[o.Key()].uid == o.UID {
-				index[o.Key()].target = t
+			if o == nil {
+				continue
+			}
+			w := index[o.Key()]
+			if w != nil && !w.created() && w.uid == o.UID {
+				w.target = t
 			}
 		}
 	}
 	for g := range s.Groups.All() {
-		if t, ok := TargetOf(g, nil); ok && g.SetPair() != nil {
-			claim(t, g.Set.Both()...)
-		} else if ok {
+		t, isTarget := TargetOf(g, nil)
+		switch {
+		case g.SetPair() != nil:
+			claim(t, g.Set.MAPI, g.Set.CAPI)
+		case isTarget:
 			claim(t, g.Object)
 		}
 		for _, m := range g.Machines {

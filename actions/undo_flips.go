@@ -48,7 +48,8 @@ func (p *Plan) undoFlips(s *fleet.Snapshot, writes []pastWrite) {
 	moves = inMigrationOrder(moves, m.chooseCanary(moves))
 	for _, mv := range moves {
 		p.add(mv.part)
-		if to := mv.subject.Side.Other(); mv.flips {
+		if mv.flips {
+			to := mv.subject.Side.Other()
 			p.explainFlip(s, mv.subject, to, false)
 			p.explainWhatStays(mv.subject, to, byTarget)
 		}
@@ -81,6 +82,8 @@ func (p *Plan) formerSides(writes []pastWrite) formerSides {
 
 func (f formerSides) plan(s *fleet.Snapshot, sub subject, pt *part) {
 	switch {
+	case sub.MAPI == nil:
+		pt.refuse("changed since the job: its Machine API copy is gone.")
 	case sub.machine != nil || f.own == f.template:
 		planMigration(s, sub, f.own, pt)
 	case f.own != "":
@@ -118,7 +121,8 @@ func (p *Plan) explainWhatStays(sub subject, to object.Side, written map[Target]
 		p.irreversible("Cannot be undone: the defaults and duplicate labels that the Machine API template gained.")
 	}
 	for _, m := range sub.group.Machines {
-		if t := machineTarget(m); m.Side != to && written[t] == nil {
+		t := machineTarget(m)
+		if m.Side != to && written[t] == nil {
 			p.leaveOut("%s stays on %s: the job did not move it there.", t, m.Side.Title())
 		}
 	}

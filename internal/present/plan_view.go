@@ -82,8 +82,9 @@ func (v PlanView) Objections() []canvas.Line {
 		for _, entry := range list.entries {
 			lines = append(lines, v.objection(list, entry)...)
 		}
+		lines = spaced(lines)
 	}
-	return spaced(lines)
+	return lines
 }
 
 func (v PlanView) objection(list objectionList, entry objection) []canvas.Line {

@@ -54,6 +54,7 @@ type previewed struct {
 }
 
 func (w *writeCommand) preview(src *source.Source, plan *actions.Plan) previewed {
+	w.announceWait(src, plan)
 	warnings, tried := src.Writer.Preview(src.Ctx, plan)
 	p := previewed{subject: w.newSubject(src, src.Store.Snapshot())}
 	p.view = present.PlanView{Renderer: p.look, Plan: plan, Warnings: warnings, Unfolded: w.verbose, Unfold: "--verbose"}

@@ -1,6 +1,7 @@
 package actions_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,15 @@ func scale(name string, replicas int32, chosen ...string) planner {
 	for _, suffix := range chosen {
 		names = append(names, long(name+"-"+suffix))
 	}
-	return func(s *fleet.Snapshot) *actions.Plan { return actions.Scale(s, long(name), replicas, names) }
+	return func(s *fleet.Snapshot) *actions.Plan {
+		return allAsNotes(actions.Scale(s, long(name), replicas, names))
+	}
+}
+
+// allAsNotes lets a planCase's notes find a sentence under any of the plan's headings.
+func allAsNotes(plan *actions.Plan) *actions.Plan {
+	plan.Notes = slices.Concat(plan.Notes, plan.Order, plan.NodeEffects, plan.Irreversible, plan.WayBack)
+	return plan
 }
 
 func replicas(side, count string) string {
@@ -31,15 +40,15 @@ func replicas(side, count string) string {
 func TestScalePlans(t *testing.T) {
 	up := []string{replicas("MAPI", "3")}
 	testPlans(t, []planCase{
-		{name: "Machine API in charge", plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Machine API"}},
-		{name: "Cluster API in charge", recording: "healthy-mixed", plan: scale("worker-2a", 4), steps: []string{replicas("CAPI", "4")}, notes: []string{"run by Cluster API"}},
+		{name: "Machine API is authoritative", plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Machine API"}},
+		{name: "Cluster API is authoritative", recording: "healthy-mixed", plan: scale("worker-2a", 4), steps: []string{replicas("CAPI", "4")}, notes: []string{"run by Cluster API"}},
 		{name: "the template decides", edits: []edit{{object.MAPISet, "2a", templateToCAPI}}, plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Cluster API"}},
 		{name: "no change", plan: scale("worker-2c", 0), notes: []string{"already asks for 0 replicas"}},
 		{name: "zero", plan: scale("worker-2a", 0), steps: []string{replicas("MAPI", "0")}, risks: []string{"to zero"}, notes: []string{"removes worker-2a-4gg8d and worker-2a-pzcg6"}},
 		{name: "a slipped digit", plan: scale("worker-2a", 30), steps: []string{replicas("MAPI", "30")}, risks: []string{"adds 28 machines"}},
-		{name: "an autoscaler", edits: []edit{{object.MAPISet, "2a", autoscaled}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"autoscaler manages it (1 to 6"}},
+		{name: "an autoscaler", edits: []edit{{object.MAPISet, "2a", autoscaled}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"autoscaler (1-6)"}},
 		{name: "Hive", edits: []edit{{object.MAPISet, "2a", `{"metadata":{"labels":{"hive.openshift.io/machine-pool":"w"}}}`}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"Hive"}},
-		{name: "an armed flip", edits: []edit{{object.MAPISet, "2a", toCAPI}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"flip is armed"}},
+		{name: "a pending flip", edits: []edit{{object.MAPISet, "2a", toCAPI}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"pending flip"}},
 		{name: "a rollout under way", recording: "config-rollout", plan: scale("worker-2a", 3), steps: up, notes: []string{"will boot the new config, rendered-worker-9e7a"}},
 		{
 			name: "a rollout just begun", recording: "config-rollout", edits: []edit{{object.ConfigPool, "worker", `{"status":{"updatedMachineCount":0}}`}},
@@ -53,7 +62,7 @@ func TestScalePlans(t *testing.T) {
 		{name: "a victim is Migrating", edits: []edit{{object.MAPIMachine, "4gg8d", toCAPI}, {object.MAPIMachine, "4gg8d", migrating}}, plan: scale("worker-2a", 1), refusals: []string{"4gg8d, which is Migrating"}},
 		{name: "too many chosen", plan: scale("worker-2a", 1, "4gg8d", "pzcg6"), refusals: []string{"2 machines chosen"}},
 		{name: "a stranger chosen", plan: scale("worker-2a", 1, "zzzzz"), refusals: []string{"not one of its machines"}},
-		{name: "another is marked", edits: []edit{{object.MAPIMachine, "4gg8d", mapiMark}}, plan: scale("worker-2a", 1, "pzcg6"), refusals: []string{"could go in its place"}},
+		{name: "another is marked", edits: []edit{{object.MAPIMachine, "4gg8d", mapiMark}}, plan: scale("worker-2a", 1, "pzcg6"), refusals: []string{"could go in place of"}},
 	})
 }
 

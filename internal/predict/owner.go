@@ -1,10 +1,12 @@
 package predict
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -43,6 +45,38 @@ type Override struct {
 	Unseen bool
 	// Annotation, on the written object itself, hands the field to an outside scaler.
 	Annotation string
+}
+
+// Advice says in two sentences what would undo the write, and what to do instead.
+func (o Override) Advice() string {
+	if o.Annotation != "" {
+		return "annotation " + o.Annotation + " hands its replicas to another controller, which would undo the change. Remove the annotation first."
+	}
+	owner := o.Kind + " " + path.Join(o.Namespace, o.Name)
+	edit := "Edit that instead."
+	if o.Field != "" {
+		edit = "Edit its " + o.Field + " instead."
+	}
+	if o.Unseen {
+		return owner + " cannot be read, and may undo the change. " + edit
+	}
+	return owner + " would undo the change. " + edit
+}
+
+// Halted is a clause on why no controller acts on a set, deployment or pool, or is empty. A deployment's
+// spec.paused is no such reason: it stops only rollouts.
+func Halted(p *join.Pair) string {
+	o := p.Shown()
+	switch {
+	case p.Side == object.CAPI && p.CAPICluster.Paused():
+		return "Cluster " + p.CAPICluster.Object.Name + " is paused"
+	case p.Side == object.CAPI && o.HasAnnotation(object.CAPIPaused):
+		return "it has the annotation " + object.CAPIPaused
+	case o.Role.IsSet() && o.Condition(object.Paused).True():
+		return "it is paused"
+	default:
+		return ""
+	}
 }
 
 // ReplicasOverride says what would undo a write of spec.replicas to a set, deployment or pool. The

@@ -52,6 +52,42 @@ func MarkedForDeletion(machine *object.Object) bool {
 // It never translates Machine API's older key, and Machine API ignores a mark that arrives empty.
 func DeleteMarkCrossesSides(c *join.Cluster) bool { return c.Converter.AtLeast(20) }
 
+// MarkObstacle is a clause on why a mark on a machine would not reach a set of that side, or is empty.
+// Admission takes a mark only on the authoritative copy, and a set reads only the copy of its own API.
+func MarkObstacle(c *join.Cluster, m *join.Machine, setSide object.Side) string {
+	switch {
+	case m.Migrating():
+		return "it is Migrating"
+	case MarkedForDeletion(m.On(setSide)):
+		return ""
+	case m.Authoritative() == nil:
+		return "its authoritative copy cannot be read"
+	case m.Side == setSide:
+		return ""
+	case !DeleteMarkCrossesSides(c):
+		return "it is on " + m.Side.Title() + ", and before 4.20 a delete mark does not reach a " + setSide.Title() + " set"
+	case !m.Synchronized().True():
+		return "it is not Synchronized, so a delete mark would not reach the " + setSide.Title() + " set"
+	default:
+		return ""
+	}
+}
+
+// MarkIsFinal reports whether a set of that side would go on seeing a machine's mark after it was
+// removed. The sync controller never takes a key off a CAPI mirror, and admission lets nobody else.
+func MarkIsFinal(m *join.Machine, setSide object.Side) bool {
+	return m.Side == object.MAPI && setSide == object.CAPI
+}
+
+// TakingUpReplicas are the machines that are being deleted and still count towards a set's replicas,
+// so that it makes none in their place. Only Cluster API counts them.
+func TakingUpReplicas(set *object.Object, machines []*join.Machine) []*join.Machine {
+	if set.Role != object.CAPISet {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(machines), func(m *join.Machine) bool { return !m.CAPI.Deleting() })
+}
+
 // Removal is the outcome of a scale-down.
 type Removal struct {
 	// Certain will go. Of Tied, any FromTied will go as well.
@@ -78,6 +114,9 @@ const (
 	decisionWindow = 5 * time.Minute
 	// scoreNoise is a few units in the last place of a float64 near the top score.
 	scoreNoise = 6e-14
+	// These are the scores of a marked machine.
+	mapiTopScore  = 100
+	capiMarkScore = 80
 )
 
 // candidate is a machine with the scores that it has at each end of the decision window.
@@ -130,6 +169,30 @@ func (d ScaleDown) Removal() Removal {
 	return Removal{Certain: machinesOf(ranked[:start]), Tied: machinesOf(ranked[start:end]), FromTied: count - start}
 }
 
+// Rivals are the machines that could go in place of a marked one, without a further mark.
+func (d ScaleDown) Rivals() []*join.Machine {
+	mark := float64(mapiTopScore)
+	if d.Set.Role == object.CAPISet {
+		mark = capiMarkScore
+	}
+	return slices.DeleteFunc(slices.Clone(d.Machines), func(m *join.Machine) bool {
+		return max(d.score(m, d.Now), d.score(m, d.Now.Add(decisionWindow))) < mark
+	})
+}
+
+// RivalReason is a clause on why one of the Rivals is one.
+func (d ScaleDown) RivalReason(m *join.Machine) string {
+	own := m.On(d.Set.Role.Side())
+	switch {
+	case MarkedForDeletion(own):
+		return "it is already marked for deletion"
+	case hasFailure(own):
+		return "it has an error, which Machine API ranks as high as a mark"
+	default:
+		return "deletePolicy " + d.Set.Set.DeletePolicy + " ranks a machine of its age as high as a mark (Random does not)"
+	}
+}
+
 func machinesOf(candidates []candidate) []*join.Machine {
 	var machines []*join.Machine
 	for _, c := range candidates {
@@ -151,11 +214,11 @@ func (d ScaleDown) score(m *join.Machine, now time.Time) float64 {
 // mapiScore mirrors machine-api-operator's delete_policy.go. Age is scored on the same scale as a
 // mark, so under Oldest a machine of about 375 days ties with a marked one.
 func (d ScaleDown) mapiScore(machine *object.Object, marked bool, now time.Time) float64 {
-	const top, noNode, ordinary = 100, 40, 20
+	const noNode, ordinary = 40, 20
 	if marked || hasFailure(machine) {
-		return top
+		return mapiTopScore
 	}
-	if score, byAge := d.ageScore(machine, top, now); byAge {
+	if score, byAge := d.ageScore(machine, mapiTopScore, now); byAge {
 		return score
 	}
 	if machine.Machine.NodeName == "" {
@@ -166,10 +229,10 @@ func (d ScaleDown) mapiScore(machine *object.Object, marked bool, now time.Time)
 
 // capiScore mirrors Cluster API's machineset_deletion_order.go.
 func (d ScaleDown) capiScore(machine *object.Object, marked bool, now time.Time) float64 {
-	const withMark, updating, unhealthy, ordinary = 80, 75, 50, 20
+	const updating, unhealthy, ordinary = 75, 50, 20
 	switch {
 	case marked:
-		return withMark
+		return capiMarkScore
 	case updatingInPlace(machine):
 		return updating
 	case !d.healthy(machine):

@@ -1,0 +1,165 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// rollout is a MachineDeployment's own replacing of its machines, which a replace starts and follows.
+type rollout struct {
+	target Target
+	// start has no changes if the rollout is under way already.
+	start Step
+	// old has the set that each machine to be replaced was in.
+	old map[string]join.GroupID
+}
+
+// planRollout plans for a deployment that was named itself, or that is in a rollout.
+func (sr *setReplacement) planRollout() []*unit {
+	underWay := sr.set == nil
+	old := sr.outdated()
+	if !underWay && (sr.takesAll() || len(old) > 0) {
+		old = sr.counted()
+	}
+	if len(old) == 0 && len(sr.request.named) == 0 {
+		return sr.planTidying()
+	}
+	if refusal := sr.rolloutRefusal(underWay); refusal != "" {
+		sr.part.refuse("%s", refusal)
+		return nil
+	}
+
+	r := &rollout{target: sr.Target, old: map[string]join.GroupID{}}
+	var drains []predict.MachineImpact
+	for _, m := range old {
+		r.old[m.Name] = m.Group
+		drains = append(drains, sr.snapshot.Impact([]*join.Machine{m}).Machines...)
+	}
+	if underWay {
+		sr.part.note("%s is rolling out already, so that is only followed.", sr.Target)
+	} else {
+		r.start = sr.restartStep()
+		sr.part.steps = []Step{r.start}
+		sr.explainNewMachines(sr.part)
+	}
+	sr.count += len(old)
+	sr.part.change = fmt.Sprintf("roll out %d of %d", len(old), sr.replicas())
+	sr.part.stages = []stage{{text: "the rollout has ended"}}
+	sr.part.weighDrains(drains)
+	sr.plan.order("A MachineDeployment replaces its machines by its own strategy, whatever --max-surge and --remove-first say.")
+	sr.part.irreversible("A rollout goes on if this job stops. The deployment's spec.paused holds it.")
+	sr.extendTimeout()
+	// There is nothing to back out, but a unit that has no way to is seen through before a job stops.
+	leave := func(context.Context, *worker) error { return nil }
+	return []*unit{{target: sr.Target, steps: sr.part.steps, run: r.run, backOut: leave}}
+}
+
+func (sc scalable) outdated() []*join.Machine {
+	var machines []*join.Machine
+	for _, g := range sc.groups {
+		for _, m := range join.Living(g.Machines) {
+			if drift.CurrencyOf(sc.snapshot.Cluster, g.Set, m).Outdated {
+				machines = append(machines, m)
+			}
+		}
+	}
+	return machines
+}
+
+func (sr *setReplacement) rolloutRefusal(underWay bool) string {
+	deployment := sr.CAPI
+	override, overridden := predict.TemplateOverride(deployment, nil)
+	switch {
+	case !sr.request.whole:
+		return fmt.Sprintf("it is in a rollout, where a mark cannot choose the set that shrinks. Follow that with machinetui replace %s.", sr.Target)
+	case !deployment.FullyDecoded() || deployment.Deleting():
+		return "it is malformed or being deleted."
+	case predict.Halted(sr.Pair) != "":
+		return "nothing would roll out: " + predict.Halted(sr.Pair) + "."
+	case deployment.Controller.Paused:
+		return "nothing would roll out while its spec.paused is true."
+	case deployment.Controller.Strategy == "OnDelete":
+		return "its strategy is OnDelete, so it replaces only the machines that you delete. Change the strategy to RollingUpdate, or delete them one at a time."
+	case !underWay && overridden && override.Kind != "Cluster":
+		// A topology leaves alone the fields that it does not set.
+		return override.Advice()
+	case len(sr.request.named) > 0 && !underWay && !sr.takesAll() && len(sr.outdated()) == 0:
+		return "it was named together with some of its machines. Name either the deployment or the machines."
+	default:
+		return ""
+	}
+}
+
+// restartStep has the deployment replace every machine made until now, as clusterctl's rollout restart does.
+func (sr *setReplacement) restartStep() Step {
+	path := []string{"spec", "rollout", "after"}
+	if strings.HasSuffix(sr.CAPI.APIVersion, "/v1beta1") {
+		path = []string{"spec", "rolloutAfter"}
+	}
+	// Times are whole seconds, and a set made in this very second must count as older.
+	return patchStep(sr.CAPI, "start a rollout", text.Stamp(sr.snapshot.Now().Add(time.Second)), path...)
+}
+
+func (r *rollout) run(ctx context.Context, w *worker) error {
+	err := w.write(ctx, func(s *fleet.Snapshot) (Step, error) {
+		now, err := findScalable(s, r.target)
+		if err != nil || len(r.start.changes) == 0 {
+			return Step{}, err
+		}
+		change := r.start.changes[0]
+		return patchStep(now.CAPI, r.start.Purpose, change.New, change.Path...), nil
+	})
+	if err != nil {
+		return err
+	}
+	// The timeout is for each machine, so each one that goes ends a wait.
+	for left := len(r.old); left >= 0; left-- {
+		if err := w.await(ctx, scaleStage(r.target, "", func(now scalable) (string, error) { return r.progress(now, left) })); err != nil {
+			return fmt.Errorf("%w; the deployment's rollout goes on", err)
+		}
+	}
+	return nil
+}
+
+// progress says what the rollout waits for until fewer than left old machines remain or, with none
+// left, until all new ones are Ready.
+func (r *rollout) progress(now scalable, left int) (string, error) {
+	outdated := sets.New(now.outdated()...)
+	var moving []string
+	remaining := 0
+	for _, m := range now.machines() {
+		set, wasOld := r.old[m.Name]
+		// A machine that is updated in place moves to the new set.
+		isOld := wasOld && (m.Group == set || outdated.Has(m))
+		if isOld {
+			remaining++
+		}
+		switch {
+		case !wasOld && !m.Shown().Deleting() && launchFailed(now, m):
+			return "", launchError(now, m)
+		case m.Shown().Deleting() || !isOld && !nodeReady(m):
+			moving = append(moving, describeProgress(now, m))
+		}
+	}
+	switch {
+	case remaining < left:
+		return "", nil
+	case left == 0:
+		return cmp.Or(text.List(moving), now.miscount()), nil
+	default:
+		slices.Sort(moving)
+		return fmt.Sprintf("%s; %d of %d replaced", cmp.Or(text.List(moving), "the MachineDeployment controller"), len(r.old)-remaining, len(r.old)), nil
+	}
+}

@@ -1,0 +1,176 @@
+package actions
+
+import (
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
+)
+
+// scalable is a set, deployment or pool with the machines that its replicas stand for.
+type scalable struct {
+	subject
+	snapshot *fleet.Snapshot
+	// groups are the subject's own and those of its sets.
+	groups []*fleet.Group
+	// set is the group of the one set that makes and removes its machines. It is nil for a pool, and for
+	// a deployment in a rollout.
+	set *fleet.Group
+}
+
+// scaleTargetOf names what has the replicas of a group's machines: a set's deployment, if that can be seen.
+func scaleTargetOf(g *fleet.Group) (Target, bool) {
+	if g.SetPair() != nil && g.Set.Owner != nil && g.Set.Owner.Role == object.Deployment {
+		return Target{OwnerKind: MachineDeployment, Namespace: g.ID.Namespace, Name: g.Set.Owner.Name}, true
+	}
+	return TargetOf(g, nil)
+}
+
+func newScalable(s *fleet.Snapshot, sub subject) scalable {
+	sc := scalable{subject: sub, snapshot: s, groups: []*fleet.Group{sub.group}}
+	if sub.isSet() {
+		sc.set = sub.group
+		return sc
+	}
+	var sets []*fleet.Group
+	start, end := s.Below(sub.group.ID)
+	for i := start; i < end; i++ {
+		g := s.Groups.At(i)
+		sc.groups = append(sc.groups, g)
+		if g.SetPair() != nil {
+			sets = append(sets, g)
+		}
+	}
+	if len(sets) > 1 {
+		sets = slices.DeleteFunc(sets, func(g *fleet.Group) bool { return g.Set.Shown().Set.Desired() == 0 })
+	}
+	if len(sets) == 1 && !awaitsRollout(s, sets[0]) {
+		sc.set = sets[0]
+	}
+	return sc
+}
+
+// awaitsRollout reports whether a set's deployment has a newer revision.
+func awaitsRollout(s *fleet.Snapshot, g *fleet.Group) bool {
+	return len(g.Machines) > 0 && drift.CurrencyOf(s.Cluster, g.Set, g.Machines[0]).Rollout
+}
+
+func findScalable(s *fleet.Snapshot, t Target) (scalable, error) {
+	sub, found := t.find(s)
+	if !found || sub.Authoritative() == nil {
+		return scalable{}, errGone
+	}
+	return newScalable(s, sub), nil
+}
+
+func (sc scalable) info() *object.SetInfo {
+	o := sc.Shown()
+	if o.Controller != nil {
+		return &o.Controller.SetInfo
+	}
+	return o.Set
+}
+
+func (sc scalable) replicas() int32 { return sc.info().Desired() }
+
+// machines lists all of its machines, those being deleted too.
+func (sc scalable) machines() []*join.Machine {
+	var machines []*join.Machine
+	for _, g := range sc.groups {
+		machines = append(machines, g.Machines...)
+	}
+	return machines
+}
+
+// machine finds one of its machines and that one's group, or returns nils.
+func (sc scalable) machine(name string) (*fleet.Group, *join.Machine) {
+	for _, g := range sc.groups {
+		if m := g.Machine(name); m != nil {
+			return g, m
+		}
+	}
+	return nil, nil
+}
+
+func (sc scalable) seesMachines() bool { return sc.snapshot.Cluster.Listed(sc.Side.MachineRole(), "") }
+
+// counted are the machines that count towards its replicas.
+func (sc scalable) counted() []*join.Machine {
+	if sc.set == nil {
+		return join.Living(sc.machines())
+	}
+	return predict.CountedMachines(sc.set.Set.Shown(), sc.set.Machines)
+}
+
+// scaleDown is the choice that its set would have to make. There must be a set.
+func (sc scalable) scaleDown(replicas int32, willBeMarked []string) predict.ScaleDown {
+	down := predict.ScaleDown{
+		Cluster:      sc.snapshot.Cluster,
+		Set:          sc.set.Set.Shown(),
+		Machines:     sc.counted(),
+		Replicas:     replicas,
+		WillBeMarked: map[string]bool{},
+		Now:          sc.snapshot.Now(),
+	}
+	for _, name := range willBeMarked {
+		down.WillBeMarked[name] = true
+	}
+	return down
+}
+
+// obstacle says why a write of these replicas would be refused or undone, or is empty.
+func (sc scalable) obstacle(replicas int32) string {
+	o := sc.Authoritative()
+	switch {
+	case sc.Migrating():
+		return migratingRefusal
+	case !o.FullyDecoded():
+		return "its authoritative " + sc.Side.Title() + " copy is malformed or cannot be read."
+	case o.Deleting():
+		return "it is being deleted."
+	}
+	if sc.isSet() {
+		if misses := predict.SelectorMisses(o); len(misses) > 0 {
+			return "it cannot count its machines: its selector misses its template's label " + misses[0].String() + ". Create a new set."
+		}
+	}
+	override, overridden := predict.ReplicasOverride(o, sc.CAPICluster.Object, replicas)
+	if overridden {
+		return override.Advice()
+	}
+	return ""
+}
+
+func (sc scalable) autoscaling() predict.Autoscaling {
+	set := sc.group.Set
+	if !sc.isSet() {
+		set = &join.Set{Pair: *sc.Pair}
+	}
+	return predict.SetAutoscaling(sc.snapshot.Cluster, set, sc.Side)
+}
+
+// explainNewMachines says what to expect of the machines that it makes next.
+func (sc scalable) explainNewMachines(pt *part) {
+	if sc.set == nil {
+		return
+	}
+	c := sc.snapshot.Cluster
+	set := sc.set.Set
+	side := set.SideOfNewMachines()
+	if secret := predict.UncopiedUserData(c, set, side); secret != "" {
+		pt.note("New machines will not boot unless someone has copied the user-data Secret %s to Cluster API's namespace. OpenShift does not.", secret)
+	}
+	pool := predict.BootPool(c, set)
+	if pool == nil || !predict.RollingOut(pool) {
+		return
+	}
+	rollout := pool.Pool
+	if predict.BootConfig(pool) == rollout.Target {
+		pt.note("New Nodes will boot the new config, %s: pool %s is mid-rollout, with %d of %d updated.", rollout.Target, pool.Name, rollout.Updated, rollout.Nodes)
+		return
+	}
+	pt.note("New Nodes will boot the old config, %s, then reboot into %s: no Node of pool %s has updated yet.", rollout.Finished, rollout.Target, pool.Name)
+}

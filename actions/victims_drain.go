@@ -1,0 +1,72 @@
+package actions
+
+import (
+	"slices"
+
+	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+// byReason gathers machines under what is said of them, so that one cause is said once.
+type byReason struct {
+	reasons  []string
+	machines map[string][]string
+}
+
+func (b *byReason) add(reason, machine string) {
+	if b.machines == nil {
+		b.machines = map[string][]string{}
+	}
+	if b.machines[reason] == nil {
+		b.reasons = append(b.reasons, reason)
+	}
+	b.machines[reason] = append(b.machines[reason], machine)
+}
+
+func (b *byReason) each(say func(machines, reason string)) {
+	for _, reason := range b.reasons {
+		say(text.List(b.machines[reason]), reason)
+	}
+}
+
+// weighDrains puts what the drains of some machines will do into the part: as risks where they block,
+// are skipped or lose pods, and otherwise as effects.
+func (p *part) weighDrains(drains []predict.MachineImpact) {
+	var holds [predict.DrainBlocked + 1]byReason
+	var clear, lost, losingData []string
+	evicted := 0
+	for _, m := range drains {
+		p.drains = append(p.drains, m.Machine)
+		for _, hold := range m.Holds {
+			holds[hold.Verdict].add(hold.General().Reason, m.Machine.Name)
+		}
+		lost = append(lost, m.PodNames(func(pod predict.PodImpact) bool { return pod.Lost })...)
+		losingData = append(losingData, m.PodNames(func(pod predict.PodImpact) bool { return pod.LosesData })...)
+		if m.Verdict == predict.DrainClear && m.Drain == predict.Drained {
+			clear = append(clear, m.Machine.Name)
+			evicted += len(m.PodNames(func(pod predict.PodImpact) bool { return pod.Fate == predict.PodEvicted }))
+		}
+	}
+
+	holds[predict.DrainBlocked].each(func(machines, reason string) {
+		p.addRisk(riskDrainBlocked, "The drain of %s would block: %s.", machines, reason)
+	})
+	holds[predict.DrainSkipped].each(func(machines, reason string) {
+		p.addRisk(riskDrainSkipped, "%s will not be drained: %s.", machines, reason)
+	})
+	if len(lost) > 0 {
+		p.addRisk(riskPodsLost, "Nothing will recreate %s, for lack of a controller: %s.", text.Count(len(lost), "pod"), text.List(slices.Sorted(slices.Values(lost))))
+	}
+	holds[predict.DrainUnseen].each(func(machines, reason string) {
+		p.nodeEffect("Whether the drain of %s would block is unknown: %s.", machines, reason)
+	})
+	holds[predict.DrainDelayed].each(func(machines, reason string) {
+		p.nodeEffect("The drain of %s will wait: %s.", machines, reason)
+	})
+	if len(clear) > 0 {
+		p.nodeEffect("Nothing holds the drain of %s, with %s to evict.", text.List(clear), text.Count(evicted, "pod"))
+	}
+	if len(losingData) > 0 {
+		p.irreversible("The emptyDir data of %s is lost.", text.List(losingData))
+	}
+}

@@ -207,7 +207,7 @@ func TestWhatCannotRunExitsTwo(t *testing.T) {
 		"tree --demo --filter zon:a":                `did you mean "zone"?`,
 		"convert --release latest":                  "such as 4.21",
 		"flip --demo machineset/worker-2a":          `"to"`,
-		"flip --demo worker-2a --to capi":           "machineset/NAME",
+		"flip --demo worker-2a --to capi":           "KIND/NAME",
 		"flip --demo machineset/worker2a --to capi": `did you mean "machineset/worker-2a"?`,
 	} {
 		invoke(t, 2, nil, strings.Fields(args)...).says(want)

@@ -84,3 +84,13 @@ func TestALiveReportNamesItsClusterReleaseAndTime(t *testing.T) {
 		invoke(t, 1, nil, command, "--demo").says("prod-east-x7k2p", "4.22", "as of 20")
 	}
 }
+
+func TestNodesAreNotOrphansForMachinesInANamespaceThatIsNotRead(t *testing.T) {
+	invoke(t, -1, nil, "check", "--demo", "-n", "elsewhere").lacks("dangling-reference")
+}
+
+func TestACleanVerdictMentionsWorkUnderWay(t *testing.T) {
+	c := fixture.Recording(t, "healthy-mapi")
+	c.Patch(object.MAPIMachine, "master-1", `{"metadata":{"deletionTimestamp":"2099-01-01T00:00:00Z"}}`)
+	invoke(t, 0, c.JSON(), "check", "--from=-").says("no problems, 1 change under way")
+}

@@ -59,6 +59,7 @@ func (r *report) controlPlaneSet(g *join.Group) {
 		f.atDiagnosis(degraded)
 		f.Message = fmt.Sprintf("ControlPlaneMachineSet %s is degraded, and may not replace a master.", o.Name)
 	default:
+		r.stalledControlPlane(g)
 		return
 	}
 	f.Since = degraded.Since
@@ -66,6 +67,27 @@ func (r *report) controlPlaneSet(g *join.Group) {
 		degraded = inCondition(o, "status.conditions", cause)
 	}
 	f.quote(degraded)
+	r.add(f)
+}
+
+// stalledControlPlane reports a ControlPlaneMachineSet that has masters to replace, and replaces none.
+func (r *report) stalledControlPlane(g *join.Group) {
+	o := g.Object
+	progressing := o.Condition("Progressing")
+	if !rollingOut(o) || !progressing.True() {
+		return
+	}
+	f := rolloutStuck.on(o, "cannot progress")
+	f.at("status.conditions[Progressing]", "False", "True")
+	f.Began = progressing.Since
+	moving := []*object.Object{o}
+	for _, m := range g.Machines {
+		moving = append(moving, m.Shown())
+	}
+	f.NotBefore = after(lastActivity(moving...), replacement)
+	f.Message = fmt.Sprintf("The rollout of ControlPlaneMachineSet %s has not moved for an hour.", o.Name)
+	f.quote(inCondition(o, "status.conditions", progressing))
+	f.advise("Read its operator's log. Check etcd's quorum before you create or delete any master.", ocDescribe(o), r.controllerPods(o))
 	r.add(f)
 }
 

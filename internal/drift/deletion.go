@@ -94,6 +94,9 @@ func (r *report) heldDeletion(_ *join.Pair, m *join.Machine) {
 		if m.NodeName() != "" && m.Node == nil && !m.NodeElsewhere() && r.Listed(object.Node, "") {
 			f.Message += fmt.Sprintf(" Node %s is already gone.", m.NodeName())
 		}
+		if recorded := inFailure(o); recorded.Found() {
+			f.quote(recorded)
+		}
 		f.Remedy = "Read its controller's log. Removing a finalizer can leave the instance running."
 	}
 	r.add(f)

@@ -44,10 +44,12 @@ func (d Diagnosis) Found() bool { return d.weight > 0 }
 // specific reports whether it says more than a phase or a count already does.
 func (d Diagnosis) specific() bool { return d.weight > restates }
 
+var bullets = strings.NewReplacer(":\n* ", ": ", ":\n  * ", ": ", "\n* ", "; ", "\n  * ", "; ")
+
 // Text is what is said: the message, with the reason where that adds to it.
 func (d Diagnosis) Text() string {
 	// Cluster API writes a message of several causes as a list of bullets.
-	message := strings.Join(strings.Fields(strings.ReplaceAll(d.Message, "\n* ", "; ")), " ")
+	message := strings.Join(strings.Fields(bullets.Replace(d.Message)), " ")
 	message = strings.TrimRight(strings.TrimPrefix(message, "* "), ". ")
 	switch {
 	case d.Reason == "" || strings.Contains(message, d.Reason):

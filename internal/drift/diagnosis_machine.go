@@ -64,10 +64,10 @@ func inInstanceState(c *join.Cluster, m *join.Machine) Diagnosis {
 	instanceDown := func(state string) bool {
 		return state != "" && c.Converter.Descriptor(m.Source(o.Role.Side())).NotRunning(state)
 	}
+	if m.NodeName() == "" && m.Phase() != "Provisioned" {
+		d.weight = waits // An instance is made powered off on some platforms.
+	}
 	switch {
-	case m.NodeName() == "" && m.Phase() != "Provisioned":
-		// An instance is made powered off on some platforms.
-		return Diagnosis{}
 	case m.Host != nil && m.Host.Host.PoweredOff && m.NodeName() != "":
 		d.Object = m.Host
 		d.Field = "status.poweredOn"

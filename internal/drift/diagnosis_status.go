@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ var (
 	summaryMessage = regexp.MustCompile(`^(\d+ of \d+ completed|Instance has not been created|Please check controller logs.*|Scaling up from \d+ to \d+ replicas)$`)
 	// Some providers report a launch that is under way as an error, in order to be called again.
 	progressMessage = regexp.MustCompile(`(?i)requeue|asynchronous operation has not completed|is not done|has not finished|the object has been modified`)
+	errorMessage    = regexp.MustCompile(`(?i)\berror\b`)
 	failureReason   = regexp.MustCompile(`Fail|Error|Invalid|Insufficient|Denied|Unauthorized|Forbidden|Exceeded|Terminated`)
 )
 
@@ -89,6 +91,8 @@ func inFailure(o *object.Object) Diagnosis {
 		d.Message = o.Controller.Failure
 	case o.Infra != nil:
 		d.Message = o.Infra.Failure
+	case o.Role == object.CAPICluster:
+		d.Message = cmp.Or(o.Text("status.failureMessage"), o.Text("status.deprecated.v1beta1.failureMessage"))
 	case o.Host != nil:
 		d.Message = o.Host.Failure
 	}
@@ -117,7 +121,7 @@ func inEvents(o *object.Object, events []*object.Object, keep func(reason string
 		switch {
 		case progressMessage.MatchString(e.Message):
 			d.weight = restates
-		case failureReason.MatchString(e.Reason):
+		case failureReason.MatchString(e.Reason) || errorMessage.MatchString(e.Message):
 			d.weight = fails
 		}
 		found = best(found, d)

@@ -56,6 +56,7 @@ func (r *report) remediation(o *object.Object) {
 		f.Since = allowed.Since
 		f.Message = fmt.Sprintf("Unhealthy machines are not replaced: MachineHealthCheck %s counts %d of %d as unhealthy or starting, and its limit is %s.",
 			o.Name, unhealthy, info.Expected, info.Limit)
+		f.Began = allowed.Since
 		f.quote(inCondition(o, "status.conditions", allowed))
 		f.advise("Find what the unhealthy machines have in common, and fix or replace them yourself. Raising the limit lets it delete them all at once.", ocDescribe(o))
 	default:

@@ -66,7 +66,7 @@ func (r *report) notProvisioned(m *join.Machine) {
 	case d.weight == fails:
 		f.Severity = Error
 		f.Cause = CloudError
-		f.advise("Fix what the error names. If that is in the template, replace the machine afterwards: it keeps its own spec.", ocDescribe(d.Object))
+		f.advise("Fix what the error names. A fix in the template needs a new machine.", ocDescribe(d.Object))
 	case o.Created.IsZero():
 		return
 	case m.Side == object.CAPI && o.HasAnnotation(object.CAPIPaused):
@@ -90,7 +90,8 @@ func (r *report) notProvisioned(m *join.Machine) {
 	}
 	switch finality := r.explainError(&f, m, d); {
 	case finality == platform.Retried:
-		f.Remedy += " The controller keeps retrying, so this can clear by itself."
+		f.Remedy = "The controller keeps retrying, so this can clear by itself. If it does not, fix what the error names; " +
+			"a fix in the template needs a new machine."
 	case finality == platform.Final && m.Side == object.MAPI:
 		f.Remedy += " Machine API does not retry after this error."
 	}
@@ -110,6 +111,8 @@ func (r *report) neverJoined(m *join.Machine) {
 	if d.weight != fails {
 		f.NotBefore = o.Created.Add(r.launchTimeout(m, r.Timeouts.Joining))
 	}
+	// An error in making the instance is over by now. A later one may keep it from joining.
+	d = best(d, inEvents(o, m.Events, func(reason string) bool { return reason != "FailedCreate" }))
 	if d.weight >= describes {
 		f.Summary = "no Node: " + d.brief()
 		f.quote(d)

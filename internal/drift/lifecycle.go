@@ -150,7 +150,7 @@ func (r *report) running(m *join.Machine) {
 		f.many = "%s have instances that cannot be looked up"
 		f.Message = fmt.Sprintf("Machine %s cannot be managed, as its instance cannot be looked up: a scale or a deletion would hang.", m.Name)
 		f.Remedy = "Check the provider's credentials, and that its endpoint can be reached."
-	case d.Condition.Type == "" && d.weight == describes:
+	case d.Condition.Type == "" && d.weight == describes, d.Condition.Reason == "InstanceMissing":
 		f.Severity = Error
 		f.Message = fmt.Sprintf("Machine %s is down.", m.Name)
 		f.blameInstance(m)

@@ -318,3 +318,46 @@ var _ = addScenarios([]scenario{
 			condition(object.ConfigPool, "worker", "NodeDegraded", "True", "", "Node "+onMAPINode+` is reporting: "a file differs"`)),
 	},
 })
+
+var _ = addScenarios([]scenario{
+	{
+		rule: "machine-unhealthy", name: "the instance is missing", says: []string{"error machine-unhealthy", "machinetui replace machine/"},
+		edit: condition(object.MAPIMachine, onMAPI, "InstanceExists", "False", "InstanceMissing", "Instance not found on provider"),
+	},
+	{
+		rule: "machine-unhealthy", name: "a NodePool's machine, which replace would refuse", says: []string{"delete the machine yourself"},
+		edit: edits(set(object.InfraMachine, capiOnly, "status instanceState", "stopped"),
+			set(object.CAPIMachine, capiOnly, "metadata annotations hypershift.openshift.io/nodePool", "clusters/a")),
+	},
+	{
+		rule: "provisioning-stuck", name: "an instance that is off for good", says: []string{"its instance is stopped."},
+		edit: edits(launching(time.Hour), set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIInstanceState, "stopped")),
+	},
+	{
+		rule: "provisioning-stuck", name: "an instance that is made powered off",
+		edit: edits(launching(time.Minute), set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIInstanceState, "stopped")),
+	},
+	{
+		rule: "provisioning-stuck", name: "an error under a neutral reason", says: []string{"error provisioning-stuck", "Quota exceeded."},
+		edit: edits(launching(time.Minute), event("Warning", "Reconcile", "googleapi: Error 403: Quota exceeded")),
+	},
+	{
+		rule: "node-never-joined", name: "with an error after the launch", says: []string{"AccessDenied."},
+		edit: edits(launching(time.Hour), set(object.MAPIMachine, onMAPI, "status phase", "Provisioned"),
+			set(object.MAPIMachine, onMAPI, "spec providerID", "aws:///us-east-2b/i-0abc"),
+			set(object.CAPIMachine, onMAPI, "spec providerID", "aws:///us-east-2b/i-0abc"), event("Warning", "FailedUpdate", "AccessDenied")),
+	},
+	{
+		rule: "condition-failing", name: "a Cluster that has failed", says: []string{"VPC limit."},
+		edit: inTenant("Cluster", "a", `"status":{"deprecated":{"v1beta1":{"failureMessage":"VPC limit"}}}`),
+	},
+	{
+		rule: "config-degraded", name: "a pool, for another reason", says: []string{"pull failed."},
+		edit: condition(object.ConfigPool, "worker", "PinnedImageSetsDegraded", "True", "", "pull failed"),
+	},
+	{
+		rule: "rollout-stuck", name: "a ControlPlaneMachineSet", says: []string{"2 in need of update."},
+		edit: edits(controlPlaneSet(3), set(object.ControlPlaneSet, "cluster", "status updatedReplicas", 1),
+			condition(object.ControlPlaneSet, "cluster", "Progressing", "True", "NeedsUpdateReplicas", "2 in need of update"), aged),
+	},
+})

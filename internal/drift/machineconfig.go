@@ -26,7 +26,7 @@ var (
 	})
 	configDegraded = register(Rule{
 		Name: "config-degraded", Family: ConfigFamily, Severity: Error,
-		Fires: "A Node's config state is Degraded or Unreconcilable, or a pool cannot render its config.",
+		Fires: "A Node's config state is Degraded or Unreconcilable, or a pool is degraded for another reason, such as a config that it cannot render.",
 		Quiet: "The states Working and Rebooting.",
 		many:  "%s have a degraded config",
 	})
@@ -58,10 +58,19 @@ func (r *report) pools() {
 		if nodes := pool.Condition("NodeDegraded"); nodes.True() && !r.Listed(object.Node, "") {
 			r.add(degradedPool(pool, NodeDegraded, nodes, "has a degraded Node"))
 		}
+		explained := pool.Condition("RenderDegraded").True() || pool.Condition("NodeDegraded").True()
+		if other := inConditions(pool, degradedOtherwise); other.Found() && !explained {
+			r.add(degradedPool(pool, "", other.Condition, "is Degraded"))
+		}
 		if predict.RollingOut(pool) {
 			r.add(poolRollout(pool))
 		}
 	}
+}
+
+// degradedOtherwise tells the conditions that say why a pool is degraded, such as a failed build or image pull.
+func degradedOtherwise(c object.Condition) bool {
+	return strings.HasSuffix(c.Type, "Degraded") && c.Message != ""
 }
 
 func degradedPool(pool *object.Object, cause Cause, condition object.Condition, problem string) Finding {

@@ -1,8 +1,11 @@
 package drift_test
 
 import (
+	"slices"
+	"testing"
 	"time"
 
+	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -79,3 +82,16 @@ var _ = addScenarios([]scenario{
 		edit: edits(poolSelecting("gpu", "gpu"), set(object.Node, onMAPINode, "metadata labels gpu", "a")),
 	},
 })
+
+func TestACordonThatHoldsARolloutIsNamed(t *testing.T) {
+	t.Parallel()
+	const waitsItsTurn = "ip-10-0-61-59.us-east-2.compute.internal"
+	holds := func(f *drift.Finding) bool { return f.Cause == drift.NodeCordoned }
+	if slices.ContainsFunc(judge(t, "config-rollout", nil).Findings(), holds) {
+		t.Error("the Node that the pool itself has cordoned is blamed")
+	}
+	findings := judge(t, "config-rollout", set(object.Node, waitsItsTurn, "spec unschedulable", true)).Findings()
+	if i := slices.IndexFunc(findings, holds); i < 0 || findings[i].Object.Name != waitsItsTurn {
+		t.Errorf("no finding names the cordon of %s", waitsItsTurn)
+	}
+}

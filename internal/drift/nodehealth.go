@@ -148,7 +148,7 @@ func (r *report) blameMachine(f *Finding, m *join.Machine) bool {
 		f.quote(d)
 	}
 	down := inInstanceState(r.Cluster, m)
-	if !down.Found() {
+	if down.weight < describes {
 		return false
 	}
 	if d != down {

@@ -122,10 +122,11 @@ func (r *report) nodeOwnership(n *join.Node, m *join.Machine) {
 // A hosted or workload cluster's Nodes name Machines that are in another cluster.
 func (r *report) machineNamedBy(n *join.Node) (annotation, name string) {
 	namespace, name, _ := strings.Cut(n.Annotations[object.MAPIMachineOfNode], "/")
-	if namespace == r.Namespaces.Of(object.MAPI) && r.Listed(object.MAPIMachine, "") {
+	if namespace == r.Namespaces.Of(object.MAPI) && r.ListedIn(object.MAPIMachine, namespace) {
 		return object.MAPIMachineOfNode, name
 	}
-	if n.Annotations[capiNamespaceOfNode] == r.Namespaces.Of(object.CAPI) && r.Listed(object.CAPIMachine, "") {
+	namespace = n.Annotations[capiNamespaceOfNode]
+	if namespace == r.Namespaces.Of(object.CAPI) && r.ListedIn(object.CAPIMachine, namespace) {
 		return object.CAPIMachineOfNode, n.Annotations[object.CAPIMachineOfNode]
 	}
 	return "", ""

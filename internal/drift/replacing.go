@@ -3,6 +3,7 @@ package drift
 import (
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -17,13 +18,19 @@ func (f *Finding) adviseReplacing(m *join.Machine, first string) {
 		f.advise(etcd+first+" delete the machine once the other members are healthy, and its "+controller.Kind+" makes another.", etcdHealth(m))
 	case m.ControlPlane():
 		f.advise(etcd+"Nothing replaces a master without an owner. "+first+" create its replacement yourself.", etcdHealth(m))
-	case m.Group.Kind == join.OfSet:
+	case m.Group.Kind == join.OfSet && !scaledFromAbove(o):
 		f.advise(first+" replace the machine.", ocDescribe(o), ours("replace", machineTarget(m.ID)))
 	case m.Group.Kind == join.Ownerless:
 		f.advise("Nothing replaces a machine without an owner. "+first+" create a new machine, and delete this one.", ocDescribe(o))
 	default:
 		f.advise(first+" delete the machine yourself, and its owner makes another.", ocDescribe(o))
 	}
+}
+
+// scaledFromAbove reports whether a NodePool or a topology has made the machine, and may undo the scaling that replace relies on.
+func scaledFromAbove(machine *object.Object) bool {
+	override, overridden := predict.TemplateOverride(machine, nil)
+	return overridden && override.Kind != "MachineSet"
 }
 
 // etcdHealth is the command that shows whether a master's etcd has quorum.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 )
 
@@ -25,11 +26,19 @@ type checkJSON struct {
 	Version  int           `json:"version"`
 	Findings []findingJSON `json:"findings"`
 	Ignored  int           `json:"ignored"`
+	// Jobs are running now, here or elsewhere.
+	Jobs []fleet.Job `json:"jobs"`
 	coverageJSON
 }
 
 func (r *checkReport) document() checkJSON {
-	document := checkJSON{Version: jsonVersion, Findings: []findingJSON{}, Ignored: r.snapshot.Totals.Ignored, coverageJSON: r.coverage()}
+	document := checkJSON{
+		Version:      jsonVersion,
+		Findings:     []findingJSON{},
+		Ignored:      r.snapshot.Totals.Ignored,
+		Jobs:         orEmpty(r.snapshot.Jobs()),
+		coverageJSON: r.coverage(),
+	}
 	causes := make(map[*drift.Finding]string, len(r.findings))
 	for _, p := range drift.Problems(r.findings) {
 		for _, f := range p.Findings {

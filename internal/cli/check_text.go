@@ -9,6 +9,7 @@ import (
 	"github.com/machinetui/machinetui/internal/present"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
 )
 
 // problemLines leaves a report of 300 lines room for its heading, verdict and caveats.
@@ -52,6 +53,13 @@ func (r *checkReport) footnotes(shown []*drift.Problem) []string {
 
 func (a *app) checkText(r *checkReport) []canvas.Line {
 	lines := a.textHeading(r.subject)
+	jobs := r.snapshot.Jobs()
+	for _, job := range jobs {
+		lines = append(lines, r.look.Paragraph(canvas.Of(themes.Accent, r.look.Running+" "), themes.Accent, present.RunningJob(job))...)
+	}
+	if len(jobs) > 0 {
+		lines = append(lines, nil)
+	}
 	entry := func(p *drift.Problem) []canvas.Line { return append(r.look.Problem(p, fullName), nil) }
 	shown, folded := r.entries(func(p *drift.Problem) int { return len(entry(p)) })
 	for _, p := range shown {
@@ -78,6 +86,9 @@ func (a *app) checkMarkdown(r *checkReport) string {
 	a.markdownHeading(&b, "machinetui check", r.subject)
 	markdownFact(&b, "Result", r.verdict().String())
 	markdownFact(&b, "Baseline", r.baselineNote())
+	for _, job := range r.snapshot.Jobs() {
+		markdownFact(&b, "Job", present.RunningJob(job))
+	}
 	shown, folded := r.entries(func(p *drift.Problem) int { return strings.Count(r.markdownEntry(p), "\n") })
 	for _, p := range shown {
 		b.WriteString(r.markdownEntry(p))

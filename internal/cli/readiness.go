@@ -148,7 +148,7 @@ func (a *app) readinessMarkdown(r *readinessReport) string {
 		fmt.Fprintf(&b, "\n%s\n", unlisted)
 	}
 	// A cause's frame is longer in Markdown than in text.
-	linesOf := func(c present.ReadinessCase) int { return strings.Count(r.markdownCase(c), "\n") + 1 }
+	linesOf := func(c readiness.Case) int { return strings.Count(r.markdownCase(c), "\n") + 1 }
 	for _, cause := range r.look.ReadinessCauses(r.reasons(), present.CauseLines, linesOf) {
 		fmt.Fprintf(&b, "\n## %s\n", cause.Title)
 		for _, c := range cause.Cases {
@@ -160,20 +160,20 @@ func (a *app) readinessMarkdown(r *readinessReport) string {
 	}
 	for _, hazard := range r.Cluster {
 		fmt.Fprintf(&b, "\n## The whole cluster: %s\n", hazard.Code)
-		b.WriteString(r.markdownCase(present.ReadinessCase{Message: hazard.Message, Remedy: hazard.Remedy}))
+		b.WriteString(r.markdownCase(readiness.Case{Reason: hazard}))
 	}
 	return b.String()
 }
 
-func (r *readinessReport) markdownCase(c present.ReadinessCase) string {
+func (r *readinessReport) markdownCase(c readiness.Case) string {
 	var b strings.Builder
-	if c.Message != "" {
-		fmt.Fprintf(&b, "\n%s **%s**\n", text.Markdown(r.look.Quotation(c.Message)), text.Markdown(c.Remedy))
+	if c.Reason.Message != "" {
+		fmt.Fprintf(&b, "\n%s **%s**\n", text.Markdown(r.look.Quotation(c.Reason.Message)), text.Markdown(c.Reason.Remedy))
 	}
-	if len(c.Objects) > 0 {
+	if len(c.Objects) > 0 || c.Reason.Field != "" {
 		b.WriteString("\n")
 	}
 	markdownFact(&b, "On", r.look.Targets(c.Objects, fullName))
-	markdownFact(&b, "Field", text.List(c.Fields))
+	markdownFact(&b, "Field", c.Reason.Field)
 	return b.String()
 }

@@ -24,6 +24,8 @@ func (p *Problem) Commands(wide bool) []string {
 	switch {
 	case len(targets) == 0:
 		return first.Commands
+	case first.movesTaints:
+		return []string{ours("repair", append(targets, "--move-taints")...)}
 	case len(first.Fix.Edits) > 0:
 		return []string{ours("repair", slices.Concat(targets, p.repairFlags())...)}
 	case first.Outdated && len(p.Findings) > 1:
@@ -61,7 +63,11 @@ func (p *Problem) targets() []string {
 func (p *Problem) repairFlags() []string {
 	first := p.First()
 	flags := []string{"--rule", first.Rule}
-	if keys := p.Keys(); len(keys) > 0 && len(keys) <= mostNamed {
+	keys := p.Keys()
+	switch {
+	case len(keys) > mostNamed:
+		flags = []string{"--cause", p.ID}
+	case len(keys) > 0:
 		flags = []string{"--key", strings.Join(keys, ",")}
 	}
 	switch {

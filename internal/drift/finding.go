@@ -84,6 +84,8 @@ type Finding struct {
 	keyVerb [2]string
 	// evidence tells causes apart, and detail the cases of one cause.
 	evidence, detail string
+	// movesTaints is set when the safe repair is the one that leaves the taints on the Nodes.
+	movesTaints bool
 	// sharedMessage and sharedRemedy stand in for words that would fit only this finding.
 	sharedMessage, sharedRemedy string
 }

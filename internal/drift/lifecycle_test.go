@@ -325,9 +325,9 @@ var _ = addScenarios([]scenario{
 		edit: condition(object.MAPIMachine, onMAPI, "InstanceExists", "False", "InstanceMissing", "Instance not found on provider"),
 	},
 	{
-		rule: "machine-unhealthy", name: "a NodePool's machine, which replace would refuse", says: []string{"delete the machine yourself"},
+		rule: "machine-unhealthy", name: "a topology's machine, which replace may refuse", says: []string{"delete the machine yourself"},
 		edit: edits(set(object.InfraMachine, capiOnly, "status instanceState", "stopped"),
-			set(object.CAPIMachine, capiOnly, "metadata annotations hypershift.openshift.io/nodePool", "clusters/a")),
+			set(object.CAPIMachine, capiOnly, "metadata labels topology.cluster.x-k8s.io/owned", "")),
 	},
 	{
 		rule: "provisioning-stuck", name: "an instance that is off for good", says: []string{"its instance is stopped."},

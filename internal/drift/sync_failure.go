@@ -19,7 +19,7 @@ func (r *report) syncFailure(p *join.Pair) Finding {
 	f := r.explainSyncFailure(p)
 	// Fixing the cause releases a pending flip at once. A set that flips before its machines have
 	// mirrors counts none of them, and builds as many again.
-	if p.Pending() {
+	if p.Pending() && !f.movesTaints {
 		f.Remedy = "First withdraw the pending flip, or it starts as soon as this is fixed. " + f.Remedy
 		f.Commands = slices.Insert(f.Commands, 0, requestCommand(p, p.Side))
 	}
@@ -55,6 +55,7 @@ func (r *report) explainSyncFailure(p *join.Pair) Finding {
 	case first.Object.Role == object.InfraTemplate:
 		f.Commands = []string{object.Command("get", first.Object.Ref, "-o", "yaml")}
 	case first.Aspect == convert.Taints && side == object.MAPI:
+		f.movesTaints = true // Such a repair withdraws a pending flip itself.
 		f.Commands = []string{ours("repair", pairTarget(p), "--move-taints")}
 	}
 	return f

@@ -157,7 +157,10 @@ func (t *taintCheck) finding(set *join.Pair, m *join.Machine) Finding {
 	}
 
 	f.Fix = t.fix(wrong)
+	f.movesTaints = t.want == nil && t.machineWrong && t.onNode != nil && !t.unknownOrigin && m.Synchronized().False()
 	switch {
+	case f.movesTaints:
+		f.Remedy = "To keep the Node tainted, repair with --move-taints. A plain repair removes the taint from the Node too, which lets any pod onto it."
 	case t.unknownOrigin:
 		f.Fix.OptIn = unknownOriginOptIn
 		f.Remedy = unknownOriginRemedy

@@ -2,7 +2,6 @@ package present
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/machinetui/machinetui/internal/canvas"
@@ -28,37 +27,30 @@ func ReadinessTotals(r readiness.Report) string {
 type ReadinessCause struct {
 	Verdict readiness.Verdict
 	Title   string
-	Cases   []ReadinessCase
+	Cases   []readiness.Case
 	// Unlisted counts the cases for which there is no room.
 	Unlisted int
 }
 
-// ReadinessCase is the objects that have one reason, in whichever fields.
-type ReadinessCase struct {
-	Message, Remedy string
-	Fields          []string
-	Objects         []object.Ref
-}
-
 // ReadinessCauses groups a report by cause. Unless Verbose, the cases take at most about that many
 // lines by linesOf; every cause gets its first case before any gets a second.
-func (l Renderer) ReadinessCauses(r readiness.Report, lines int, linesOf func(ReadinessCase) int) []ReadinessCause {
+func (l Renderer) ReadinessCauses(r readiness.Report, lines int, linesOf func(readiness.Case) int) []ReadinessCause {
 	const mostCasesOfCause = 5
 	var causes []ReadinessCause
-	var waiting [][]ReadinessCase
+	var waiting [][]readiness.Case
 	for _, cause := range r.Causes() {
-		cases := mergeFields(cause.Cases)
-		causes = append(causes, ReadinessCause{Verdict: cause.Verdict, Title: cause.Title, Unlisted: len(cases)})
-		waiting = append(waiting, cases)
+		causes = append(causes, ReadinessCause{Verdict: cause.Verdict, Title: cause.Title, Unlisted: len(cause.Cases)})
+		waiting = append(waiting, cause.Cases)
 	}
 	const framing = 3 // A cause's title, its count of unlisted cases, and a blank line.
 	lines -= framing * len(causes)
 	for turn := range mostCasesOfCause {
 		for i, cases := range waiting {
-			if turn < len(cases) {
-				lines -= linesOf(cases[turn])
+			if turn >= len(cases) {
+				continue
 			}
-			if turn < len(cases) && lines >= 0 {
+			lines -= linesOf(cases[turn])
+			if lines >= 0 {
 				causes[i].Cases = cases[:turn+1]
 			}
 		}
@@ -70,27 +62,6 @@ func (l Renderer) ReadinessCauses(r readiness.Report, lines int, linesOf func(Re
 		causes[i].Unlisted -= len(causes[i].Cases)
 	}
 	return causes
-}
-
-// mergeFields joins the cases that differ only in their field, as a set's does from its machines'.
-func mergeFields(cases []readiness.Case) []ReadinessCase {
-	type words struct{ message, remedy string }
-	var merged []ReadinessCase
-	index := map[words]int{}
-	for _, c := range cases {
-		key := words{c.Reason.Message, c.Reason.Remedy}
-		i, known := index[key]
-		if !known {
-			i = len(merged)
-			index[key] = i
-			merged = append(merged, ReadinessCase{Message: key.message, Remedy: key.remedy})
-		}
-		if c.Reason.Field != "" && !slices.Contains(merged[i].Fields, c.Reason.Field) {
-			merged[i].Fields = append(merged[i].Fields, c.Reason.Field)
-		}
-		merged[i].Objects = append(merged[i].Objects, c.Objects...)
-	}
-	return merged
 }
 
 // Targets names objects as the writing commands take them: a few, or with Verbose all.
@@ -112,8 +83,8 @@ const CauseLines = 170
 // Readiness says each cause of a report once. Short abbreviates names.
 func (l Renderer) Readiness(r readiness.Report, short func(string) string) []canvas.Line {
 	var lines []canvas.Line
-	draw := func(c ReadinessCase) []canvas.Line { return l.readinessCase(c, short) }
-	for _, cause := range l.ReadinessCauses(r, CauseLines, func(c ReadinessCase) int { return len(draw(c)) }) {
+	draw := func(c readiness.Case) []canvas.Line { return l.readinessCase(c, short) }
+	for _, cause := range l.ReadinessCauses(r, CauseLines, func(c readiness.Case) int { return len(draw(c)) }) {
 		lines = append(lines, l.ReadinessVerdict(cause.Verdict, cause.Title).Bold())
 		for _, c := range cause.Cases {
 			lines = append(lines, draw(c)...)
@@ -126,7 +97,7 @@ func (l Renderer) Readiness(r readiness.Report, short func(string) string) []can
 	if len(r.Cluster) > 0 {
 		lines = append(lines, canvas.Of(themes.Accent, l.Info+" The whole cluster").Bold())
 		for _, hazard := range r.Cluster {
-			lines = append(lines, draw(ReadinessCase{Message: hazard.Message, Remedy: hazard.Remedy})...)
+			lines = append(lines, draw(readiness.Case{Reason: hazard})...)
 		}
 		lines = append(lines, nil)
 	}
@@ -138,18 +109,18 @@ func (c ReadinessCause) UnlistedNote() string {
 	return text.Count(c.Unlisted, "more case") + "; --verbose lists them."
 }
 
-func (l Renderer) readinessCase(c ReadinessCase, short func(string) string) []canvas.Line {
+func (l Renderer) readinessCase(c readiness.Case, short func(string) string) []canvas.Line {
 	var lines []canvas.Line
 	indent := canvas.Space(2)
 	if len(c.Objects) > 0 {
 		lines = canvas.Wrap(indent, canvas.Plain(l.Targets(c.Objects, short)), l.Width)
 	}
-	if c.Message != "" {
-		lines = append(lines, l.Paragraph(indent, themes.Text, l.Quotation(c.Message))...)
-		lines = append(lines, l.remedy(c.Remedy)...)
+	if c.Reason.Message != "" {
+		lines = append(lines, l.Paragraph(indent, themes.Text, l.Quotation(c.Reason.Message))...)
+		lines = append(lines, l.remedy(c.Reason.Remedy)...)
 	}
-	if len(c.Fields) > 0 {
-		lines = append(lines, l.Paragraph(indent, themes.Faint, text.List(c.Fields))...)
+	if c.Reason.Field != "" {
+		lines = append(lines, l.Paragraph(indent, themes.Faint, c.Reason.Field)...)
 	}
 	return lines
 }

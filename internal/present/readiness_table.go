@@ -89,7 +89,7 @@ func (row *ReadinessRow) sumUp() {
 		for _, reason := range item.Reasons {
 			// A set's own reason says why its machines wait for it.
 			repeatsSet := reason.Code == readiness.SetBlocked && len(causes) > 0
-			if cause := string(reason.Code); !repeatsSet && !slices.Contains(causes, cause) {
+			if cause := reason.Cause(); !repeatsSet && !slices.Contains(causes, cause) {
 				causes = append(causes, cause)
 			}
 		}

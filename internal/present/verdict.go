@@ -102,13 +102,15 @@ func Unseen(s *fleet.Snapshot) string {
 	for _, state := range []object.State{object.Forbidden, object.Stale, object.Loading, object.Uncollected, object.Partial} {
 		var required, optional []string
 		for _, h := range unseen {
+			inDump := state == object.Uncollected || state == object.Partial
+			inBothAPIs := h.Kind.Role.IsSet() || h.Kind.Role.IsMachine()
 			switch {
 			case h.State != state:
 			case h.Kind.Role.Optional():
 				optional = append(optional, h.Kind.Resource)
-			case state == object.Uncollected || state == object.Partial:
-				// Only a missing permission needs the name that a role would give.
-				required = append(required, object.Ref{APIVersion: h.Kind.Group + "/", Kind: h.Kind.Name}.Noun()+"s")
+			case inDump && !inBothAPIs:
+				// A missing permission needs the full name, for a role.
+				required = append(required, h.Kind.Resource)
 			default:
 				required = append(required, h.Kind.String())
 			}

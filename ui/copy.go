@@ -15,8 +15,16 @@ import (
 // copy uses OSC 52, so that it reaches the operator's clipboard over SSH too. The text is made safe
 // first, as it may well be pasted into a shell.
 func (m *model) copy(what, content string) tea.Cmd {
+	return m.copyOf(what, func() string { return content })
+}
+
+// copyOf makes the content in a command, since it can be as large as the fleet.
+func (m *model) copyOf(what string, content func() string) tea.Cmd {
 	m.tell(themes.OK, m.glyphs.OK+" Copied "+what+".")
-	return m.emit(ansi.SetSystemClipboard(text.Block(content)))
+	return func() tea.Msg {
+		sequence := ansi.SetSystemClipboard(text.Block(content()))
+		return change(func(m *model) tea.Cmd { return m.emit(sequence) })
+	}
 }
 
 func (m *model) copyMenu() {

@@ -1,11 +1,10 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/muesli/termenv"
 
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/themes"
@@ -13,122 +12,75 @@ import (
 
 // box is a framed dialog over the dimmed screen. Its body scrolls; its head and foot stay in sight.
 type box struct {
-	title            string
-	role             themes.Role
+	title string
+	// about stands in the frame beside the title, or inside it where that would cut it.
+	about canvas.Line
+	role  themes.Role
+	// width is the room for text, by default boxWidth.
+	width            int
 	head, body, foot []canvas.Line
+	// live may be nil. It is asked for each line of the body that is in sight, and what it returns takes that line's place.
+	live func(at int) canvas.Line
 }
 
-// boxWidth is the room for text inside a box.
-func (m *model) boxWidth() int { return min(m.width-6, 112) }
+// narrowBox is the room for text in a prompt or a question. It fits the smallest screen.
+const narrowBox = 68
+
+// boxWidth is the room for text inside a box, as a rule.
+func (m *model) boxWidth() int { return min(m.widestBox(), 112) }
+
+func (m *model) widestBox() int { return min(m.width-6, 150) }
 
 func (m *model) drawBox(b box, s *scroller, below []canvas.Line) []canvas.Line {
-	g := m.glyphs
-	inner := m.boxWidth()
-	edge := func(s string) canvas.Line { return canvas.Of(themes.Border, s) }
-	room := max(len(below)-2-len(b.head)-len(b.foot), 0)
-	content := slices.Concat(b.head, s.visible(b.body, min(len(b.body), room)), b.foot)
-	framed := []canvas.Line{canvas.Cat(edge(g.TopLeft), m.rule(canvas.Of(b.role, " "+b.title+" ").Bold(), nil, inner+2), edge(g.TopRight))}
-	for _, line := range content[:min(len(content), len(below)-2)] {
-		framed = append(framed, canvas.Cat(edge(g.Trunk+" "), line.Fit(inner, g.Ellipsis), edge(" "+g.Trunk)))
-	}
-	framed = append(framed, canvas.Cat(edge(g.BottomLeft), m.rule(nil, s.position(m), inner+2), edge(g.BottomRight)))
-
-	left := (m.width - inner - 4) / 2
-	top := min((len(below)-len(framed))/2, 3)
+	const mostAbove = 3
+	framed := m.frameBox(b, s, len(below))
+	width := framed[0].Width()
+	left := (m.width - width) / 2
+	top := min((len(below)-len(framed))/2, mostAbove)
+	gap := canvas.Space(1)
 	lines := make([]canvas.Line, len(below))
 	for i, line := range below {
-		lines[i] = line.As(themes.Border).Fit(m.width, g.Ellipsis)
+		line = line.As(themes.Border).Fit(m.width, m.glyphs.Ellipsis)
 		if i >= top && i < top+len(framed) {
-			lines[i] = canvas.Cat(lines[i].Slice(0, left-1), canvas.Space(1), framed[i-top], canvas.Space(1), lines[i].Slice(left+inner+5, m.width))
+			line = canvas.Cat(line.Slice(0, left-1), gap, framed[i-top], gap, line.Slice(left+width+1, m.width))
 		}
+		lines[i] = line
 	}
 	return lines
 }
 
-// prompt reads one line: in the footer, or in a box if it has a title.
-type prompt struct {
-	title, label, placeholder string
-	explanation               string
-	// changed and cancel may be nil. An error from changed or accept is shown, and accept's keeps the prompt open.
-	changed func(string) error
-	accept  func(string) (tea.Cmd, error)
-	cancel  func()
+// frameBox draws the box alone, at most height lines of it.
+func (m *model) frameBox(b box, s *scroller, height int) []canvas.Line {
+	g := m.glyphs
+	width := cmp.Or(b.width, m.boxWidth())
+	title := canvas.Of(b.role, " "+b.title+" ").Bold()
+	var about canvas.Line
+	if title.Width()+b.about.Width()+3 > width && b.about != nil {
+		b.head = append(canvas.Wrap(nil, b.about, width), b.head...)
+	} else if b.about != nil {
+		about = canvas.Cat(canvas.Space(1), b.about, canvas.Space(1))
+	}
 
-	input textinput.Model
-	err   error
+	room := max(height-2-len(b.head)-len(b.foot), 0)
+	body := slices.Clone(s.visible(b.body, min(len(b.body), room)))
+	for i := 0; b.live != nil && i < len(body); i++ {
+		if line := b.live(s.offset + i); line != nil {
+			body[i] = line
+		}
+	}
+	content := slices.Concat(b.head, body, b.foot)
+
+	edge := func(s string) canvas.Line { return canvas.Of(themes.Border, s) }
+	framed := []canvas.Line{canvas.Cat(edge(g.TopLeft), m.rule(title, about, width+2), edge(g.TopRight))}
+	for _, line := range content[:min(len(content), height-2)] {
+		framed = append(framed, canvas.Cat(edge(g.Trunk+" "), line.Fit(width, g.Ellipsis), edge(" "+g.Trunk)))
+	}
+	return append(framed, canvas.Cat(edge(g.BottomLeft), m.rule(nil, s.position(m), width+2), edge(g.BottomRight)))
 }
 
-func newPrompt(p prompt, initial string) *prompt {
-	p.input = textinput.New()
-	p.input.CharLimit = 256
-	p.input.KeyMap.Paste.SetEnabled(false) // It would run a clipboard program; the terminal's own paste works.
-	p.input.SetValue(initial)
-	p.input.Focus()
-	return &p
-}
-
-func (p *prompt) edit(k tea.KeyMsg) {
-	before := p.input.Value()
-	p.input, _ = p.input.Update(k)
-	if p.input.Value() == before {
-		return
-	}
-	p.err = nil
-	if p.changed != nil {
-		p.err = p.changed(p.input.Value())
-	}
-}
-
-func (p *prompt) bindings(m *model) []binding {
-	return []binding{
-		{keys: keys("enter"), hint: "continue", run: func() (cmd tea.Cmd) {
-			cmd, p.err = p.accept(p.input.Value())
-			if p.err == nil {
-				m.close(p)
-			}
-			return cmd
-		}},
-		{keys: keys("esc"), hint: "cancel", run: do(func() {
-			m.close(p)
-			if p.cancel != nil {
-				p.cancel()
-			}
-		})},
-	}
-}
-
-// line is the label and the text, scrolled to keep the cursor in sight.
-func (p *prompt) line(m *model, width int) canvas.Line {
-	value := append([]rune(p.input.Value()), ' ')
-	at := p.input.Position()
-	label := canvas.Of(themes.Accent, " "+p.label+" ").Bold()
-	before := canvas.Plain(string(value[:at]))
-	cursor := canvas.Plain(string(value[at])).Reverse()
-	if m.profile == termenv.Ascii && at == len(value)-1 {
-		cursor = canvas.Plain("_")
-	}
-	before = before.Slice(max(before.Width()+label.Width()+2-width, 0), before.Width())
-	line := canvas.Cat(label, before, cursor, canvas.Plain(string(value[at+1:])))
-	switch {
-	case len(value) == 1:
-		return canvas.Cat(line, canvas.Faint(p.placeholder))
-	case p.err != nil && p.title == "":
-		return canvas.Cat(line, canvas.Of(themes.Drift, "  "+p.err.Error()))
-	}
-	return line
-}
-
-func (p *prompt) draw(m *model, below []canvas.Line) []canvas.Line {
-	if p.title == "" {
-		return below
-	}
-	look := m.look(m.boxWidth())
-	b := box{title: p.title, role: themes.Accent, body: look.Paragraph(nil, themes.Faint, p.explanation)}
-	b.foot = []canvas.Line{nil, p.line(m, look.Width)}
-	if p.err != nil {
-		b.foot = append(b.foot, look.Paragraph(canvas.Of(themes.Error, look.Error+" "), themes.Error, p.err.Error())...)
-	}
-	return m.drawBox(b, &scroller{}, below)
+// clusterLine names the cluster, wherever a write is confirmed or followed.
+func (m *model) clusterLine() canvas.Line {
+	return canvas.Cat(canvas.Faint("on "), canvas.Plain(m.source.Describe(m.snapshot)))
 }
 
 // menu picks one of a few things.
@@ -159,22 +111,26 @@ func (u *menu) scrollBy(by int) { u.cursor = max(min(u.cursor+by, len(u.items)-1
 func (u *menu) draw(m *model, below []canvas.Line) []canvas.Line {
 	b := box{title: u.title, role: themes.Accent}
 	labels := 0
+	details := 0
 	for _, item := range u.items {
 		labels = max(labels, canvas.Plain(item.label).Width()+2)
+		details = max(details, canvas.Plain(item.detail).Width())
 	}
+	b.width = min(max(labels+details+2, narrowBox), m.boxWidth())
 	for i, item := range u.items {
-		b.body = append(b.body, m.listLine(canvas.Cat(canvas.Plain(item.label).Fit(labels, ""), canvas.Faint(item.detail)), i == u.cursor))
+		line := canvas.Cat(canvas.Plain(item.label).Fit(labels, ""), canvas.Faint(item.detail))
+		b.body = append(b.body, m.cursorLine(line, i == u.cursor, b.width))
 	}
 	u.keepInSight(u.cursor)
 	return m.drawBox(b, &u.scroller, below)
 }
 
-// listLine is one entry of a list in a box, with the cursor if it is the current one.
-func (m *model) listLine(line canvas.Line, current bool) canvas.Line {
+// cursorLine is one entry of a list in a box, with the cursor if it is the current one.
+func (m *model) cursorLine(line canvas.Line, current bool, width int) canvas.Line {
 	if !current {
 		return canvas.Cat(canvas.Space(2), line)
 	}
-	return canvas.Cat(canvas.Of(themes.Accent, m.glyphs.Cursor+" ").Bold(), line).Fit(m.boxWidth(), m.glyphs.Ellipsis).Selected()
+	return canvas.Cat(canvas.Of(themes.Accent, m.glyphs.Cursor+" ").Bold(), line).Fit(width, m.glyphs.Ellipsis).Selected()
 }
 
 func (s *scroller) keepInSight(line int) {
@@ -197,5 +153,6 @@ func (q *question) bindings(m *model) []binding {
 }
 
 func (q *question) draw(m *model, below []canvas.Line) []canvas.Line {
-	return m.drawBox(box{title: q.title, role: themes.Drift, body: m.look(m.boxWidth()).Paragraph(nil, themes.Text, q.text)}, &scroller{}, below)
+	b := box{title: q.title, role: themes.Drift, width: narrowBox, body: m.look(narrowBox).Paragraph(nil, themes.Text, q.text)}
+	return m.drawBox(b, &scroller{}, below)
 }

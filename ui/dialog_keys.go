@@ -3,7 +3,8 @@ package ui
 import (
 	"slices"
 
-	tea "github.com/charmbracelet/bubbletea"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/journal"
 )
 
 // writeKeys are the keys of the tree's screen that open a plan, or follow one.
@@ -17,6 +18,8 @@ func (m *model) writeKeys() []binding {
 			writes: true, refusal: m.scaleRefusal, run: do(m.scale)},
 		{name: "repair", keys: keys("r"), hint: "repair", help: "Repair the row and all below it, or the marked rows",
 			writes: true, refusal: m.repairRefusal, run: m.repair},
+		{name: "replace", keys: keys("u"), hint: "replace", help: "Replace the machine, or the outdated machines of the set or the marked rows",
+			writes: true, refusal: m.replaceRefusal, run: m.replace},
 		{name: "progress", keys: keys("o"), hint: "progress", help: "Open the progress of the latest write",
 			refusal: m.progressRefusal, run: do(m.showProgress)},
 	}
@@ -37,8 +40,12 @@ func (m *model) flipHint() string {
 // listKeys are the keys of the tree's screen that open a list.
 func (m *model) listKeys() []binding {
 	return []binding{
+		{name: "all-problems", keys: keys("I"), hint: "all problems", help: "List every problem, by cause and worst first",
+			refusal: m.loadedRefusal, run: m.showProblems},
 		{name: "readiness", keys: keys("R"), hint: "readiness", help: "Show what a flip would do to each set and machine",
 			refusal: m.loadedRefusal, run: m.showReadiness},
+		{name: "history", keys: keys("H"), hint: "history/undo", help: "List the jobs that wrote to this cluster, and undo one",
+			refusal: m.historyRefusal, run: m.showHistory},
 	}
 }
 
@@ -48,18 +55,11 @@ func (m *model) dialogKeyTables() []keyTable {
 		return slices.DeleteFunc(o.bindings(m), isMovement)
 	}
 	return []keyTable{
+		{"In the list of problems", problemsLister{}.keys(m, &list[*drift.Problem]{})},
+		{"In readiness", new(readinessLister).keys(m, &readinessList{})},
+		{"In the history", historyLister{}.keys(m, &list[journal.Job]{})},
+		{"In all three lists", new(readinessList).commonKeys(m)},
 		{"In a plan", own(&planDialog{})},
 		{"In a write's progress", own(&runDialog{})},
 	}
 }
-
-// refreshPages brings the open lists up to the latest snapshot.
-func (m *model) refreshPages() tea.Cmd {
-	if page, ok := m.top().(*readinessPage); ok {
-		return page.assess(m)
-	}
-	return nil
-}
-
-// fullScreen is an overlay that takes the whole body, so that a dialog can stand on it.
-type fullScreen interface{ editSearch(*model) }

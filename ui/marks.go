@@ -21,12 +21,12 @@ func targetOf(row tree.Row) (actions.Target, bool) {
 	if row.In == nil || row.Machine == nil && row.Kind != tree.GroupRow {
 		return actions.Target{}, false
 	}
-	return groupTarget(row.In, row.Machine)
+	return actions.TargetOf(row.In, row.Machine)
 }
 
 // selection is the marked rows in the order of the tree or, without marks, the row under the cursor.
-func (m *model) selection() targetSelection {
-	var selection targetSelection
+func (m *model) selection() actions.Selection {
+	var selection actions.Selection
 	if len(m.marks) == 0 {
 		row, _ := m.tree.row()
 		if target, ok := targetOf(row); ok {
@@ -35,7 +35,8 @@ func (m *model) selection() targetSelection {
 		return selection
 	}
 	add := func(g *fleet.Group, machine *join.Machine) {
-		switch target, _ := groupTarget(g, machine); m.marks[target] {
+		target, _ := actions.TargetOf(g, machine)
+		switch m.marks[target] {
 		case named:
 			selection.Named = append(selection.Named, target)
 		case swept:
@@ -59,12 +60,16 @@ func (m *model) markRefusal() string {
 func (m *model) toggleMark() {
 	row, _ := m.tree.row()
 	target, _ := targetOf(row)
+	m.toggleMarkOf(target)
+	m.tree.move(1)
+}
+
+func (m *model) toggleMarkOf(target actions.Target) {
 	if m.marks[target] == unmarked {
 		m.marks[target] = named
 	} else {
 		delete(m.marks, target)
 	}
-	m.tree.move(1)
 }
 
 func (m *model) markMatches() {

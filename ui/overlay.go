@@ -44,3 +44,33 @@ func (m *model) mouseInOverlay(msg tea.MouseMsg) {
 		top.scrollBy(wheelStep(msg))
 	}
 }
+
+// fullScreen is an overlay that takes the whole body, so that a dialog can stand on it.
+type fullScreen interface{ editSearch(*model) }
+
+// refresher is an overlay that is made from the snapshot, in a command.
+type refresher interface {
+	refresh(*model) tea.Cmd
+	outdate()
+}
+
+// refreshPages brings the open lists up to the latest snapshot.
+func (m *model) refreshPages() tea.Cmd {
+	var cmds []tea.Cmd
+	for _, o := range m.overlays {
+		if page, ok := o.(refresher); ok {
+			cmds = append(cmds, page.refresh(m))
+		}
+	}
+	return tea.Batch(cmds...)
+}
+
+// rereadPages refreshes the open lists even if the snapshot is the same.
+func (m *model) rereadPages() tea.Cmd {
+	for _, o := range m.overlays {
+		if page, ok := o.(refresher); ok {
+			page.outdate()
+		}
+	}
+	return m.refreshPages()
+}

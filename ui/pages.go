@@ -1,16 +1,9 @@
 package ui
 
 import (
-	"fmt"
-	"slices"
-
-	tea "github.com/charmbracelet/bubbletea"
-
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/present"
-	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -54,76 +47,5 @@ func (m *model) kindState(h object.Health) (themes.Role, string) {
 		return themes.Error, "stale " + text.Age(h.Since, m.source.Store.Now())
 	default:
 		return themes.Drift, h.State.String()
-	}
-}
-
-// readinessPage keeps its report current, off the keyboard's goroutine, as a large fleet takes a while.
-type readinessPage struct {
-	page
-	to     object.Side
-	report *readiness.Report
-	// of is the snapshot of the latest assessment begun, and busy is set until it ends.
-	of   *fleet.Snapshot
-	busy bool
-	// width is that of the cached lines.
-	width int
-}
-
-func (m *model) showReadiness() tea.Cmd {
-	p := &readinessPage{to: object.CAPI}
-	p.title = func() canvas.Line {
-		if p.report == nil {
-			return titled("Readiness for " + p.to.Title())()
-		}
-		return titled(fmt.Sprintf("Readiness for %s: %s", p.to.Title(), present.ReadinessTotals(*p.report)))()
-	}
-	p.content = func(width int) []canvas.Line {
-		switch {
-		case p.report == nil:
-			return []canvas.Line{canvas.Faint("Converting every set and machine, there and back" + m.glyphs.Ellipsis)}
-		case width != p.width:
-			p.width = width
-			format := m.formatter(width)
-			return format.Readiness(*p.report, format.Short)
-		default:
-			return p.lines
-		}
-	}
-	m.open(p)
-	return p.assess(m)
-}
-
-func (p *readinessPage) bindings(m *model) []binding {
-	reverse := binding{keys: keys("tab"), hint: "other direction", help: "Show the next pane; in readiness, the other direction", run: func() tea.Cmd {
-		p.to = p.to.Other()
-		p.report = nil
-		p.of = nil
-		p.offset = 0
-		return p.assess(m)
-	}}
-	return append([]binding{reverse}, p.bindingsAs(m, p)...)
-}
-
-func (p *readinessPage) assess(m *model) tea.Cmd {
-	if p.busy || p.of == m.snapshot || !slices.Contains(m.overlays, overlay(p)) {
-		return nil
-	}
-	p.busy = true
-	p.of = m.snapshot
-	s := m.snapshot
-	to := p.to
-	format := m.formatter(m.width - 2)
-	return func() tea.Msg {
-		report := readiness.Assess(s, to)
-		lines := format.Readiness(report, format.Short)
-		return change(func(m *model) tea.Cmd {
-			p.busy = false
-			if to == p.to {
-				p.report = &report
-				p.lines = lines
-				p.width = format.Width
-			}
-			return p.assess(m)
-		})
 	}
 }

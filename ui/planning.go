@@ -2,101 +2,132 @@ package ui
 
 import (
 	"context"
-	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/join"
-	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
-// targetSelection is the targets that were marked one by one, and those that were marked in bulk.
-type targetSelection struct{ Named, Swept []actions.Target }
-
-func groupTarget(g *fleet.Group, m *join.Machine) (actions.Target, bool) {
-	if m != nil {
-		return actions.Target{Machine: true, Namespace: m.Namespace, Name: m.Name}, true
-	}
-	if set := g.SetPair(); set != nil {
-		return actions.Target{Namespace: set.Namespace, Name: set.Name}, true
-	}
-	return actions.Target{}, false
+// planner is one action with the choices made so far. It is never modified, so a command can plan with it.
+type planner interface {
+	plan(*fleet.Snapshot) *actions.Plan
 }
 
-// movable leaves out the masters that were marked in bulk, with a note for each.
-func (sel targetSelection) movable(s *fleet.Snapshot) (targets []actions.Target, notes []string) {
-	targets = slices.Clone(sel.Named)
-	for _, t := range sel.Swept {
-		if _, m := s.Machine(join.ID{Namespace: t.Namespace, Name: t.Name}); t.Machine && m != nil && m.ControlPlane() {
-			notes = append(notes, t.String()+" is left out: control plane machines are marked one by one, with space.")
-		} else {
-			targets = append(targets, t)
+// chooser is a planner whose plans have choices.
+type chooser interface {
+	// choose toggles a choice. value is what was typed for one that takes input.
+	choose(c actions.Choice, value string) (planner, error)
+}
+
+// pacer is a planner of a job that works on several objects at once.
+type pacer interface {
+	// pace changes how many, and never goes below one.
+	pace(by int) planner
+}
+
+// planRequest is a plan in the making. It goes through its stages in commands, so that keys are
+// answered meanwhile, and in between Update notes its progress or drops it.
+type planRequest struct {
+	dialog  *planDialog
+	planner planner
+	source  *source.Source
+	layout  planLayout
+	ctx     context.Context
+	cancel  context.CancelFunc
+	started time.Time
+	// readable is when the plan may be shown. See typedAhead.
+	readable <-chan time.Time
+
+	// stage belongs to Update.
+	stage string
+}
+
+// checkedPlan is a plan with the result of its server dry run.
+type checkedPlan struct {
+	plan     *actions.Plan
+	warnings []string
+	// tried is set if the plan had its server dry run.
+	tried bool
+}
+
+// replan drops the plan in the making, and asks another planner for one.
+func (d *planDialog) replan(m *model, p planner) tea.Cmd {
+	d.abandon()
+	r := &planRequest{dialog: d, planner: p, source: m.source, layout: d.layout(m), started: m.now(), readable: time.After(m.holdBack), stage: "Planning"}
+	r.ctx, r.cancel = context.WithCancel(m.source.Ctx)
+	d.planner = p
+	d.pending = r
+	d.accepted = false
+	return r.draft
+}
+
+// abandon cancels the plan in the making, if there is one.
+func (d *planDialog) abandon() {
+	if d.pending != nil {
+		d.pending.cancel()
+		d.pending = nil
+	}
+}
+
+// draft makes a first plan, which tells whose pods must be read for the final one.
+func (r *planRequest) draft() tea.Msg {
+	plan, ok := r.plan(r.source.Store.Snapshot())
+	if !ok {
+		return nil
+	}
+	drains := plan.Drains()
+	if len(drains) == 0 {
+		return r.check(plan)
+	}
+	return r.next("Reading the pods on "+text.Count(len(drains), "Node"), func() tea.Msg {
+		final, ok := r.plan(r.source.Store.ReadWorkloads(r.ctx, drains))
+		if !ok {
+			return nil
 		}
+		return r.check(final)
+	})
+}
+
+// plan reports false if the request has been dropped. A planner cannot be interrupted, so they take
+// turns: however many choices are toggled meanwhile, only the last is planned.
+func (r *planRequest) plan(s *fleet.Snapshot) (*actions.Plan, bool) {
+	r.dialog.planning.Lock()
+	defer r.dialog.planning.Unlock()
+	if r.ctx.Err() != nil {
+		return nil, false
 	}
-	return targets, notes
+	return r.planner.plan(s), true
 }
 
-// Flip plans a flip of the selection.
-func (sel targetSelection) Flip(s *fleet.Snapshot, to object.Side) *actions.Plan {
-	targets, notes := sel.movable(s)
-	plan := actions.Flip(s, targets, to)
-	plan.Notes = append(notes, plan.Notes...)
-	return plan
+func (r *planRequest) check(plan *actions.Plan) tea.Msg {
+	return r.next("Server dry run of "+text.Count(len(plan.Steps), "write"), func() tea.Msg {
+		checked := checkedPlan{plan: plan}
+		checked.warnings, checked.tried = r.source.Writer.Preview(r.ctx, plan)
+		body := r.layout.body(checked)
+		<-r.readable
+		return r.unlessDropped(func() tea.Cmd {
+			r.dialog.arrive(checked, body)
+			return nil
+		})
+	})
 }
 
-// Migrate plans a migration of the selection.
-func (sel targetSelection) Migrate(s *fleet.Snapshot, to object.Side, concurrency int) *actions.Plan {
-	targets, notes := sel.movable(s)
-	plan := actions.Migrate(s, targets, to, concurrency)
-	plan.Notes = append(notes, plan.Notes...)
-	return plan
+func (r *planRequest) next(stage string, work tea.Cmd) tea.Msg {
+	return r.unlessDropped(func() tea.Cmd {
+		r.stage = stage
+		return work
+	})
 }
 
-// Destination is Cluster API unless everything selected is there already. A lone pending flip is withdrawn.
-func (sel targetSelection) Destination(s *fleet.Snapshot, migrate bool) object.Side {
-	targets, _ := sel.movable(s)
-	for _, t := range targets {
-		id := join.ID{Namespace: t.Namespace, Name: t.Name}
-		var pair *join.Pair
-		split := false
-		if _, m := s.Machine(id); t.Machine && m != nil {
-			pair = &m.Pair
-		} else if g := s.Set(id); g != nil {
-			pair = g.SetPair()
-			split = g.Tally.MachinesOnCAPI < g.Tally.Machines
+func (r *planRequest) unlessDropped(apply func() tea.Cmd) change {
+	return func(*model) tea.Cmd {
+		if r.dialog.pending != r {
+			return nil
 		}
-		switch {
-		case pair == nil:
-		case len(targets) == 1 && pair.Pending() && !migrate:
-			return pair.Side
-		case pair.Side == object.MAPI || migrate && split:
-			return object.CAPI
-		}
+		return apply()
 	}
-	return object.MAPI
-}
-
-func scaleTarget(s *fleet.Snapshot, t actions.Target, replicas int32, remove []string) *actions.Plan {
-	if t.Namespace != "" {
-		return &actions.Plan{Title: "Scale " + t.String(), Refusals: []string{"Sets in the namespace " + t.Namespace + " cannot be scaled here."}}
-	}
-	return actions.Scale(s, t.Name, replicas, remove)
-}
-
-func planCommands(plan *actions.Plan) []string {
-	var commands []string
-	for _, step := range plan.Steps {
-		commands = append(commands, step.Command())
-	}
-	return commands
-}
-
-// execute carries the run out once. A second call waits for the first to end.
-func (r *runDialog) execute(ctx context.Context) { r.once.Do(func() { r.run.Execute(ctx) }) }
-
-func (r *runDialog) abort() actions.Status {
-	r.run.Stop()
-	r.run.Stop()
-	r.execute(context.Background())
-	return r.run.Status()
 }

@@ -1,0 +1,126 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/journal"
+	"github.com/machinetui/machinetui/internal/source"
+	"github.com/machinetui/machinetui/internal/tree"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// historyLister lists the jobs that the journal has for this cluster, newest first.
+type historyLister struct{}
+
+func (m *model) historyRefusal() string {
+	return unless(m.source.Kind != source.Dump, "A dump has no history. machinetui history lists the writes to every cluster.")
+}
+
+func (m *model) showHistory() tea.Cmd { return openList(m, historyLister{}) }
+
+func (historyLister) title() string { return "History of this cluster, newest first" }
+
+func (historyLister) waiting() string { return "Reading the journal" }
+
+func (historyLister) reader(m *model) func() *table[journal.Job] {
+	writer := m.source.Writer
+	format := m.formatter(0)
+	return func() *table[journal.Job] {
+		jobs, err := writer.History()
+		if err != nil {
+			return &table[journal.Job]{empty: sentence(err.Error())}
+		}
+		return historyTable(jobs, format)
+	}
+}
+
+func historyTable(jobs []journal.Job, format tree.Formatter) *table[journal.Job] {
+	t := &table[journal.Job]{
+		empty: "Nothing has been written to this cluster from here. Each job will be listed, and u undoes the one under the cursor.",
+		columns: []tableColumn{
+			{title: "STARTED, UTC"}, {title: "JOB"}, {title: "OBJECTS", yields: true, isName: true},
+			{title: "WRITES"}, {title: "USER", yields: true}, {title: "REASON", yields: true},
+		},
+		detail: func(job journal.Job, width int) []canvas.Line {
+			look := format.Renderer
+			look.Width = width
+			return look.Job(job)
+		},
+	}
+	for _, job := range slices.Backward(jobs) {
+		t.rows = append(t.rows, jobRow(job, format))
+	}
+	return t
+}
+
+func jobRow(job journal.Job, format tree.Formatter) tableRow[journal.Job] {
+	var names []string
+	results := map[journal.Result]int{}
+	for _, record := range job.Records {
+		names = append(names, record.Object.Name)
+		results[record.Result]++
+	}
+	// A set's name is the start of its machines', and so sorts before them.
+	slices.Sort(names)
+	names = slices.Compact(names)
+	objects := canvas.Plain(format.Short(names[0]))
+	if len(names) > 1 {
+		objects = canvas.Cat(objects, canvas.Faint(" +"+strconv.Itoa(len(names)-1)))
+	}
+	count := func(result journal.Result, role themes.Role, glyph string) canvas.Line {
+		if results[result] == 0 {
+			return nil
+		}
+		return canvas.Of(role, glyph+" "+strconv.Itoa(results[result]))
+	}
+	writes := canvas.Join(canvas.Space(1),
+		count(journal.Applied, themes.OK, format.OK), count(journal.Unknown, themes.Drift, format.Warning), count(journal.Failed, themes.Error, format.Error))
+	started := canvas.Faint(job.Started.UTC().Format("Jan 02 15:04"))
+	return tableRow[journal.Job]{
+		id:    job.ID,
+		name:  "job " + job.ID,
+		cells: []canvas.Line{started, canvas.Plain(job.ID), objects, writes, canvas.Faint(job.User), canvas.Plain(job.Reason)},
+		words: job.Action + " " + strings.Join(names, " "),
+		value: job,
+		size:  len(job.Records),
+	}
+}
+
+func (historyLister) keys(m *model, l *list[journal.Job]) []binding {
+	refusal := l.refusal(func(journal.Job) string { return m.undoRefusal() })
+	return []binding{
+		{keys: keys("u"), hint: "undo", help: "Plan the reverse of the job", writes: true, refusal: refusal, run: func() tea.Cmd { return m.undo(l.row().value.ID) }},
+	}
+}
+
+func (m *model) undoRefusal() string { return cmp.Or(m.planRefusal(), m.jobRefusal()) }
+
+func (m *model) undo(job string) tea.Cmd {
+	return m.openPlan(&planDialog{planner: undoPlanner{job: job, history: m.source.Writer.History}})
+}
+
+type undoPlanner struct {
+	job     string
+	history func() ([]journal.Job, error)
+}
+
+func (p undoPlanner) plan(s *fleet.Snapshot) *actions.Plan {
+	refused := func(why string) *actions.Plan { return &actions.Plan{Title: "Undo " + p.job, Refusals: []string{why}} }
+	jobs, err := p.history()
+	if err != nil {
+		return refused(err.Error())
+	}
+	i := slices.IndexFunc(jobs, func(job journal.Job) bool { return job.ID == p.job })
+	if i < 0 {
+		return refused("The journal no longer has this job.")
+	}
+	return actions.Undo(s, jobs[i])
+}

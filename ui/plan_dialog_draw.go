@@ -1,0 +1,163 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// planLayout is all that laying out a plan depends on, so that a command can do it.
+type planLayout struct {
+	look    present.Renderer
+	preface string
+	screen  screenSize
+}
+
+// screenSize is the widths that a box can have, and the height that it must fit in.
+type screenSize struct{ usual, widest, height int }
+
+// planBody is a plan laid out, both folded and in full.
+type planBody struct {
+	screen           screenSize
+	width            int
+	headline         []canvas.Line
+	folded, unfolded planText
+	// risks counts them as they are listed, by cause.
+	risks int
+}
+
+// planText is the part of the dialog that scrolls. The lines of the choices are left blank, and drawn when in sight.
+type planText struct {
+	lines                    []canvas.Line
+	firstChoice, firstDetail int
+}
+
+func (d *planDialog) layout(m *model) planLayout {
+	return planLayout{look: m.look(0), preface: d.preface, screen: screenSize{usual: m.boxWidth(), widest: m.widestBox(), height: m.height}}
+}
+
+// body widens the box for a plan that would otherwise have to be scrolled.
+func (l planLayout) body(checked checkedPlan) planBody {
+	const aroundText = 10 // The header, the footer, the frame, the headline and the verdict.
+	view := present.PlanView{Renderer: l.look, Plan: checked.plan, Warnings: checked.warnings, Unfold: "v"}
+	view.Width = l.screen.usual
+	folded := l.text(view)
+	if len(folded.lines)+aroundText > l.screen.height && l.screen.widest > view.Width {
+		view.Width = l.screen.widest
+		folded = l.text(view)
+	}
+	view.Unfolded = true
+	return planBody{
+		screen: l.screen, width: view.Width, headline: view.Headline(), folded: folded, unfolded: l.text(view), risks: len(checked.plan.RiskGroups()),
+	}
+}
+
+// text puts first what must be read before confirming, as a small screen shows only that.
+func (l planLayout) text(view present.PlanView) planText {
+	var t planText
+	add := func(lines ...canvas.Line) { t.lines = append(t.lines, lines...) }
+	if l.preface != "" {
+		add(view.Paragraph(canvas.Of(themes.Drift, view.Warning+" "), themes.Drift, l.preface)...)
+		add(nil)
+	}
+	add(view.Objections()...)
+	if choices := len(view.Plan.Choices); choices > 0 {
+		add(canvas.Of(themes.Accent, "Choices").Bold())
+		t.firstChoice = len(t.lines)
+		add(make([]canvas.Line, choices+1)...)
+	}
+	add(view.Sets()...)
+	add(view.Effects()...)
+	t.firstDetail = len(t.lines)
+	add(view.Details()...)
+	t.lines = t.lines[:max(len(t.lines)-1, 0)] // Each piece ends in a blank line.
+	return t
+}
+
+func (d *planDialog) text() planText {
+	if d.unfolded {
+		return d.body.unfolded
+	}
+	return d.body.folded
+}
+
+func (d *planDialog) draw(m *model, below []canvas.Line) []canvas.Line {
+	b := box{title: "Plan", about: m.clusterLine(), role: themes.Accent}
+	if d.plan == nil {
+		b.body = []canvas.Line{canvas.Faint(d.progress(m))}
+		return m.drawBox(b, &d.scroller, below)
+	}
+	if layout := d.layout(m); layout.screen != d.body.screen {
+		d.body = layout.body(d.checkedPlan)
+	}
+	b.width = d.body.width
+	b.head = slices.Concat(d.body.headline, []canvas.Line{nil})
+	b.body = d.text().lines
+	b.live = func(at int) canvas.Line { return d.drawChoice(m, at-d.text().firstChoice) }
+
+	role, verdict := d.verdict(m)
+	b.role = role
+	if len(b.body) > 0 {
+		b.foot = []canvas.Line{nil}
+	}
+	if d.reason != "" {
+		b.foot = append(b.foot, reasonLine(d.reason))
+	}
+	b.foot = append(b.foot, canvas.Wrap(nil, canvas.Of(role, verdict).Bold(), b.width)...)
+	return m.drawBox(b, &d.scroller, below)
+}
+
+func reasonLine(reason string) canvas.Line {
+	return canvas.Cat(canvas.Faint("Reason: "), canvas.Plain(reason))
+}
+
+// drawChoice returns nothing for an index that is no choice's.
+func (d *planDialog) drawChoice(m *model, i int) canvas.Line {
+	if i < 0 || i >= len(d.choices) {
+		return nil
+	}
+	c := d.choices[i]
+	tick := canvas.Faint("[ ] ")
+	if c.Selected {
+		tick = canvas.Of(themes.OK, "[x] ")
+	}
+	format := m.formatter(0)
+	label := strings.Replace(format.Short(c.Label), c.ID, format.Short(c.ID), 1)
+	return m.cursorLine(canvas.Cat(tick, canvas.Plain(label), canvas.Faint("  "+c.Why)), i == d.choice, d.body.width)
+}
+
+// progress says what the plan in the making waits for, and for how long once that is worth saying.
+func (d *planDialog) progress(m *model) string {
+	progress := d.pending.stage + m.glyphs.Ellipsis
+	if waited := m.now().Sub(d.pending.started); waited >= time.Second {
+		progress += " " + waited.Round(time.Second).String() + ". Esc cancels."
+	}
+	return progress
+}
+
+// verdict is the line that stays in sight under the plan, however far it is scrolled.
+func (d *planDialog) verdict(m *model) (themes.Role, string) {
+	why := d.obstacle(m)
+	send := "Press y to send " + text.Count(len(d.plan.Steps), "write") + "."
+	switch {
+	case !d.ready():
+		return themes.Faint, d.progress(m)
+	case len(d.plan.Refusals) > 0:
+		return themes.Error, why
+	case why != "":
+		return themes.Drift, why
+	case d.awaitsAcceptance():
+		return themes.Drift, "Press a to accept " + text.Count(d.body.risks, "risk") + ", then y."
+	case len(d.plan.Steps) == 0:
+		return themes.Accent, "Press y to follow the work that is under way."
+	case len(d.plan.Unchecked) > 0:
+		return themes.Accent, send + " The server dry run could not check them all."
+	default:
+		return themes.Accent, send + " The server dry run passed."
+	}
+}

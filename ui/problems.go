@@ -1,0 +1,177 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/internal/text"
+	"github.com/machinetui/machinetui/internal/tree"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// problemsLister lists the fleet's findings by cause, worst first.
+type problemsLister struct{}
+
+func (m *model) showProblems() tea.Cmd { return openList(m, problemsLister{}) }
+
+func (problemsLister) title() string { return "All problems, by cause" }
+
+func (problemsLister) waiting() string { return "Grouping the findings" }
+
+func (problemsLister) reader(m *model) func() *table[*drift.Problem] {
+	s := m.snapshot
+	format := m.formatter(0)
+	format.Renderer.Now = format.Now
+	return func() *table[*drift.Problem] { return problemsTable(s, format) }
+}
+
+func problemsTable(s *fleet.Snapshot, format tree.Formatter) *table[*drift.Problem] {
+	t := &table[*drift.Problem]{
+		summary: format.Verdict(s),
+		empty:   text.Sentence("nothing was found: " + present.Checked(s)),
+		columns: []tableColumn{{title: "SEVERITY"}, {title: "PROBLEM", yields: true}, {title: "WHERE", yields: true, isName: true}, {title: "AGE"}, {title: "FIX"}},
+		detail: func(p *drift.Problem, width int) []canvas.Line {
+			sized := format.For(p.First().Group)
+			sized.Width = width
+			return sized.Problem(p, sized.Short)
+		},
+	}
+	if unseen := present.Unseen(s); unseen != "" {
+		t.empty += " Not seen: " + unseen + "."
+	}
+	for _, p := range drift.Problems(s.Findings()) {
+		t.rows = append(t.rows, problemRow(p, format.For(p.First().Group)))
+	}
+	return t
+}
+
+func problemRow(p *drift.Problem, format tree.Formatter) tableRow[*drift.Problem] {
+	first := p.First()
+	what := p.Title()
+	if len(p.Findings) == 1 {
+		what = first.Summary
+	}
+	var age canvas.Line
+	if began := p.Began(); !began.IsZero() {
+		age = canvas.Faint(text.Age(began, format.Now))
+	}
+	names := make([]string, len(p.Findings))
+	for i, f := range p.Findings {
+		names[i] = f.Subject().Name
+	}
+	return tableRow[*drift.Problem]{
+		id:    p.ID,
+		name:  first.Rule,
+		cells: []canvas.Line{format.Flagged(p.Severity(), p.Severity().String()), canvas.Plain(what), problemPlace(p, format), age, problemFix(p)},
+		words: first.Rule + " " + first.Message + " " + strings.Join(names, " "),
+		value: p,
+		size:  len(p.Findings),
+	}
+}
+
+// problemPlace names the one object, or the one group, that shows a problem, or else counts the groups.
+func problemPlace(p *drift.Problem, format tree.Formatter) canvas.Line {
+	first := p.First()
+	name := format.Short(cmp.Or(first.Machine, first.Object.Name))
+	if len(p.Findings) > 1 {
+		name = format.Short(tree.Title(format.Cluster, first.Group))
+	}
+	if first.Group.Namespace != "" {
+		name = first.Group.Namespace + "/" + name
+	}
+	others := sets.New[join.GroupID]()
+	for _, f := range p.Findings {
+		others.Insert(f.Group)
+	}
+	others.Delete(first.Group)
+	if others.Len() == 0 {
+		return canvas.Plain(name)
+	}
+	return canvas.Cat(canvas.Plain(name), canvas.Faint(fmt.Sprintf(" +%d", others.Len())))
+}
+
+// problemFix names the action that clears a problem, if one does.
+func problemFix(p *drift.Problem) canvas.Line {
+	switch {
+	case actions.Repairable(p.First()):
+		return canvas.Of(themes.Accent, "repair")
+	case p.First().Outdated:
+		return canvas.Of(themes.Accent, "replace")
+	default:
+		return nil
+	}
+}
+
+func (problemsLister) keys(m *model, l *list[*drift.Problem]) []binding {
+	problem := func() *drift.Problem { return l.row().value }
+	anyRow := l.refusal(func(*drift.Problem) string { return "" })
+	repairRefusal := l.refusal(func(p *drift.Problem) string {
+		return cmp.Or(m.planRefusal(), m.findingsRepairRefusal(p.Findings[:1]))
+	})
+	replaceRefusal := l.refusal(func(p *drift.Problem) string {
+		return cmp.Or(m.planRefusal(), m.jobRefusal(), unless(p.First().Outdated, "Only outdated machines are replaced from here."))
+	})
+	copyRefusal := l.refusal(func(p *drift.Problem) string {
+		return unless(len(p.First().Commands) > 0, "This problem has no command.")
+	})
+	return []binding{
+		{keys: keys("enter"), hint: "go to row", help: "Go to the first row that shows the problem", refusal: anyRow, run: do(func() {
+			l.close(m)
+			m.goToFinding(problem().First())
+		})},
+		{keys: keys("r"), hint: "repair", help: "Repair the problem wherever it shows, and nothing else",
+			writes: true, refusal: repairRefusal, run: func() tea.Cmd { return m.repairProblem(problem()) }},
+		{keys: keys("u"), hint: "replace", help: "Replace the problem's outdated machines",
+			writes: true, refusal: replaceRefusal, run: func() tea.Cmd { return m.replaceProblem(problem()) }},
+		{keys: keys("c"), hint: "copy", help: "Copy the remedy's commands", refusal: copyRefusal, run: func() tea.Cmd {
+			p := problem()
+			look := m.look(0)
+			return m.copyOf("the remedy", func() string { return strings.Join(look.ProblemCommands(p), "\n") })
+		}},
+	}
+}
+
+func (m *model) repairProblem(p *drift.Problem) tea.Cmd {
+	return m.openPlan(&planDialog{planner: repairPlanner{findings: p.Findings, options: actions.RepairOptions{Causes: []string{p.ID}}}})
+}
+
+// replaceProblem takes the machines that carry the findings, and the sets that carry them for their machines.
+func (m *model) replaceProblem(p *drift.Problem) tea.Cmd {
+	targets := make([]actions.Target, len(p.Findings))
+	for i, f := range p.Findings {
+		targets[i] = actions.Target{Machine: f.Machine != "", Namespace: f.Group.Namespace, Name: cmp.Or(f.Machine, f.Group.Name)}
+	}
+	return m.replaceTargets(slices.Compact(targets))
+}
+
+func (m *model) goToFinding(f *drift.Finding) {
+	g := m.snapshot.Group(f.Group)
+	if g == nil {
+		m.tell(themes.Drift, "That row has gone.")
+		return
+	}
+	m.goToRow(tree.RowOf(g, f))
+	m.tree.focus = f.ID()
+	m.pane.tab = findingsTab
+}
+
+// goToRow clears the filter if that hides the row.
+func (m *model) goToRow(id tree.ID) {
+	m.tree.jumpTo(id)
+	row, _ := m.tree.row()
+	if row.ID != id && m.tree.filter.Active() {
+		m.tree.setFilter("", tree.Filter{})
+		m.tree.jumpTo(id)
+	}
+}

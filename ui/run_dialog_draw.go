@@ -1,0 +1,129 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/present"
+	"github.com/machinetui/machinetui/themes"
+)
+
+// mostTasks are listed, so that a frame costs the same for a job of any size.
+const mostTasks = 200
+
+// runOutcome is how a run ended, at one width.
+type runOutcome struct {
+	width int
+	lines []canvas.Line
+}
+
+// summary is the run in a few words, for the banner.
+func (r *runDialog) summary(m *model) canvas.Line {
+	progress := fmt.Sprintf(" %d/%d%s", r.status.Count(actions.Done), len(r.status.Tasks), r.condition())
+	return canvas.Cat(canvas.Of(themes.Accent, m.glyphs.Running+" "+r.plan.Title), canvas.Faint(progress))
+}
+
+func (r *runDialog) condition() string {
+	switch {
+	case r.status.Finished:
+		return ""
+	case r.status.Stopping:
+		return ", stopping"
+	case r.status.Paused:
+		return ", paused"
+	default:
+		return ""
+	}
+}
+
+func (r *runDialog) draw(m *model, below []canvas.Line) []canvas.Line {
+	look := m.look(m.boxWidth())
+	b := box{title: "Progress", about: m.clusterLine(), role: themes.Accent, head: r.head(m, look)}
+	if r.status.Finished {
+		b.title = "Done"
+		b.role = themes.OK
+		if r.status.Err != nil {
+			b.title = "Not done"
+			b.role = themes.Error
+		}
+		if r.outcome.width != look.Width {
+			r.outcome = runOutcome{width: look.Width, lines: append(look.Outcome(r.status), nil)}
+		}
+		b.body = r.outcome.lines
+	}
+	if role, next := r.nextStep(); next != "" {
+		b.foot = append([]canvas.Line{nil}, canvas.Wrap(nil, canvas.Of(role, next).Bold(), look.Width)...)
+	}
+
+	room := len(below) - 2 - len(b.head) - len(b.foot)
+	tasks := r.tasksToList(room - r.status.Count(actions.Running))
+	b.body = slices.Clip(b.body)
+	for _, task := range tasks {
+		b.body = append(b.body, look.Task(task, m.now())...)
+	}
+	if more := len(r.status.Tasks) - len(tasks); more > 0 {
+		b.body = append(b.body, canvas.Faint(fmt.Sprintf("and %d more", more)))
+	}
+	return m.drawBox(b, &r.scroller, below)
+}
+
+func (r *runDialog) head(m *model, look present.Renderer) []canvas.Line {
+	const barWidth = 20
+	s := r.status
+	parts := []canvas.Line{look.Bar(s.Count(actions.Done), len(s.Tasks), barWidth, themes.OK)}
+	if running := s.Count(actions.Running); running > 0 && s.Job {
+		parts = append(parts, canvas.Plain(fmt.Sprintf("%d running", running)))
+	}
+	if failed := s.Count(actions.Failed); failed > 0 {
+		parts = append(parts, canvas.Of(themes.Error, fmt.Sprintf("%d failed", failed)))
+	}
+	parts = append(parts, canvas.Faint(present.Elapsed(s.Started, cmp.Or(s.Ended, m.now()))+r.condition()))
+
+	head := canvas.Wrap(nil, canvas.Plain(r.plan.Title).Bold(), look.Width)
+	if r.reason != "" {
+		head = append(head, reasonLine(r.reason))
+	}
+	head = append(head, canvas.Spread(canvas.Join(canvas.Space(2), parts...), canvas.Faint("job "+s.ID), look.Width, look.Ellipsis))
+	if !s.Finished { // The outcome has them then.
+		for _, notice := range s.Notices {
+			head = append(head, look.Paragraph(canvas.Faint(look.Info+" "), themes.Faint, notice)...)
+		}
+	}
+	return append(head, nil)
+}
+
+// tasksToList are in the plan's order if they fit in the room. Otherwise what needs watching comes first.
+func (r *runDialog) tasksToList(room int) []actions.Task {
+	if len(r.status.Tasks) <= room {
+		return r.status.Tasks
+	}
+	var tasks []actions.Task
+	for _, state := range []actions.TaskState{actions.Failed, actions.Running, actions.Waiting, actions.Done} {
+		for i := 0; i < len(r.status.Tasks) && len(tasks) < mostTasks; i++ {
+			if r.status.Tasks[i].State == state {
+				tasks = append(tasks, r.status.Tasks[i])
+			}
+		}
+	}
+	return tasks
+}
+
+// nextStep is what the operator can do now, where the footer alone would not tell.
+func (r *runDialog) nextStep() (themes.Role, string) {
+	s := r.status
+	switch {
+	case s.Finished && r.wrote():
+		return themes.Accent, "To undo it, press u. Later, H lists every job."
+	case s.Finished || !s.Job:
+		return themes.Text, ""
+	case s.Stopping:
+		return themes.Drift, "Stopping, once what has begun is finished or backed out. Press x to leave it as it is."
+	case s.Paused:
+		return themes.Drift, "Paused: what has begun goes on, and nothing more starts. Press p to resume."
+	default:
+		return themes.Text, ""
+	}
+}

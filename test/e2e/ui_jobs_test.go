@@ -1,0 +1,45 @@
+//go:build unix
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+)
+
+func TestDashboardMigratesFromReadinessAndUndoesFromHistory(t *testing.T) {
+	t.Parallel()
+	c := serveRecording(t, "healthy-mapi").control(sim.Options{})
+	term := c.dashboard().Press("R").Sees("VERDICT").Press("/").Type("east-2b").Press("enter").SeesRow("❯", "east-2b", "ready", "0/1")
+	term.Press("m").Sees("Press y to send").Press("r").Sees("Reason:").Paste("CHG-1042").Press("enter").Sees("Press y to send")
+	term.Press("y").Sees("To undo it, press u").Press("esc").SeesRow("❯", "east-2b", "done", "1/1")
+
+	term.Press("esc").Lacks("VERDICT").Press("H").SeesRow("❯", "migrate-", "CHG-1042")
+	term.Press("u").Sees("Press y to send").Press("y").Sees("Done in").Press("esc").Sees("undo-")
+	for _, o := range append(c.list(object.MAPIMachine), c.list(object.MAPISet)...) {
+		if o.Migration.Requested != object.MAPI {
+			t.Errorf("%s is still on %s", o.Name, o.Migration.Requested)
+		}
+	}
+	c.run(0, "history").says("CHG-1042")
+}
+
+func TestDashboardReplacesAMachine(t *testing.T) {
+	t.Parallel()
+	c := serveRecording(t, "healthy-mapi").control(sim.Options{})
+	before := len(c.list(object.MAPIMachine))
+	old := c.get(object.MAPIMachine, "4gg8d").Name
+	term := c.dashboard().Select("worker-us-east-2a-4gg8d").Press("u").Sees("Replace ").Sees("Press y to send")
+	term.Press("y").Sees("Done in").Press("esc").Lacks("Done in")
+	machines := c.list(object.MAPIMachine)
+	for _, o := range machines {
+		if o.Name == old {
+			t.Errorf("%s is still there", old)
+		}
+	}
+	if len(machines) != before {
+		t.Errorf("%d machines became %d", before, len(machines))
+	}
+}

@@ -58,8 +58,6 @@ type contextSummary struct {
 	detail string
 }
 
-func (m *model) contextMenu() { m.showContexts() }
-
 func (m *model) showContexts() tea.Cmd {
 	s := &switcher{}
 	for _, name := range m.options.Contexts() {
@@ -193,12 +191,12 @@ func (s *switcher) draw(m *model, below []canvas.Line) []canvas.Line {
 	const gutter = 2
 	lines := canvas.Table(table, look.Width-gutter, look.Ellipsis)
 
-	b := box{title: "Switch context", role: themes.Accent, head: []canvas.Line{m.listLine(lines[0], false)}}
+	b := box{title: "Switch context", role: themes.Accent, head: []canvas.Line{m.cursorLine(lines[0], false, look.Width)}}
 	if s.search != "" {
 		b.title = fmt.Sprintf("Switch context: %d of %d match %s", len(s.shown), len(s.rows), s.search)
 	}
 	for i, line := range lines[1:] {
-		b.body = append(b.body, m.listLine(line, i == s.cursor))
+		b.body = append(b.body, m.cursorLine(line, i == s.cursor, look.Width))
 	}
 	// The foot keeps its height, so that the rows stay put as the cursor moves.
 	const detailLines = 3

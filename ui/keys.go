@@ -146,7 +146,7 @@ func (m *model) otherKeys() []binding {
 	return []binding{
 		{name: "copy", keys: keys("c"), hint: "copy", help: "Copy a name, a finding or a command", refusal: m.rowRefusal, run: do(m.copyMenu)},
 		{name: "save", keys: keys("ctrl+s"), help: "Save the tree, as shown, to a new file", refusal: m.rowRefusal, run: m.saveTree},
-		{name: "context", keys: keys("x"), help: "Switch to another kubeconfig context", refusal: m.contextRefusal, run: do(m.contextMenu)},
+		{name: "context", keys: keys("x"), help: "Switch to another kubeconfig context", refusal: m.contextRefusal, run: m.showContexts},
 		{name: "theme", keys: keys("t"), help: "Try the next theme", run: do(m.nextTheme)},
 		{name: "help", keys: keys("?"), hint: "help", help: "Show this help", run: do(m.showHelp)},
 		{name: "quit", keys: keys("q"), hint: "quit", help: "Quit; asks first during a write", run: m.quit},

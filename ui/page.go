@@ -29,14 +29,17 @@ func titled(title string) func() canvas.Line {
 	return func() canvas.Line { return canvas.Of(themes.Accent, " "+title+" ").Bold() }
 }
 
-func (p *page) bindings(m *model) []binding {
+func (p *page) bindings(m *model) []binding { return p.bindingsAs(m, p) }
+
+// bindingsAs takes the overlay that is on the stack, which may embed the page.
+func (p *page) bindingsAs(m *model, self overlay) []binding {
 	noSearch := func() string { return unless(p.search != "", "Search with / first.") }
 	return slices.Concat(p.extra, []binding{
 		{keys: keys("/"), hint: "search", help: "Search", run: do(func() { p.editSearch(m) })},
 		{keys: keys("n"), hint: "next match", help: "Go to the next match", refusal: noSearch, run: do(func() { p.find(m, 1) })},
 		{keys: keys("N"), help: "Go to the previous match", refusal: noSearch, run: do(func() { p.find(m, -1) })},
 		{keys: keys("ctrl+s"), help: "Save the page to a new file", run: func() tea.Cmd { return m.save(p.lines) }},
-		{keys: keys("esc", "q", "z", "?"), hint: "back", help: "Go back", run: do(func() { m.close(p) })},
+		{keys: keys("esc", "q", "z", "?"), hint: "back", help: "Go back", run: do(func() { m.close(self) })},
 	}, movementKeys(p.scrollBy, p.pageSize))
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"slices"
 	"sort"
+	"sync"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/drift"

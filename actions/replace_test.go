@@ -1,0 +1,213 @@
+package actions_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
+)
+
+const (
+	replaceMark = `{"metadata":{"annotations":{"machine.openshift.io/delete-machine":"machinetui-replace"}}}`
+	largerType  = `{"spec":{"providerSpec":{"value":{"instanceType":"m7i.4xlarge"}}}}`
+)
+
+func replace(options actions.ReplaceOptions, targets ...actions.Target) planner {
+	return func(s *fleet.Snapshot) *actions.Plan { return allAsNotes(actions.Replace(s, targets, options)) }
+}
+
+func TestReplacePlans(t *testing.T) {
+	var plain actions.ReplaceOptions
+	surge := func(name string) []string {
+		return []string{replicas("MAPI", "3"), "MAPI Machine worker-2a-" + name + " " + replaceMark, replicas("MAPI", "2")}
+	}
+	one := replace(plain, machine("worker-2a-pzcg6"))
+	testPlans(t, []planCase{
+		{name: "nothing is outdated", plan: replace(plain, set("worker-2a")), notes: []string{"No machine is outdated"}},
+		{
+			name: "only the outdated machine", edits: []edit{{object.MAPIMachine, "pzcg6", largerType}}, plan: replace(plain, set("worker-2a")),
+			steps: surge("pzcg6"), notes: []string{"Outdated: worker-2a-pzcg6"},
+		},
+		{
+			name: "a new boot image alone", plan: replace(plain, set("worker-2a")), notes: []string{"--include-current"},
+			edits: []edit{{object.MAPISet, "2a", template(`{"spec":{"providerSpec":{"value":{"ami":{"id":"ami-new"}}}}}`)}},
+		},
+		{name: "a named machine", plan: one, steps: surge("pzcg6")},
+		{
+			name: "a whole set", plan: replace(actions.ReplaceOptions{IncludeCurrent: true}, set("worker-2a")),
+			steps: append(surge("4gg8d"), surge("pzcg6")...), notes: []string{"canary"},
+		},
+		{
+			name: "remove first", plan: replace(actions.ReplaceOptions{RemoveFirst: true}, machine("worker-2a-pzcg6")),
+			steps: []string{surge("pzcg6")[1], replicas("MAPI", "1"), replicas("MAPI", "2")}, notes: []string{"as few as 1 of its 2"},
+		},
+		{
+			name: "a machine on the other side", recording: "healthy-mixed", plan: replace(plain, machine("worker-2a-wrzls")),
+			steps: []string{replicas("CAPI", "4"), "MAPI Machine worker-2a-wrzls " + replaceMark, replicas("CAPI", "3")},
+		},
+		{name: "an autoscaler", edits: []edit{{object.MAPISet, "2a", autoscaled}}, plan: one, steps: surge("pzcg6"), notes: []string{"is kept off each new Node"}},
+
+		{name: "a master", plan: replace(plain, machine("master-0")), refusals: []string{"ControlPlaneMachineSet"}},
+		{name: "another is marked", edits: []edit{{object.MAPIMachine, "4gg8d", mapiMark}}, plan: one, refusals: []string{"4gg8d could go in place"}},
+		{name: "a pending flip", edits: []edit{{object.MAPISet, "2a", toCAPI}}, plan: one, refusals: []string{"flip is pending"}},
+		{name: "Nodes out of sight", forbidden: []object.Role{object.Node}, plan: one, refusals: []string{"Nodes cannot be seen"}},
+		{
+			name: "a damaged record", edits: []edit{{object.MAPISet, "2a", `{"metadata":{"annotations":{"machinetui.dev/replacing":"{"}}}`}},
+			plan: one, refusals: []string{"is damaged"},
+		},
+	})
+}
+
+// launches sets how worker-2a's launches go from now on.
+func (r *rig) launches(how string) {
+	r.patch(object.MAPISet, "2a", `{"metadata":{"annotations":{"`+sim.LaunchAnnotation+`":"`+how+`"}}}`)
+}
+
+// startSurge replaces pzcg6 of worker-2a, and returns once the new machine is launching. That lasts until launches ends it.
+func startSurge(t *testing.T, edits ...edit) (*rig, *actions.Run) {
+	t.Helper()
+	r := newRig(t, edited(t, "healthy-mapi", edits...)).control(sim.Options{Launch: sim.LaunchNoNode})
+	run := r.start(r.plan(replace(actions.ReplaceOptions{}, machine("worker-2a-pzcg6"))))
+	r.until(run, "the new machine", says("(Provision"))
+	return r, run
+}
+
+// settlesWith waits until a group's set has that many machines and replicas, and checks that a replace left nothing behind.
+func (r *rig) settlesWith(id join.ID, count int) []string {
+	r.t.Helper()
+	r.await("the set to settle", func(s *fleet.Snapshot) bool {
+		g := s.Set(id)
+		objects := []*object.Object{g.Set.Shown()}
+		for _, m := range g.Machines {
+			objects = append(objects, m.Shown())
+			if m.Node != nil {
+				objects = append(objects, m.Node.Object)
+			}
+		}
+		leftOver := slices.ContainsFunc(objects, func(o *object.Object) bool {
+			return o.HasAnnotation("machinetui.dev/replacing") || o.HasAnnotation(object.MAPIDeleteMachine) || o.HasAnnotation(scaleDownDisabled)
+		})
+		return len(g.Machines) == count && int(g.Set.Shown().Set.Desired()) == count && !leftOver
+	})
+	var names []string
+	for _, m := range r.store.Snapshot().Set(id).Machines {
+		names = append(names, shorten(m.Name))
+	}
+	return names
+}
+
+const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+var (
+	workerA         = join.ID{Name: long("worker-2a")}
+	workerAMachines = []string{"worker-2a-4gg8d", "worker-2a-pzcg6"}
+)
+
+func TestAStoppedReplaceRemovesTheNewMachineAndNoOldOne(t *testing.T) {
+	r, run := startSurge(t, edit{object.MAPISet, "2a", `{"spec":{"deletePolicy":"Oldest"}}`})
+	run.Stop()
+	r.ended(r.until(run, "the end", finished), "stopped on request")
+	equal(t, "machines", r.settlesWith(workerA, 2), workerAMachines)
+}
+
+func TestAReplaceYieldsToAnotherWritersCount(t *testing.T) {
+	r, run := startSurge(t)
+	r.patch(object.MAPISet, "2a", `{"spec":{"replicas":4}}`)
+	r.ended(r.until(run, "the end", finished), "another writer scaled machineset/worker-2a to 4")
+	if left := r.settlesWith(workerA, 4); !slices.Contains(left, workerAMachines[0]) || !slices.Contains(left, workerAMachines[1]) {
+		t.Errorf("an old machine was removed: %q are left", left)
+	}
+}
+
+func TestAReplaceBacksOutWhenTheTemplateIsEdited(t *testing.T) {
+	r, run := startSurge(t)
+	r.patch(object.MAPISet, "2a", template(largerType))
+	r.ended(r.until(run, "the end", finished), "was edited")
+	equal(t, "machines", r.settlesWith(workerA, 2), workerAMachines)
+}
+
+func TestAReplaceLosesNoMachineWhenAHealthCheckDeletesTheOldOne(t *testing.T) {
+	r, run := startSurge(t)
+	old := r.find(object.MAPIMachine, "pzcg6")
+	must(t, r.other(old).Delete(t.Context(), old.Name, metav1.DeleteOptions{}))
+	r.await("the set to make another", func(s *fleet.Snapshot) bool {
+		return s.Set(workerA).Machine(old.Name) == nil && len(s.Set(workerA).Machines) == 3
+	})
+	r.launches("0s")
+	r.ended(r.until(run, "the end", finished), "")
+	if left := r.settlesWith(workerA, 2); !slices.Contains(left, "worker-2a-4gg8d") {
+		t.Errorf("a bystander was removed: %q are left", left)
+	}
+}
+
+func TestAReplaceKeepsTheAutoscalerOffTheNewNode(t *testing.T) {
+	r, run := startSurge(t, edit{object.MAPISet, "2a", autoscaled})
+	r.launches("0s")
+	r.ended(r.until(run, "the end", finished), "")
+	r.settlesWith(workerA, 2)
+	shield := slices.IndexFunc(r.sent, func(patch string) bool { return strings.Contains(patch, scaleDownDisabled+`":"true"`) })
+	if shield < 0 || shield > slices.Index(r.sent, replaceMark) {
+		t.Errorf("the new Node was not shielded ahead of the mark:\n%s", strings.Join(r.sent, "\n"))
+	}
+}
+
+func TestRemoveFirstNeverHasAnExtraMachine(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+	r.on(func(req request) error {
+		machines := r.store.Snapshot().Set(workerA).Machines
+		if req.writes() && strings.Contains(req.body, `"spec":{"replicas":2}`) && len(machines) != 1 {
+			t.Errorf("the replica was given back beside %d machines", len(machines))
+		}
+		return nil
+	})
+	r.run(r.plan(replace(actions.ReplaceOptions{RemoveFirst: true}, machine("worker-2a-pzcg6"))), followed, "")
+	if left := r.settlesWith(workerA, 2); slices.Contains(left, "worker-2a-pzcg6") || !slices.Contains(left, "worker-2a-4gg8d") {
+		t.Errorf("%q are left", left)
+	}
+}
+
+func TestAMachineWhoseDrainWouldBlockIsPassedOver(t *testing.T) {
+	r := newRig(t, &fixture.Cluster{Items: sim.Demo(recorded)}).control(sim.Options{})
+	cache := join.ID{Name: "cache-2b"}
+	old := r.store.Snapshot().Set(cache).Machines
+	s := r.store.ReadWorkloads(t.Context(), old)
+	plan := actions.Replace(s, []actions.Target{{Name: cache.Name}}, actions.ReplaceOptions{IncludeCurrent: true})
+	eachSays(t, "skipped", plan.Skipped, []string{old[0].Name + ": its drain would block: PodDisruptionBudget shop/redis"})
+	r.run(plan, followed, "")
+	now := r.store.Snapshot().Set(cache)
+	if now.Machine(old[0].Name) == nil || now.Machine(old[1].Name) != nil || len(now.Machines) != 2 {
+		t.Errorf("the set has %v", now.Machines)
+	}
+}
+
+func TestADeploymentIsReplacedByItsOwnRollout(t *testing.T) {
+	r := newRig(t, &fixture.Cluster{Items: sim.Hub(recorded.Add(-time.Minute))}).control(sim.Options{})
+	target := actions.Target{OwnerKind: actions.MachineDeployment, Namespace: "payments", Name: "prod-ledger"}
+	machines := func() (names []string) {
+		for g := range r.store.Snapshot().Groups.All() {
+			for _, m := range g.Machines {
+				if strings.HasPrefix(m.Name, target.Name) {
+					names = append(names, m.Name)
+				}
+			}
+		}
+		return names
+	}
+	old := machines()
+	r.run(r.plan(replace(actions.ReplaceOptions{IncludeCurrent: true}, target)), followed, "")
+	if len(r.sent) != 1 || !strings.HasPrefix(r.sent[0], `{"spec":{"rollout":{"after":`) {
+		t.Errorf("sent %q, want only the start of a rollout", r.sent)
+	}
+	if now := machines(); len(now) != len(old) || slices.Contains(now, old[0]) || slices.Contains(now, old[1]) {
+		t.Errorf("it had %q, and has %q", old, now)
+	}
+}

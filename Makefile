@@ -88,7 +88,7 @@ lab: ## Serve the demo cluster on a real API server until Ctrl+C
 	@$(GO) build -o bin/lab ./hack/lab
 	@exec bin/lab $(ARGS)
 
-bench: build ## Time bin/machinetui on 2,003 machines, beside k9s if it is on PATH
+bench: build ## Time the dashboard beside k9s, and every command on sick fleets
 	@$(GO) build -o bin/bench ./hack/bench
 	@exec bin/bench $(ARGS)
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
-	"github.com/machinetui/machinetui/internal/readiness"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -161,7 +161,7 @@ func revertRisks(s *fleet.Snapshot, sub subject, pt *part) {
 			}
 		}
 	}
-	if move := readiness.PoolMove(s.Cluster, node, set, removed); move != "" {
+	if move, moves := predict.PoolAfter(s.Cluster, node.Labels, set, removed); moves {
 		pt.addRisk(riskPoolMove, "its Node will %s.", move)
 	}
 }

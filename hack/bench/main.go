@@ -1,7 +1,8 @@
 //go:build unix
 
 // Command bench times machinetui on a large fleet on a real API server, beside k9s when that is on
-// PATH. With -churn it instead watches the dashboard under a steady stream of changes.
+// PATH, and then sweeps every command over sick fleets of two sizes. With -churn it instead watches
+// the dashboard under a steady stream of changes.
 package main
 
 import (
@@ -20,6 +21,8 @@ type settings struct {
 	binary             string
 	sets, perSet, runs int
 	k9s, simulated     bool
+	screen, sweep      bool
+	fault              string
 	churn              time.Duration
 	rate               int
 }
@@ -32,6 +35,9 @@ func main() {
 	flag.IntVar(&s.perSet, "per-set", 10, "machines in each set")
 	flag.IntVar(&s.runs, "runs", 3, "runs to take the median of")
 	flag.BoolVar(&s.k9s, "k9s", true, "time k9s too, if it is on PATH")
+	flag.BoolVar(&s.screen, "screen", true, "time the dashboard on an API server")
+	flag.BoolVar(&s.sweep, "sweep", true, "time every command on sick fleets of 500 and 5,000 machines")
+	flag.StringVar(&s.fault, "fault", "", "sweep only the faults whose names contain this")
 	flag.DurationVar(&s.churn, "churn", 0, "change the fleet for this long, and report key latency and memory")
 	flag.IntVar(&s.rate, "rate", 500, "changes a second to aim for with -churn")
 	flag.BoolVar(&s.simulated, "simulated", false, "with -churn, use the demo's server, which can take a higher rate")
@@ -61,10 +67,22 @@ func (s settings) validate() error {
 	return nil
 }
 
-func run(ctx context.Context, s settings) (err error) {
+func run(ctx context.Context, s settings) error {
 	if err := s.validate(); err != nil {
 		return err
 	}
+	if s.screen {
+		if err := timeScreen(ctx, s); err != nil {
+			return err
+		}
+	}
+	if !s.sweep || s.churn > 0 || s.binary == "" {
+		return nil
+	}
+	return sweep(ctx, os.Stdout, s.binary, s.fault)
+}
+
+func timeScreen(ctx context.Context, s settings) (err error) {
 	f, err := startFleet(ctx, s)
 	if err != nil {
 		return err

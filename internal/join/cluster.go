@@ -28,8 +28,6 @@ type Cluster struct {
 	Converter  *convert.Converter
 	// Several reports whether the machines belong to more than one Cluster. Each then has a group.
 	Several bool
-	// Drains reports whether any CAPI Machine is labelled control plane.
-	Drains bool
 
 	clusters          map[GroupID]*CAPICluster
 	poolSelectors     []labels.Selector
@@ -163,7 +161,6 @@ func (x *Index) updateCluster() {
 		c.Converter = x.cluster.Converter // It has the conversions of every set memoised.
 		c.clusters = x.cluster.clusters
 		c.Several = x.cluster.Several
-		c.Drains = x.cluster.Drains
 	} else {
 		c.Converter = c.newConverter()
 		x.gatherClusters(c)
@@ -188,7 +185,6 @@ func (x *Index) finishCluster() {
 	c := *x.cluster
 	x.cluster = &c
 	c.Several = len(x.clusterSize) > 1
-	c.Drains = len(x.mastersOfCluster) > 0
 	for group := range x.clusterSize {
 		x.dirty.groups.Insert(group)
 	}

@@ -137,7 +137,8 @@ func assess(s *fleet.Snapshot, sub subject, to object.Side) readiness.Item {
 }
 
 func spellRefusal(r readiness.Reason) string {
-	if r.Field == "" {
+	// The path would keep a set's taints and its machines' from being said once.
+	if r.Field == "" || r.Code == readiness.Taints {
 		return r.Message + " " + r.Remedy
 	}
 	return r.Message + " " + r.Remedy + " (" + r.Field + ")"

@@ -118,7 +118,7 @@ func TestFlipRefusals(t *testing.T) {
 	var cases []planCase
 	for refusal, c := range map[string]planCase{
 		"it is Migrating":                 {recording: "flip-blocked", plan: flip(object.CAPI, machine("worker-2b-4wsgw"))},
-		"spec.template.spec.taints":       {recording: "mapi-template-edit", plan: flip(object.CAPI, set("worker-2a"))},
+		"taint dedicated=stream":          {recording: "mapi-template-edit", plan: flip(object.CAPI, set("worker-2a"))},
 		"ControlPlaneMachineSet":          {recording: "masters-cpms", plan: flip(object.CAPI, machine("master-0"))},
 		"the choices for --host":          {recording: "host-affinity", plan: flip(object.MAPI, set("host-pinned"))},
 		"only in Cluster API":             {recording: "healthy-mixed", plan: flip(object.MAPI, set("capi-only-us-east-2c"))},

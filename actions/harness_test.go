@@ -76,9 +76,8 @@ func newRig(t *testing.T, c *fixture.Cluster) *rig {
 	t.Helper()
 	t.Parallel()
 	r := &rig{t: t, server: sim.NewServer(c.Items), journal: journal.Journal{Path: filepath.Join(t.TempDir(), "journal.jsonl")}}
-	started := time.Now()
-	r.store = fleet.NewStore(fleet.Options{Now: func() time.Time { return recorded.Add(time.Since(started) + time.Duration(r.skipped.Load())) }})
-	connection, err := watch.Connect(t.Context(), watch.Options{Load: func() (*rest.Config, error) { return r.server.Config(), nil }})
+	r.store = fleet.NewStore(fleet.Options{Now: func() time.Time { return recorded.Add(time.Since(launched) + time.Duration(r.skipped.Load())) }})
+	connection, err := watch.Connect(t.Context(), watch.Options{AllNamespaces: true, Load: func() (*rest.Config, error) { return r.server.Config(), nil }})
 	must(t, err)
 	go connection.Run(t.Context(), r.store)
 	r.await("the first lists", func(s *fleet.Snapshot) bool { return s.Loaded })
@@ -120,8 +119,10 @@ func (c quickClock) AfterFunc(d time.Duration, f func()) clock.Timer {
 	return c.RealClock.AfterFunc(d, f)
 }
 
-// recorded is well after the recordings were made, whatever the clock says.
-var recorded = time.Date(2026, 12, 25, 3, 10, 0, 0, time.UTC)
+// recorded is well after the recordings were made, and never before the stamps of the stand-in controllers.
+var recorded = slices.MaxFunc([]time.Time{time.Date(2026, 12, 25, 3, 10, 0, 0, time.UTC), time.Now()}, time.Time.Compare)
+
+var launched = time.Now()
 
 // endGrace makes the findings count that have arisen so far.
 func (r *rig) endGrace() {

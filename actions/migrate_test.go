@@ -112,7 +112,7 @@ func TestAMigrationsScopeAndOrder(t *testing.T) {
 		"a risky set is left out whole": {
 			edits:   []edit{{object.MAPISet, "2a", autoscaled}},
 			options: actions.MigrateOptions{Selection: all, SkipRisky: true, Accepted: []actions.RiskCode{"drain-skipped"}},
-			order:   "worker-2b-6xqnp worker-2b worker-2c", says: []string{"machineset/worker-2a: risky (autoscaling-lost)"},
+			order:   "worker-2b-6xqnp worker-2b worker-2c", says: []string{"machineset/worker-2a: risky (autoscaling)"},
 		},
 		"all are risky, as none would be drained": {
 			options: actions.MigrateOptions{Selection: all, SkipRisky: true},

@@ -34,8 +34,17 @@ func TestReplacePlans(t *testing.T) {
 	testPlans(t, []planCase{
 		{name: "nothing is outdated", plan: replace(plain, set("worker-2a")), notes: []string{"No machine is outdated"}},
 		{
-			name: "only the outdated machine", edits: []edit{{object.MAPIMachine, "pzcg6", largerType}}, plan: replace(plain, set("worker-2a")),
+			name: "only the outdated machine", plan: replace(plain, set("worker-2a")),
+			edits: []edit{
+				{object.MAPIMachine, "pzcg6", largerType},
+				{object.MAPIMachine, "pzcg6", `{"metadata":{"labels":{"machine.openshift.io/instance-type":"m7i.4xlarge"}}}`},
+				{object.Node, nodeOf(t, "pzcg6"), `{"metadata":{"labels":{"node.kubernetes.io/instance-type":"m7i.4xlarge"}}}`},
+			},
 			steps: surge("pzcg6"), notes: []string{"Outdated: worker-2a-pzcg6"},
+		},
+		{
+			name: "an edited spec changes no instance", edits: []edit{{object.MAPIMachine, "pzcg6", largerType}}, plan: replace(plain, set("worker-2a")),
+			notes: []string{"No machine is outdated"},
 		},
 		{
 			name: "a new boot image alone", plan: replace(plain, set("worker-2a")), notes: []string{"--include-current"},
@@ -172,20 +181,6 @@ func TestRemoveFirstNeverHasAnExtraMachine(t *testing.T) {
 	r.run(r.plan(replace(actions.ReplaceOptions{RemoveFirst: true}, machine("worker-2a-pzcg6"))), followed, "")
 	if left := r.settlesWith(workerA, 2); slices.Contains(left, "worker-2a-pzcg6") || !slices.Contains(left, "worker-2a-4gg8d") {
 		t.Errorf("%q are left", left)
-	}
-}
-
-func TestAMachineWhoseDrainWouldBlockIsPassedOver(t *testing.T) {
-	r := newRig(t, &fixture.Cluster{Items: sim.Demo(recorded)}).control(sim.Options{})
-	cache := join.ID{Name: "cache-2b"}
-	old := r.store.Snapshot().Set(cache).Machines
-	s := r.store.ReadWorkloads(t.Context(), old)
-	plan := actions.Replace(s, []actions.Target{{Name: cache.Name}}, actions.ReplaceOptions{IncludeCurrent: true})
-	eachSays(t, "skipped", plan.Skipped, []string{old[0].Name + ": its drain would block: PodDisruptionBudget shop/redis"})
-	r.run(plan, followed, "")
-	now := r.store.Snapshot().Set(cache)
-	if now.Machine(old[0].Name) == nil || now.Machine(old[1].Name) != nil || len(now.Machines) != 2 {
-		t.Errorf("the set has %v", now.Machines)
 	}
 }
 

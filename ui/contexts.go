@@ -27,7 +27,7 @@ const (
 )
 
 func (m *model) contextRefusal() string {
-	if m.options.Contexts == nil {
+	if m.options.Contexts == nil || m.options.Connect == nil {
 		return "Only a live cluster has other contexts to switch to."
 	}
 	return unless(m.unfinished() == nil, "A write is unfinished on this cluster. Press o to see it.")

@@ -75,7 +75,7 @@ func TestNoProblemsIsSaidOnlyOfWhatWasSeen(t *testing.T) {
 	t.Parallel()
 	items := sim.Fleet(fleettest.Now, 1, 1)
 	newScreen(t, items, fleettest.Kinds()).press("I").sees("no problems", "checked 1 set").press("enter r u c j").lacks("Not seen")
-	newScreen(t, items, fleettest.Kinds(object.CSR)).press("I").sees("Not seen: forbidden")
+	newScreen(t, items, fleettest.Kinds(object.CSR)).press("I").sees("Not seen:", "forbidden: certificatesigningrequests")
 }
 
 func TestListKeepsItsCursorAsTheFleetChanges(t *testing.T) {

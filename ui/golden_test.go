@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,7 @@ func live(o *Options) {
 	o.Source.Context = "admin"
 	o.Source.Server = "api.example.com:6443"
 	o.Contexts = func() []string { return []string{"admin", "staging"} }
+	o.Connect = func(string) (*source.Source, error) { return nil, errors.New("the server does not answer") }
 }
 
 func TestGoldenFrames(t *testing.T) {

@@ -58,9 +58,10 @@ func (s *screen) clipboard() string {
 func TestOnlyADeliberateYConfirms(t *testing.T) {
 	t.Parallel()
 	confirmed := func(s *screen) bool { return len(s.runs) > 0 }
-	ready := func() *screen { return demoScreen(t).press("/ cache enter") }
+	// This flip has no risk to accept first.
+	ready := func() *screen { return demoScreen(t).press("/ batch enter") }
 
-	if s := ready().press("fy"); confirmed(s.sees("Flip machineset/cache-2b")) {
+	if s := ready().press("fy"); confirmed(s.sees("Flip machineset/batch-2a")) {
 		t.Error("the burst that opened the plan confirmed it")
 	}
 	if confirmed(ready().press("f yy")) {

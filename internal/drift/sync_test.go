@@ -30,8 +30,15 @@ var syncScenarios = []scenario{
 		says: []string{"MAPI MachineSet demo-7xk2p-infra-us-east-2c", "leaves 1 machine without a current mirror"},
 	},
 	{
-		rule: "sync-failed", name: "a fix that would release a pending flip", recording: "flip-blocked", also: []string{"flip-blocked", "flip-stuck"},
-		says: []string{"First withdraw the pending flip", "not from the Nodes, and flip once each Machine has a mirror", `"MachineAPI"}}' machinetui repair`},
+		rule: "sync-failed", name: "taints beside a pending flip", recording: "flip-blocked", also: []string{"flip-blocked", "flip-stuck"},
+		says: []string{"in a safe order", "[machinetui repair machineset/demo-7xk2p-infra-us-east-2c --move-taints]"},
+	},
+	{
+		rule: "sync-failed", name: "a fix that would release a pending flip", also: []string{"flip-blocked", "flip-stuck"},
+		edit: edits(set(object.CAPIMachine, flipped, "spec deletion nodeDrainTimeoutSeconds", 60),
+			set(object.MAPIMachine, flipped, "spec authoritativeAPI", "MachineAPI"),
+			syncFails(object.MAPIMachine, flipped, "FailedToConvertCAPIMachineToMAPI", "no")),
+		says: []string{"First withdraw the pending flip", `"ClusterAPI"}}' oc edit`},
 	},
 	{
 		rule: "sync-failed", name: "a cause on the Cluster API side",

@@ -75,8 +75,8 @@ func (o Obstacle) Remedy() string {
 	side := o.Object.Role.Side().Title()
 	switch {
 	case o.Aspect == convert.Taints && o.Object.Role.Side() == object.MAPI:
-		return "Keep it on Machine API. To migrate all the same, first arrange for new Nodes to be tainted in another way. " +
-			"Then remove the taints from the template and from every Machine, not from the Nodes, and flip once each Machine has a mirror."
+		return "Keep it on Machine API, or let repair --move-taints leave the taints to the existing Nodes, in a safe order. " +
+			"New Nodes then need tainting in another way."
 	case o.Aspect == convert.Taints:
 		return "Keep it on " + side + ", or taint the Nodes in another way and then remove the taints here."
 	case o.Aspect == convert.Owner:

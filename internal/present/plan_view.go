@@ -287,8 +287,12 @@ type topic struct {
 }
 
 func (v PlanView) topics() []topic {
+	var order []string
+	if len(v.Plan.Order) > 0 {
+		order = []string{strings.Join(v.Plan.Order, " ")} // Its sentences follow from one another.
+	}
 	topics := []topic{
-		{"Order", themes.Faint, v.Plan.Order},
+		{"Order", themes.Faint, order},
 		{"Nodes", themes.Faint, v.Plan.NodeEffects},
 		{"Irreversible", themes.Drift, v.Plan.Irreversible},
 		{"Way back", themes.Faint, v.Plan.WayBack},

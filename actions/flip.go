@@ -8,6 +8,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
 )
@@ -40,6 +41,9 @@ func Flip(s *fleet.Snapshot, targets []Target, to object.Side) *Plan {
 			plan.note("The flip has not begun, so withdrawing it is clean.")
 		case len(pt.steps) > 0:
 			flipped = append(flipped, sub)
+			if drainAfterFlip(s, sub, to) == predict.NoControlPlane {
+				plan.nodeEffect("%s", undrainedByDefault)
+			}
 			plan.explainFlip(s, sub, to, single)
 		}
 	}

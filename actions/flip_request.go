@@ -144,12 +144,23 @@ func spellRefusal(r readiness.Reason) string {
 	return r.Message + " " + r.Remedy + " (" + r.Field + ")"
 }
 
-// addDrainRisk covers a deletion that drains the Node today, and would not after the flip.
+// drainAfterFlip is what a flip makes of a deletion that drains the Node today, and otherwise Drained.
+func drainAfterFlip(s *fleet.Snapshot, sub subject, to object.Side) predict.Drain {
+	if drainOn(s, sub, sub.Side).Skipped() {
+		return predict.Drained
+	}
+	return drainOn(s, sub, to)
+}
+
+// undrainedByDefault is the warning that holds for every flip to Cluster API on an OpenShift as
+// installed. It is a risk of a migration, and a note of a flip, which scripts run with --yes alone.
+var undrainedByDefault = predict.UndrainedWarning(predict.NoControlPlane) + " " + predict.UndrainedRemedy
+
+// addDrainRisk covers a drain that is lost for a reason particular to the subject or its Cluster.
 func addDrainRisk(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
-	before := drainOn(s, sub, sub.Side)
-	after := drainOn(s, sub, to)
+	after := drainAfterFlip(s, sub, to)
 	switch {
-	case before.Skipped():
+	case after == predict.NoControlPlane:
 	case after == predict.DrainUnknown:
 		pt.addRisk(riskDrainUnknown, "Machines may be deleted without a drain: %s.", after.Reason())
 	case after == predict.ExcludedInMAPI, after == predict.ExcludedInCAPI:

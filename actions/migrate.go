@@ -12,6 +12,7 @@ import (
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/readiness"
 	"github.com/machinetui/machinetui/internal/text"
 )
@@ -207,6 +208,10 @@ func planMigration(s *fleet.Snapshot, sub subject, to object.Side, pt *part) {
 		pt.stages = flipStages(sub, to) // An earlier run asked for this flip.
 	} else {
 		planFlip(s, sub, to, pt)
+	}
+	requestsFlip := !underWay && sub.Side != to && len(pt.refusals) == 0
+	if requestsFlip && drainAfterFlip(s, sub, to) == predict.NoControlPlane {
+		pt.addRisk(riskDrainSkipped, "%s", undrainedByDefault)
 	}
 	pt.alone = sub.isMaster()
 	hasTemplate := sub.isSet() && sub.Migration().Actual != "" && len(pt.refusals) == 0

@@ -11,12 +11,6 @@ import (
 	"github.com/machinetui/machinetui/internal/predict"
 )
 
-// The risks that only a repair has.
-const (
-	riskSurplusMachine    RiskCode = "surplus-machine"
-	riskNewNodesUntainted RiskCode = "new-nodes-untainted"
-)
-
 func addRepairRisks(s *fleet.Snapshot, sub subject, selected []*drift.Finding, pt *part) {
 	setLabels := map[string]string{}
 	var removedLabels []string

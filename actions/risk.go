@@ -13,7 +13,7 @@ import (
 // have the codes that readiness gives them.
 type RiskCode string
 
-// The codes that readiness does not have, and those that other planners share with it.
+// The codes that other planners share with readiness.
 const (
 	riskDrainSkipped  = RiskCode(readiness.DrainSkipped)
 	riskClusterPaused = RiskCode(readiness.ClusterPaused)
@@ -22,19 +22,31 @@ const (
 	riskFlipPending   = RiskCode(readiness.FlipPending)
 	riskNodeLabels    = RiskCode(readiness.NodeLabels)
 	riskNodeTaints    = RiskCode(readiness.NodeTaints)
+)
 
-	riskScaleToZero  RiskCode = "scale-to-zero"
-	riskLargeChange  RiskCode = "large-change"
-	riskAutoscaled   RiskCode = "autoscaled"
-	riskPaused       RiskCode = "paused"
-	riskDrainBlocked RiskCode = "drain-blocked"
-	riskDrainUnknown RiskCode = "drain-unknown"
-	riskPodsLost     RiskCode = "pods-lost"
-	riskCapacityDrop RiskCode = "capacity-drop"
-	riskEvictsPods   RiskCode = "evicts-pods"
-	riskStopsSync    RiskCode = "stops-sync"
-	riskPoolMove     RiskCode = "pool-move"
-	riskOtherJob     RiskCode = "other-job"
+var ownRiskCodes []RiskCode
+
+// newRiskCode declares a code that readiness does not have, so that --accept knows it.
+func newRiskCode(name string) RiskCode {
+	ownRiskCodes = append(ownRiskCodes, RiskCode(name))
+	return RiskCode(name)
+}
+
+var (
+	riskSurplusMachine    = newRiskCode("surplus-machine")
+	riskNewNodesUntainted = newRiskCode("new-nodes-untainted")
+	riskScaleToZero       = newRiskCode("scale-to-zero")
+	riskLargeChange       = newRiskCode("large-change")
+	riskAutoscaled        = newRiskCode("autoscaled")
+	riskPaused            = newRiskCode("paused")
+	riskDrainBlocked      = newRiskCode("drain-blocked")
+	riskDrainUnknown      = newRiskCode("drain-unknown")
+	riskPodsLost          = newRiskCode("pods-lost")
+	riskCapacityDrop      = newRiskCode("capacity-drop")
+	riskEvictsPods        = newRiskCode("evicts-pods")
+	riskStopsSync         = newRiskCode("stops-sync")
+	riskPoolMove          = newRiskCode("pool-move")
+	riskOtherJob          = newRiskCode("other-job")
 )
 
 // gravest lists the codes whose risks lose data, quorum or workloads, worst first. Others follow.
@@ -134,10 +146,7 @@ func (p *Plan) RiskCodes() []RiskCode {
 
 // KnownRiskCodes returns every code that a plan can have, sorted.
 func KnownRiskCodes() []RiskCode {
-	codes := []RiskCode{
-		riskScaleToZero, riskLargeChange, riskAutoscaled, riskPaused, riskDrainBlocked, riskDrainUnknown, riskPodsLost,
-		riskCapacityDrop, riskEvictsPods, riskStopsSync, riskPoolMove, riskOtherJob,
-	}
+	codes := slices.Clone(ownRiskCodes)
 	for _, code := range readiness.Codes {
 		if code.Verdict != readiness.Blocked {
 			codes = append(codes, RiskCode(code.Name))

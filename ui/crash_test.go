@@ -60,6 +60,7 @@ func runTrapped(t *testing.T) {
 	err = Run(t.Context(), Options{
 		Source: src, Input: os.Stdin, Output: os.Stdout, Themes: all, Theme: themes.Auto,
 		Contexts: func() []string { panic("trap in Update") },
+		Connect:  func(string) (*source.Source, error) { return src, nil },
 	})
 	fmt.Println("Run failed:", err != nil, err)
 }

@@ -125,6 +125,7 @@ func TestReadinessMigratesWhatIsMarked(t *testing.T) {
 func TestHistoryListsJobsNewestFirstWithTheirReasons(t *testing.T) {
 	t.Parallel()
 	s := demoScreen(t).resize(160, 48).press("H").sees("Nothing has been written").press("u").sees("No row is selected").press("esc")
+	s.watchesWrites = true
 	for _, set := range []string{"cache-2b", "worker-2a"} {
 		plan := s.press("/ ctrl+u " + set + " enter s +1 enter").plan()
 		options := actions.RunOptions{AcceptRisk: true, NoWait: true, Reason: "more of " + set}

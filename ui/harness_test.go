@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -29,6 +31,8 @@ type screen struct {
 	tb     testing.TB
 	clock  time.Time
 	output strings.Builder
+	// watchesWrites puts each patched object into the store, as a watch would.
+	watchesWrites bool
 
 	mu     sync.Mutex
 	writes []string
@@ -56,7 +60,15 @@ func newScreen(tb testing.TB, items []*unstructured.Unstructured, kinds []object
 			defer s.mu.Unlock()
 			s.writes = append(s.writes, r.Method+" "+r.URL.Path)
 		}
-		return server.RoundTrip(r)
+		response, err := server.RoundTrip(r)
+		if s.watchesWrites && err == nil && r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") {
+			body, _ := io.ReadAll(response.Body) // It is in memory.
+			response.Body = io.NopCloser(bytes.NewReader(body))
+			if written, err := object.Decode(body); err == nil {
+				src.Store.Apply(written)
+			}
+		}
+		return response, err
 	})
 	src.Config = func() *rest.Config { return config }
 	var err error

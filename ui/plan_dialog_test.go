@@ -58,10 +58,9 @@ func (s *screen) clipboard() string {
 func TestOnlyADeliberateYConfirms(t *testing.T) {
 	t.Parallel()
 	confirmed := func(s *screen) bool { return len(s.runs) > 0 }
-	// This flip has no risk to accept first.
-	ready := func() *screen { return demoScreen(t).press("/ batch enter") }
+	ready := func() *screen { return demoScreen(t).press("/ cache enter") }
 
-	if s := ready().press("fy"); confirmed(s.sees("Flip machineset/batch-2a")) {
+	if s := ready().press("fy"); confirmed(s.sees("Flip machineset/cache-2b")) {
 		t.Error("the burst that opened the plan confirmed it")
 	}
 	if confirmed(ready().press("f yy")) {

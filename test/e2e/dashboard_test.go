@@ -31,7 +31,7 @@ func (c *cluster) dashboard(args ...string) *termtest.Term {
 func (c *cluster) confirm(term *termtest.Term, patches int) {
 	c.t.Helper()
 	before := len(c.writes())
-	preview := term.Sees("Press y to send").Screen()
+	preview := term.Sees("Press y to send").Press("v").Sees("oc patch").Screen()
 	term.Press("y").Sees("Done in").Press("esc").Lacks("Done in")
 	sent := map[string]bool{} // A conflict with a controller sends the same patch again.
 	for _, r := range c.writes()[before:] {
@@ -112,10 +112,10 @@ func TestDashboardStalePreconditionWritesNothing(t *testing.T) {
 func TestDashboardRefusals(t *testing.T) {
 	t.Parallel()
 	c := serveRecording(t, "mapi-template-edit")
-	term := c.dashboard().Select("worker-us-east-2a").Press("f").Sees("Refused").Sees("taints do not convert").Press("y", "esc")
+	term := c.dashboard().Select("worker-us-east-2a").Press("f").Sees("Refused").Sees("Can't migrate: taint").Press("y", "esc")
 	term.Select("worker-us-east-2b").Type("fy").Sees("Press y to send").Paste("y").Press("esc").Lacks("Press y")
 
-	c.dashboard("--read-only").Select("worker-us-east-2b").Press("f").Sees("read-only: --read-only is set").Sees("oc patch").Press("y", "esc")
+	c.dashboard("--read-only").Select("worker-us-east-2b").Press("f").Sees("read-only: --read-only is set").Press("v").Sees("oc patch").Press("y", "esc")
 
 	c.logIn("read.yaml")
 	c.dashboard().Select("worker-us-east-2b").Lacks("f flip").Press("f").Sees("You may not patch machinesets.machine.openshift.io")
@@ -130,7 +130,7 @@ func TestDashboardMigratesMarkedSetsAndAsksBeforeQuitting(t *testing.T) {
 	stuck.Store(true)
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "Machine" && stuck.Load() }})
 	term := c.dashboard().Select("worker-us-east-2a").Press("space").Select("worker-us-east-2b").Press("space").Sees("2 marked")
-	term.Press("m").Sees("Press y to send").Press("y").Sees("0 done, 1 running, 0 failed, 5 total").Sees("Migrating")
+	term.Press("m").Sees("drain-skipped").Press("a").Sees("Press y to send").Press("y").Sees("0 done, 1 running, 0 failed, 5 total").Sees("Migrating")
 	term.Press("q").Sees("Quit in the middle of a write?").Press("n", "p").Sees("paused")
 	stuck.Store(false)
 	term.Sees("1 done, 0 running").Press("p").Sees("5 done").Sees("Done in").Press("esc").SeesRow("sets", "2/3", "machines", "3/6")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -181,7 +182,7 @@ func TestASilentTerminalIsNotWaitedFor(t *testing.T) {
 func TestNoColor(t *testing.T) {
 	t.Parallel()
 	term := termtest.Start(t, termtest.Options{Args: []string{"--demo"}, Env: []string{"NO_COLOR=1"}}).SeesRow("❯", "control plane", "✗")
-	if strings.Contains(term.Raw(), "38;") {
+	if regexp.MustCompile(`38;[0-9;]*m`).MatchString(term.Raw()) {
 		t.Error("NO_COLOR drew colours")
 	}
 }

@@ -29,7 +29,7 @@ import (
 )
 
 // patience bounds every wait. It is long, since a loaded machine is slow.
-const patience = 3 * time.Minute
+const patience = 50 * time.Second
 
 func must(t *testing.T, err error) {
 	t.Helper()

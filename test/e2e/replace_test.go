@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -88,7 +87,7 @@ func (c *cluster) fewestWorkers() func() int {
 	for _, node := range c.list(object.Node) {
 		observe(node, true)
 	}
-	events, err := c.server.Resource(object.Node).Watch(c.t.Context(), metav1.ListOptions{})
+	events, err := c.server.Resource(object.Node).Watch(c.t.Context(), fromCache)
 	must(c.t, err)
 	result := make(chan int, 1)
 	go func() {

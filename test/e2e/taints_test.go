@@ -19,7 +19,7 @@ import (
 // versions watches the objects of a role. The function that it returns ends the watch, and lists every version that it saw.
 func (c *cluster) versions(role object.Role) func() []*unstructured.Unstructured {
 	c.t.Helper()
-	watch, err := c.server.Resource(role).Watch(c.t.Context(), metav1.ListOptions{})
+	watch, err := c.server.Resource(role).Watch(c.t.Context(), fromCache)
 	must(c.t, err)
 	ended := make(chan []*unstructured.Unstructured, 1)
 	go func() {
@@ -33,9 +33,16 @@ func (c *cluster) versions(role object.Role) func() []*unstructured.Unstructured
 	}()
 	return func() []*unstructured.Unstructured {
 		watch.Stop()
-		return <-ended
+		seen := <-ended
+		if len(seen) == 0 {
+			c.t.Fatal("the watch saw nothing")
+		}
+		return seen
 	}
 }
+
+// fromCache starts a watch at once. Without a resourceVersion, one on a quiet kind can time out.
+var fromCache = metav1.ListOptions{ResourceVersion: "0"}
 
 // The demo's infra-2c is tainted and has a flip pending. Removing the template's taints by hand
 // releases that flip, and the set builds two untainted Nodes.

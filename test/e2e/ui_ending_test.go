@@ -35,7 +35,7 @@ func TestDashboardEndingMidJobFinishesItsWriteAndSaysSo(t *testing.T) {
 				return false
 			})
 
-			term := c.dashboard().Select("worker-us-east-2a").Press("m").Sees("Press y to send").Press("y")
+			term := c.dashboard().Select("worker-us-east-2a").Press("m").Sees("drain-skipped").Press("a").Sees("Press y to send").Press("y")
 			c.await("the first write", func() bool { return len(inFlight) > 0 })
 			end(term)
 			term.Sees("Waiting for any write in flight")

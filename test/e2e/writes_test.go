@@ -549,7 +549,7 @@ func TestOnlyATypedAnswerConfirms(t *testing.T) {
 func TestAWriteThatAControllerUndoes(t *testing.T) {
 	t.Parallel()
 	c := serveRecording(t, "healthy-mapi")
-	term := c.terminal("scale", setA, "--replicas", "3", "--yes").Sees("waiting for the MachineSet controller")
+	term := c.terminal("scale", setA, "--replicas", "3", "--yes").Sees("waiting for its controller")
 	c.patch(object.MAPISet, "2a", `{"spec":{"replicas":2}}`)
 	if code := term.Sees("the write was undone").Wait(); code != 1 {
 		t.Errorf("exit code %d, want 1", code)

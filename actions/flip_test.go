@@ -154,7 +154,7 @@ func TestFlipRisksHaveCodes(t *testing.T) {
 		}
 	}
 	plan := flip(object.CAPI, set("worker-2a"), machine("master-0"))(fleettest.Store(c.Objects()).Snapshot())
-	for _, code := range []actions.RiskCode{"etcd-hook", "drain-skipped", "node-labels"} {
+	for _, code := range []actions.RiskCode{"etcd-hook", "node-labels"} {
 		if !slices.Contains(plan.RiskCodes(), code) {
 			t.Errorf("no %s among %v; refusals %q", code, plan.RiskCodes(), plan.Refusals)
 		}

@@ -130,10 +130,10 @@ func TestDashboardMigratesMarkedSetsAndAsksBeforeQuitting(t *testing.T) {
 	stuck.Store(true)
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{Ignore: func(kind, _ string) bool { return kind == "Machine" && stuck.Load() }})
 	term := c.dashboard().Select("worker-us-east-2a").Press("space").Select("worker-us-east-2b").Press("space").Sees("2 marked")
-	term.Press("m").Sees("drain-skipped").Press("a").Sees("Press y to send").Press("y").Sees("0 done, 1 running, 0 failed, 5 total").Sees("Migrating")
+	term.Press("m").Sees("Press a to accept").Press("a").Sees("Press y to send").Press("y").Sees("0/5  1 running").Sees("Migrating")
 	term.Press("q").Sees("Quit in the middle of a write?").Press("n", "p").Sees("paused")
 	stuck.Store(false)
-	term.Sees("1 done, 0 running").Press("p").Sees("5 done").Sees("Done in").Press("esc").SeesRow("sets", "2/3", "machines", "3/6")
+	term.Sees("1/5").Lacks("1 running").Press("p").Sees("5/5").Sees("Done in").Press("esc").SeesRow("sets", "2/3", "machines", "3/6")
 }
 
 func TestDashboardSwitchesContext(t *testing.T) {

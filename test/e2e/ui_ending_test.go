@@ -28,14 +28,14 @@ func TestDashboardEndingMidJobFinishesItsWriteAndSaysSo(t *testing.T) {
 			release := sync.OnceFunc(func() { close(released) })
 			defer release()
 			c.proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-				if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") {
+				if isWrite(r.Method, r.URL.Path, r.URL.Query().Has("dryRun")) {
 					inFlight <- struct{}{}
 					<-released
 				}
 				return false
 			})
 
-			term := c.dashboard().Select("worker-us-east-2a").Press("m").Sees("drain-skipped").Press("a").Sees("Press y to send").Press("y")
+			term := c.dashboard().Select("worker-us-east-2a").Press("m").Sees("Press a to accept").Press("a").Sees("Press y to send").Press("y")
 			c.await("the first write", func() bool { return len(inFlight) > 0 })
 			end(term)
 			term.Sees("Waiting for any write in flight")

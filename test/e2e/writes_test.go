@@ -456,7 +456,7 @@ func TestRefusalsSendNothing(t *testing.T) {
 	c.run(1, "flip", "machine/master-0", "machine/master-1", "--to=capi", "--yes", "--accept-risk", "--wait=false").says("one at a time")
 	c.run(1, "scale", setA, "--replicas", "0", "--yes", c.shortGrace()).says("--accept-risk")
 	for why, args := range map[string][]string{
-		"whole number":    {"scale", setA, "--replicas=-1"},
+		"whole number":    {"scale", setA, "--replicas=1.5"},
 		"name one set":    {"scale", stuck, "--replicas=1"},
 		"was not found":   {"flip", "machineset/worker-us-east-2z", "--to=capi"},
 		"is no target":    {"flip", "node/a", "--to=capi"},

@@ -44,7 +44,7 @@ func Flip(s *fleet.Snapshot, targets []Target, to object.Side) *Plan {
 			if drainAfterFlip(s, sub, to) == predict.NoControlPlane {
 				plan.nodeEffect("%s", undrainedByDefault)
 			}
-			plan.explainFlip(s, sub, to, single)
+			plan.explainFlip(sub, to, single)
 		}
 	}
 	if single && withdrawals == 1 {
@@ -61,7 +61,7 @@ func Flip(s *fleet.Snapshot, targets []Target, to object.Side) *Plan {
 }
 
 // explainFlip adds what a flip changes besides authority and, for a single one, the checks that passed.
-func (p *Plan) explainFlip(s *fleet.Snapshot, sub subject, to object.Side, single bool) {
+func (p *Plan) explainFlip(sub subject, to object.Side, single bool) {
 	if single {
 		p.Checks = flipChecks(sub, to, len(p.Risks) > 0)
 	}

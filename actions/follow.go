@@ -15,9 +15,6 @@ import (
 // take well under a second.
 const stabilityWindow = 2 * time.Second
 
-// lasting is stabilityWindow.
-const lasting = stabilityWindow
-
 var errGone = errors.New("it no longer exists")
 
 // awaiting is a stage that is done when the target is as wanted.

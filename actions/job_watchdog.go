@@ -96,18 +96,3 @@ func (d *watchdog) settled(t Target) stage {
 		return true, "", nil
 	}}
 }
-
-// errorIDs is errorsOf for findings whose group is not at hand.
-func errorIDs(findings []*drift.Finding) map[string]bool {
-	ids := map[string]bool{}
-	for _, f := range findings {
-		if f.Severity == drift.Error {
-			ids[f.Rule+"|"+f.Object.Name+"|"+f.Key] = true
-		}
-	}
-	return ids
-}
-
-func isNewError(f *drift.Finding, known map[string]bool) bool {
-	return f.Severity == drift.Error && !known[f.Rule+"|"+f.Object.Name+"|"+f.Key]
-}

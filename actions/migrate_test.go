@@ -162,8 +162,9 @@ func TestTheTemplateChangesWhileItIsNotLocked(t *testing.T) {
 		plan      planner
 		patches   []string
 	}{
-		"before a flip there":   {"healthy-mapi", nil, migrate(object.CAPI, set("worker-2c")), []string{templateToCAPI, toCAPI}},
-		"after a flip back":     {"healthy-mixed", []edit{{object.MAPISet, "2a", templateToCAPI}}, migrate(object.MAPI, set("worker-2a")), []string{toMAPI, toMAPI, toMAPI, templateToMAPI}},
+		"before a flip there": {"healthy-mapi", nil, migrate(object.CAPI, set("worker-2c")), []string{templateToCAPI, toCAPI}},
+		"after a flip back": {"healthy-mixed", []edit{{object.MAPISet, "2a", templateToCAPI}},
+			migrate(object.MAPI, set("worker-2a")), []string{toMAPI, toMAPI, toMAPI, templateToMAPI}},
 		"never on Cluster API":  {"healthy-mixed", nil, migrate(object.CAPI, set("worker-2a")), []string{toCAPI}},
 		"if it alone is behind": {"healthy-mapi", []edit{{object.MAPISet, "2c", templateToCAPI}}, migrate(object.MAPI, set("worker-2c")), []string{templateToMAPI}},
 	} {

@@ -199,8 +199,6 @@ func (p *part) refuse(format string, args ...any) {
 	p.refusals = append(p.refusals, p.target.String()+": "+fmt.Sprintf(format, args...))
 }
 
-func (p *part) risk(format string, args ...any) { p.addRisk("other", format, args...) }
-
 func (p *part) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }

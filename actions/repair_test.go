@@ -44,7 +44,8 @@ func TestRepairPlans(t *testing.T) {
 		stray   = `{"metadata":{"labels":{"stray":"x"},"managedFields":null}}`
 	)
 	testWholePlans(t, []planCase{{
-		name: "healthy", recording: "healthy-mixed", plan: repair(actions.RepairOptions{Unknown: true, Taints: true}, set("worker-2a"), set("worker-2b"), machine("master-0")),
+		name: "healthy", recording: "healthy-mixed",
+		plan:  repair(actions.RepairOptions{Unknown: true, Taints: true}, set("worker-2a"), set("worker-2b"), machine("master-0")),
 		notes: []string{"Nothing to repair."},
 	}, {
 		name: "a removal goes to every level, from the top down", recording: "mapi-template-edit", plan: repair(keys("disk"), stale),
@@ -62,7 +63,8 @@ func TestRepairPlans(t *testing.T) {
 		choices: []string{"[x] worker-2a: set label team=ranking on 2 machines", "[x] worker-2a: set label workload=stream on 2 machines"},
 		notes:   []string{"4 findings to fix, with 2 writes", "workload will change on 2 Nodes", "machinetui undo"},
 	}, {
-		name: "a skipped key", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{Keys: []string{"team", "tier"}, SkipKeys: []string{"tier"}}, stale),
+		name: "a skipped key", recording: "mapi-template-edit",
+		plan:    repair(actions.RepairOptions{Keys: []string{"team", "tier"}, SkipKeys: []string{"tier"}}, stale),
 		steps:   []string{`MAPI Machine worker-2a-8nfmr {"metadata":{"labels":{"team":"ranking"}}}`},
 		choices: []string{"[x] worker-2a-8nfmr: set label team=ranking", "[ ] worker-2a-8nfmr: remove label tier"},
 	}, {
@@ -90,11 +92,13 @@ func TestRepairPlans(t *testing.T) {
 		name: "only the infra machine is stale", recording: "stale-infra-metadata", plan: repair(keys("label1", "anno3"), machine("capi-batch-svjr9")),
 		steps: []string{`AWSMachine capi-batch-svjr9 {"metadata":{"annotations":{"anno3":null},"labels":{"label1":null}}}`},
 	}, {
-		name: "a key of unknown origin stays", edits: []edit{{object.MAPIMachine, "6xqnp", stray}, {object.CAPIMachine, "6xqnp", stray}, {object.InfraMachine, "6xqnp", stray}},
-		plan: repair(keys("stray"), worker), choices: []string{"[ ] worker-2b-6xqnp: remove label stray"},
+		name:  "a key of unknown origin stays",
+		edits: []edit{{object.MAPIMachine, "6xqnp", stray}, {object.CAPIMachine, "6xqnp", stray}, {object.InfraMachine, "6xqnp", stray}},
+		plan:  repair(keys("stray"), worker), choices: []string{"[ ] worker-2b-6xqnp: remove label stray"},
 	}, {
-		name: "unless it is asked for", edits: []edit{{object.MAPIMachine, "6xqnp", stray}, {object.CAPIMachine, "6xqnp", stray}, {object.InfraMachine, "6xqnp", stray}},
-		plan: repair(actions.RepairOptions{Keys: []string{"stray"}, Unknown: true}, worker),
+		name:  "unless it is asked for",
+		edits: []edit{{object.MAPIMachine, "6xqnp", stray}, {object.CAPIMachine, "6xqnp", stray}, {object.InfraMachine, "6xqnp", stray}},
+		plan:  repair(actions.RepairOptions{Keys: []string{"stray"}, Unknown: true}, worker),
 		steps: []string{
 			`MAPI Machine worker-2b-6xqnp {"metadata":{"labels":{"stray":null}}}`, `CAPI Machine worker-2b-6xqnp {"metadata":{"labels":{"stray":null}}}`,
 			`AWSMachine worker-2b-6xqnp {"metadata":{"labels":{"stray":null}}}`,
@@ -112,7 +116,8 @@ func TestRepairPlans(t *testing.T) {
 		name: "one taint for another keeps the Node's own", plan: repair(actions.RepairOptions{Taints: true, Unknown: true}, worker),
 		edits: []edit{
 			{object.MAPISet, "2b", template(taints(stream))}, {object.MAPIMachine, "6xqnp", taints(evict)},
-			{object.MAPIMachine, "6xqnp", `{"metadata":{"managedFields":null}}`}, {object.Node, "ip-10-0-41-8.us-east-2.compute.internal", taints(foreign + "," + evict)},
+			{object.MAPIMachine, "6xqnp", `{"metadata":{"managedFields":null}}`},
+			{object.Node, "ip-10-0-41-8.us-east-2.compute.internal", taints(foreign + "," + evict)},
 		},
 		steps: []string{"MAPI Machine worker-2b-6xqnp " + taints(stream), "Node ip-10-0-41-8 " + taints(foreign+","+stream)},
 		risks: []string{"stops its sync", "it loses the taint evict:NoExecute"},
@@ -120,14 +125,17 @@ func TestRepairPlans(t *testing.T) {
 		name: "a label that moves the Node to another pool", plan: repair(actions.RepairOptions{}, worker),
 		edits: []edit{
 			{object.MAPISet, "2b", template(`{"spec":{"metadata":{"labels":{"pool":"other"}}}}`)},
-			{object.ConfigPool, "master", `{"metadata":{"name":"other"},"spec":{"nodeSelector":{"matchLabels":{"pool":"other","node-role.kubernetes.io/master":null}}}}`},
+			{object.ConfigPool, "master",
+				`{"metadata":{"name":"other"},"spec":{"nodeSelector":{"matchLabels":{"pool":"other","node-role.kubernetes.io/master":null}}}}`},
 		},
 		steps: []string{`MAPI Machine worker-2b-6xqnp {"spec":{"metadata":{"labels":{"pool":"other"}}}}`}, risks: []string{"move from config pool worker to other"},
 	}, {
-		name: "load balancers on either side", recording: "master-loadbalancers", plan: repair(actions.RepairOptions{}, machine("master-0"), machine("master-1"), machine("master-2")),
+		name: "load balancers on either side", recording: "master-loadbalancers",
+		plan:  repair(actions.RepairOptions{}, machine("master-0"), machine("master-1"), machine("master-2")),
 		steps: []string{"MAPI Machine master-0 " + bothLoadBalancers, "CAPI Machine master-1 " + controlPlaneLabel},
 	}, {
-		name: "a repair that releases a flip", recording: "master-loadbalancers", edits: []edit{{object.MAPIMachine, "master-0", toCAPI}}, plan: repair(actions.RepairOptions{}, machine("master-0")),
+		name: "a repair that releases a flip", recording: "master-loadbalancers", edits: []edit{{object.MAPIMachine, "master-0", toCAPI}},
+		plan:  repair(actions.RepairOptions{}, machine("master-0")),
 		steps: []string{"MAPI Machine master-0 " + bothLoadBalancers}, risks: []string{"this repair releases it"},
 	}, {
 		name: "a master that its ControlPlaneMachineSet would replace", recording: "masters-cpms", plan: repair(actions.RepairOptions{}, machine("master-0")),
@@ -148,11 +156,14 @@ func TestRepairPlans(t *testing.T) {
 		name: "placement is never patched", recording: "mapi-template-edit", plan: repair(actions.RepairOptions{}, set("worker-2b")),
 		notes: []string{"No patch fixes machine/worker-2b-qmfhk", "instanceType", "availabilityZone", "Replace the machine"},
 	}, {
-		name: "nor a selector", recording: "selector-mismatch", plan: repair(actions.RepairOptions{}, set("worker-2a")), notes: []string{"No patch fixes machineset/worker-2a (selector-mismatch)"},
+		name: "nor a selector", recording: "selector-mismatch", plan: repair(actions.RepairOptions{}, set("worker-2a")),
+		notes: []string{"No patch fixes machineset/worker-2a (selector-mismatch)"},
 	}, {
-		name: "nor a stuck flip", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, set("worker-2b")), notes: []string{"machine/worker-2b-4wsgw: it is Migrating", "Paused=True"},
+		name: "nor a stuck flip", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, set("worker-2b")),
+		notes: []string{"machine/worker-2b-4wsgw: it is Migrating", "Paused=True"},
 	}, {
-		name: "which is refused by name", recording: "flip-blocked", plan: repair(actions.RepairOptions{}, machine("worker-2b-4wsgw")), refusals: []string{"it is Migrating"},
+		name: "which is refused by name", recording: "flip-blocked",
+		plan: repair(actions.RepairOptions{}, machine("worker-2b-4wsgw")), refusals: []string{"it is Migrating"},
 	}, {
 		name: "only the host choices that help are offered", recording: "host-affinity", plan: repair(actions.RepairOptions{}, set("host-pinned")),
 		choices: []string{"[ ] drop the host affinity", "[ ] give a host ID"}, notes: []string{"need a choice"},
@@ -184,7 +195,8 @@ func TestHostChoicesMakeANewTemplate(t *testing.T) {
 		if got := strings.Join(settings, " "); got != c.want || created.GetName() == long(c.set) || strings.Contains(plan.Steps[0].Patch(), "blockOwnerDeletion") {
 			t.Errorf("%s: got %q in %s, want %q under a new name", c.choice, got, plan.Steps[0].Patch(), c.want)
 		}
-		equal(t, "the second step", stepsOf(plan)[1:], []string{shorten("CAPI MachineSet " + c.set + " " + template(`{"spec":{"infrastructureRef":{"name":"`+created.GetName()+`"}}}`))})
+		equal(t, "the second step", stepsOf(plan)[1:],
+			[]string{shorten("CAPI MachineSet " + c.set + " " + template(`{"spec":{"infrastructureRef":{"name":"`+created.GetName()+`"}}}`))})
 	}
 }
 

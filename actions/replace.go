@@ -71,8 +71,7 @@ func allSets(s *fleet.Snapshot) []Target {
 	var targets []Target
 	for g := range s.Groups.All() {
 		if g.SetPair() != nil {
-			t, _ := scaleTargetOf(g)
-			targets = append(targets, t)
+			targets = append(targets, scaleTargetOf(g))
 		}
 	}
 	return targets
@@ -122,7 +121,7 @@ func (r *replacing) gather(s *fleet.Snapshot, targets []Target) []*replaceReques
 			r.plan.Refusals = append(r.plan.Refusals, t.String()+": "+refusal)
 			continue
 		}
-		holder, _ := scaleTargetOf(g)
+		holder := scaleTargetOf(g)
 		request := byTarget[holder]
 		if request == nil {
 			request = &replaceRequest{target: holder}

@@ -47,7 +47,7 @@ func (r *round) settledState(ctx context.Context, w *worker) (roundState, error)
 	}
 	err = w.await(ctx, r.stage(func(now roundState) (string, error) {
 		if now.Migrating() && r.owns(now) {
-			return "the flip of " + r.Target.String() + " to end", nil
+			return fmt.Sprintf("the flip of %s to end", r.Target), nil
 		}
 		return "", nil
 	}))

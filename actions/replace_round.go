@@ -78,7 +78,7 @@ func (r *round) whileOpen(check stateCheck) stateCheck {
 		open := now.record.Round
 		switch {
 		case !r.owns(now):
-			return "", changedError{"another writer changed the annotation " + replacingAnnotation + " of " + r.Target.String()}
+			return "", changedError{fmt.Sprintf("another writer changed the annotation %s of %s", replacingAnnotation, r.Target)}
 		case open.overtaken(now.replicas()):
 			return "", changedError{fmt.Sprintf("another writer scaled %s to %d, and that count stands. The replace had moved it from %d to %d",
 				r.Target, now.replicas(), open.Replicas, open.Replicas+open.Extra)}
@@ -94,14 +94,14 @@ func (r *round) whileAsPlanned(check stateCheck) stateCheck {
 	return func(now roundState) (string, error) {
 		switch {
 		case now.Pending() || now.Migrating() || now.Side != r.Side:
-			return "", changedError{"a flip of " + r.Target.String() + " was requested"}
+			return "", changedError{fmt.Sprintf("a flip of %s was requested", r.Target)}
 		case fingerprint(now.scalable) != fingerprint(r.scalable):
-			return "", changedError{"the template of " + r.Target.String() + " was edited"}
+			return "", changedError{fmt.Sprintf("the template of %s was edited", r.Target)}
 		case now.set == nil:
-			return "", changedError{r.Target.String() + " has begun a rollout"}
+			return "", changedError{fmt.Sprintf("%s has begun a rollout", r.Target)}
 		}
 		if why := cmp.Or(predict.Halted(now.Pair), now.obstacle(now.replicas())); why != "" {
-			return "", changedError{r.Target.String() + ": " + strings.TrimSuffix(why, ".")}
+			return "", changedError{fmt.Sprintf("%s: %s", r.Target, strings.TrimSuffix(why, "."))}
 		}
 		return check(now)
 	}

@@ -120,7 +120,8 @@ func (sr *setReplacement) selectMachines(resumed *roundRecord) []*join.Machine {
 	}
 	reasons.each(func(machines, reason string) { sr.part.note("Outdated: %s (%s).", machines, reason) })
 	if len(unknown) > 0 {
-		sr.skip(sr.Target, fmt.Sprintf("there is no telling whether %s is outdated, as a spec cannot be read. Name a machine to replace it anyway.", text.List(unknown)))
+		sr.skip(sr.Target,
+			fmt.Sprintf("there is no telling whether %s is outdated, as a spec cannot be read. Name a machine to replace it anyway.", text.List(unknown)))
 	}
 	if progress != nil {
 		sr.part.note("An earlier replace of every machine of %s is resumed: those made since it began stay.", sr.Target)
@@ -229,7 +230,7 @@ func (sr *setReplacement) rounds(old []*join.Machine, batchSize int, resumed *ro
 	}
 	// Those that serve nothing go first, and then the oldest.
 	old = slices.SortedStableFunc(slices.Values(old), func(a, b *join.Machine) int {
-		return cmp.Or(falseFirst(nodeReady(a), nodeReady(b)), born(a).Compare(born(b)))
+		return cmp.Or(trueFirst(!nodeReady(a), !nodeReady(b)), born(a).Compare(born(b)))
 	})
 	first := sr.firstRound(old, resumed)
 	rounds = append(rounds, &round{setReplacement: sr, old: namesOf(first), removeFirst: sr.options.RemoveFirst, indivisible: true})
@@ -238,17 +239,6 @@ func (sr *setReplacement) rounds(old []*join.Machine, batchSize int, resumed *ro
 		rounds = append(rounds, &round{setReplacement: sr, old: namesOf(batch), removeFirst: sr.options.RemoveFirst})
 	}
 	return rounds
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	default:
-		return 1
-	}
 }
 
 func (sr *setReplacement) firstRound(old []*join.Machine, resumed *roundRecord) []*join.Machine {

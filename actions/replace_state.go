@@ -59,7 +59,7 @@ func (st roundState) closeStep(replicas int32) Step {
 func (st roundState) newcomers() []*join.Machine {
 	machines := slices.DeleteFunc(st.counted(), st.record.Round.Before.covers)
 	slices.SortStableFunc(machines, func(a, b *join.Machine) int {
-		return cmp.Or(falseFirst(!a.Failed(), !b.Failed()), falseFirst(nodeReady(a), nodeReady(b)), born(b).Compare(born(a)))
+		return cmp.Or(trueFirst(a.Failed(), b.Failed()), trueFirst(!nodeReady(a), !nodeReady(b)), born(b).Compare(born(a)))
 	})
 	return machines
 }

@@ -111,12 +111,15 @@ func TestAChangeUnderAPlanWritesNothing(t *testing.T) {
 		change    edit
 		why       string
 	}{
-		"the field itself": {"healthy-mapi", scale("worker-2a", 3), "worker-2a", edit{object.MAPISet, "2a", `{"spec":{"replicas":5}}`}, "spec.replicas on MAPI MachineSet worker-2a is now 5, not 2"},
-		"Migrating":        {"healthy-mapi", scale("worker-2a", 3), "worker-2a", edit{object.MAPISet, "2a", migrating}, "it is Migrating"},
-		"a new risk":       {"healthy-mapi", scale("worker-2a", 3), "worker-2a", edit{object.MAPISet, "2a", autoscaled}, "there is a new risk"},
-		"other victims":    {"healthy-mixed", scale("worker-2a", 2), "worker-2a", edit{object.CAPISet, "2a", `{"spec":{"deletion":{"order":"Newest"}}}`}, "other machines would be removed"},
-		"sync fails":       {"healthy-mapi", flip(object.CAPI, set("worker-2a")), "worker-2a", edit{object.MAPISet, "2a", synchronized("False")}, "not Synchronized"},
-		"the flip begins":  {"flip-blocked", flip(object.MAPI, set("infra-us-east-2c")), "infra-us-east-2c", edit{object.MAPISet, "infra-us-east-2c", migrating}, "it is Migrating"},
+		"the field itself": {"healthy-mapi", scale("worker-2a", 3), "worker-2a", edit{object.MAPISet, "2a", `{"spec":{"replicas":5}}`},
+			"spec.replicas on MAPI MachineSet worker-2a is now 5, not 2"},
+		"Migrating":  {"healthy-mapi", scale("worker-2a", 3), "worker-2a", edit{object.MAPISet, "2a", migrating}, "it is Migrating"},
+		"a new risk": {"healthy-mapi", scale("worker-2a", 3), "worker-2a", edit{object.MAPISet, "2a", autoscaled}, "there is a new risk"},
+		"other victims": {"healthy-mixed", scale("worker-2a", 2), "worker-2a",
+			edit{object.CAPISet, "2a", `{"spec":{"deletion":{"order":"Newest"}}}`}, "other machines would be removed"},
+		"sync fails": {"healthy-mapi", flip(object.CAPI, set("worker-2a")), "worker-2a", edit{object.MAPISet, "2a", synchronized("False")}, "not Synchronized"},
+		"the flip begins": {"flip-blocked", flip(object.MAPI, set("infra-us-east-2c")), "infra-us-east-2c",
+			edit{object.MAPISet, "infra-us-east-2c", migrating}, "it is Migrating"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, edited(t, c.recording))
@@ -250,7 +253,8 @@ func TestAnUndoneWriteIsReported(t *testing.T) {
 	t.Run("repair", func(t *testing.T) {
 		r := newRig(t, edited(t, "stale-infra-metadata"))
 		r.beforeWrite("capi-batch-tlc6b", func() { r.patch(object.InfraMachine, "svjr9", `{"metadata":{"labels":{"label5":"label5"}}}`) })
-		r.run(r.plan(repair(keys("label5"), set("capi-batch"))), followed, `a controller undid the write: metadata.labels.label5 on AWSMachine capi-batch-svjr9 is back to "label5"`)
+		r.run(r.plan(repair(keys("label5"), set("capi-batch"))), followed,
+			`a controller undid the write: metadata.labels.label5 on AWSMachine capi-batch-svjr9 is back to "label5"`)
 	})
 	t.Run("flip", func(t *testing.T) {
 		r := newRig(t, edited(t, "healthy-mapi"))
@@ -314,7 +318,8 @@ func TestSyncThatFailsAfterTheHandoverFailsTheFlip(t *testing.T) {
 	r := newRig(t, edited(t, "healthy-mapi"))
 	run := r.start(r.plan(flip(object.CAPI, machine("worker-2b-6xqnp"))))
 	r.until(run, "the request", says("stays pending"))
-	r.patch(object.MAPIMachine, "6xqnp", `{"status":{"authoritativeAPI":"ClusterAPI","conditions":[{"type":"Synchronized","status":"False","message":"no good"}]}}`)
+	r.patch(object.MAPIMachine, "6xqnp",
+		`{"status":{"authoritativeAPI":"ClusterAPI","conditions":[{"type":"Synchronized","status":"False","message":"no good"}]}}`)
 	r.until(run, "the grace period", says("no good"))
 	r.endGrace()
 	r.patch(object.MAPIMachine, "6xqnp", `{"status":{"lastUpdated":"2026-12-25T03:00:00Z"}}`)

@@ -23,7 +23,7 @@ func ScaleTarget(s *fleet.Snapshot, named Target, replicas Replicas, remove []st
 	target := named
 	wanted := replicas.Count
 	if sub, found := named.find(s); found && !named.Machine {
-		target, _ = scaleTargetOf(sub.group)
+		target = scaleTargetOf(sub.group)
 	}
 	if sub, found := target.find(s); found && !named.Machine {
 		current := newScalable(s, sub).replicas()

@@ -22,11 +22,12 @@ type scalable struct {
 }
 
 // scaleTargetOf names what has the replicas of a group's machines: a set's deployment, if that can be seen.
-func scaleTargetOf(g *fleet.Group) (Target, bool) {
+func scaleTargetOf(g *fleet.Group) Target {
 	if g.SetPair() != nil && g.Set.Owner != nil && g.Set.Owner.Role == object.Deployment {
-		return Target{OwnerKind: MachineDeployment, Namespace: g.ID.Namespace, Name: g.Set.Owner.Name}, true
+		return Target{OwnerKind: MachineDeployment, Namespace: g.ID.Namespace, Name: g.Set.Owner.Name}
 	}
-	return TargetOf(g, nil)
+	t, _ := TargetOf(g, nil)
+	return t
 }
 
 func newScalable(s *fleet.Snapshot, sub subject) scalable {

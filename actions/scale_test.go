@@ -41,28 +41,36 @@ func TestScalePlans(t *testing.T) {
 	up := []string{replicas("MAPI", "3")}
 	testPlans(t, []planCase{
 		{name: "Machine API is authoritative", plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Machine API"}},
-		{name: "Cluster API is authoritative", recording: "healthy-mixed", plan: scale("worker-2a", 4), steps: []string{replicas("CAPI", "4")}, notes: []string{"run by Cluster API"}},
-		{name: "the template decides", edits: []edit{{object.MAPISet, "2a", templateToCAPI}}, plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Cluster API"}},
+		{name: "Cluster API is authoritative", recording: "healthy-mixed", plan: scale("worker-2a", 4),
+			steps: []string{replicas("CAPI", "4")}, notes: []string{"run by Cluster API"}},
+		{name: "the template decides", edits: []edit{{object.MAPISet, "2a", templateToCAPI}},
+			plan: scale("worker-2a", 3), steps: up, notes: []string{"run by Cluster API"}},
 		{name: "no change", plan: scale("worker-2c", 0), notes: []string{"already asks for 0 replicas"}},
-		{name: "zero", plan: scale("worker-2a", 0), steps: []string{replicas("MAPI", "0")}, risks: []string{"to zero"}, notes: []string{"removes worker-2a-4gg8d and worker-2a-pzcg6"}},
+		{name: "zero", plan: scale("worker-2a", 0), steps: []string{replicas("MAPI", "0")},
+			risks: []string{"to zero"}, notes: []string{"removes worker-2a-4gg8d and worker-2a-pzcg6"}},
 		{name: "a slipped digit", plan: scale("worker-2a", 30), steps: []string{replicas("MAPI", "30")}, risks: []string{"adds 28 machines"}},
 		{name: "an autoscaler", edits: []edit{{object.MAPISet, "2a", autoscaled}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"autoscaler (1-6)"}},
-		{name: "Hive", edits: []edit{{object.MAPISet, "2a", `{"metadata":{"labels":{"hive.openshift.io/machine-pool":"w"}}}`}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"Hive"}},
+		{name: "Hive", edits: []edit{{object.MAPISet, "2a", `{"metadata":{"labels":{"hive.openshift.io/machine-pool":"w"}}}`}},
+			plan: scale("worker-2a", 3), steps: up, risks: []string{"Hive"}},
 		{name: "a pending flip", edits: []edit{{object.MAPISet, "2a", toCAPI}}, plan: scale("worker-2a", 3), steps: up, risks: []string{"pending flip"}},
-		{name: "a rollout under way", recording: "config-rollout", plan: scale("worker-2a", 3), steps: up, notes: []string{"will boot the new config, rendered-worker-9e7a"}},
+		{name: "a rollout under way", recording: "config-rollout", plan: scale("worker-2a", 3),
+			steps: up, notes: []string{"will boot the new config, rendered-worker-9e7a"}},
 		{
 			name: "a rollout just begun", recording: "config-rollout", edits: []edit{{object.ConfigPool, "worker", `{"status":{"updatedMachineCount":0}}`}},
 			plan: scale("worker-2a", 3), steps: up, notes: []string{"will boot the old config, rendered-worker-056b"},
 		},
-		{name: "machines out of sight", forbidden: []object.Role{object.MAPIMachine}, plan: scale("worker-2a", 1), steps: []string{replicas("MAPI", "1")}, risks: []string{"cannot be seen"}},
+		{name: "machines out of sight", forbidden: []object.Role{object.MAPIMachine}, plan: scale("worker-2a", 1),
+			steps: []string{replicas("MAPI", "1")}, risks: []string{"cannot be seen"}},
 
 		{name: "negative", plan: scale("worker-2a", -1), refusals: []string{"0 or more"}},
 		{name: "a broken selector", recording: "selector-mismatch", plan: scale("worker-2a", 2), refusals: []string{"machine.openshift.io/cluster-api-cluster"}},
 		{name: "Migrating", edits: []edit{{object.MAPISet, "2a", migrating}}, plan: scale("worker-2a", 3), refusals: []string{"is Migrating"}},
-		{name: "a victim is Migrating", edits: []edit{{object.MAPIMachine, "4gg8d", toCAPI}, {object.MAPIMachine, "4gg8d", migrating}}, plan: scale("worker-2a", 1), refusals: []string{"4gg8d, which is Migrating"}},
+		{name: "a victim is Migrating", edits: []edit{{object.MAPIMachine, "4gg8d", toCAPI}, {object.MAPIMachine, "4gg8d", migrating}},
+			plan: scale("worker-2a", 1), refusals: []string{"4gg8d, which is Migrating"}},
 		{name: "too many chosen", plan: scale("worker-2a", 1, "4gg8d", "pzcg6"), refusals: []string{"2 machines chosen"}},
 		{name: "a stranger chosen", plan: scale("worker-2a", 1, "zzzzz"), refusals: []string{"not one of its machines"}},
-		{name: "another is marked", edits: []edit{{object.MAPIMachine, "4gg8d", mapiMark}}, plan: scale("worker-2a", 1, "pzcg6"), refusals: []string{"could go in place of"}},
+		{name: "another is marked", edits: []edit{{object.MAPIMachine, "4gg8d", mapiMark}},
+			plan: scale("worker-2a", 1, "pzcg6"), refusals: []string{"could go in place of"}},
 	})
 }
 
@@ -105,9 +113,11 @@ func TestClusterAPIVictims(t *testing.T) {
 		return edit{object.CAPISet, "2a", `{"spec":{"deletion":{"order":"` + name + `"}}}`}
 	}
 	removes := func(name, victim string, edits ...edit) planCase {
-		return planCase{name: name, recording: "healthy-mixed", edits: edits, plan: scale("worker-2a", 2), steps: down, notes: []string{"This removes worker-2a-" + victim + "."}}
+		return planCase{name: name, recording: "healthy-mixed", edits: edits, plan: scale("worker-2a", 2),
+			steps: down, notes: []string{"This removes worker-2a-" + victim + "."}}
 	}
-	unlabelled := removes("no drain without a control plane Machine", "tkpcx", edit{object.CAPIMachine, "master-0", strings.Replace(controlPlaneLabel, `""`, "null", 1)})
+	unlabelled := removes("no drain without a control plane Machine", "tkpcx",
+		edit{object.CAPIMachine, "master-0", strings.Replace(controlPlaneLabel, `""`, "null", 1)})
 	unlabelled.risks = []string{"worker-2a-tkpcx will not be drained"}
 	testPlans(t, []planCase{
 		removes("Random goes by name", "tkpcx"),
@@ -115,7 +125,8 @@ func TestClusterAPIVictims(t *testing.T) {
 		removes("Oldest", "wrzls", order("Oldest"), edit{object.CAPIMachine, "wrzls", older}),
 		removes("no Node beats age", "zhddk", order("Oldest"), edit{object.CAPIMachine, "zhddk", noNode}),
 		removes("unhealthy", "zhddk", edit{object.CAPIMachine, "zhddk", `{"status":{"conditions":[{"type":"NodeHealthy","status":"False"}]}}`}),
-		removes("any mark beats no Node", "zhddk", edit{object.CAPIMachine, "tkpcx", noNode}, edit{object.CAPIMachine, "zhddk", strings.Replace(capiMark, "true", "", 1)}),
+		removes("any mark beats no Node", "zhddk", edit{object.CAPIMachine, "tkpcx", noNode},
+			edit{object.CAPIMachine, "zhddk", strings.Replace(capiMark, "true", "", 1)}),
 		unlabelled,
 		{
 			name: "each is marked on its own side", recording: "healthy-mixed", plan: scale("worker-2a", 1, "wrzls", "zhddk"),
@@ -133,7 +144,8 @@ func TestParseReplicas(t *testing.T) {
 		t.Errorf("got %d, %v", n, err)
 	}
 	for typed, want := range map[string]string{
-		"": "give the number", " ": "give the number", "-1": "0 or more", "+1": "whole number", "1.5": "whole number", "0x10": "whole number", "2147483648": "too many",
+		"": "give the number", " ": "give the number", "-1": "0 or more", "+1": "whole number",
+		"1.5": "whole number", "0x10": "whole number", "2147483648": "too many",
 	} {
 		if _, err := actions.ParseReplicas(typed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", typed, err, want)

@@ -189,7 +189,8 @@ func TestUndoPlans(t *testing.T) {
 		name: "a scale-down", action: "scale", changes: []pastChange{scaled(3, 1)},
 		steps: []string{`MAPI MachineSet worker-2b {"spec":{"replicas":3}}`}, irreversible: "the machines that the job removed are gone",
 	}, {
-		name: "a set that someone has scaled since", action: "scale", changes: []pastChange{scaled(3, 2)}, refusal: "spec.replicas on the MAPI MachineSet is now 1, not 2",
+		name: "a set that someone has scaled since", action: "scale", changes: []pastChange{scaled(3, 2)},
+		refusal: "spec.replicas on the MAPI MachineSet is now 1, not 2",
 	}, {
 		name: "a replacement", action: "replace", changes: []pastChange{scaled(1, 2), scaled(2, 1)},
 		refusal: "cannot be undone", irreversible: "instances",

@@ -55,7 +55,8 @@ func (p *part) weighDrains(drains []predict.MachineImpact) {
 		p.addRisk(riskDrainSkipped, "%s will not be drained: %s.", machines, reason)
 	})
 	if len(lost) > 0 {
-		p.addRisk(riskPodsLost, "Nothing will recreate %s, for lack of a controller: %s.", text.Count(len(lost), "pod"), text.List(slices.Sorted(slices.Values(lost))))
+		p.addRisk(riskPodsLost, "Nothing will recreate %s, for lack of a controller: %s.",
+			text.Count(len(lost), "pod"), text.List(slices.Sorted(slices.Values(lost))))
 	}
 	holds[predict.DrainUnseen].each(func(machines, reason string) {
 		p.nodeEffect("Whether the drain of %s would block is unknown: %s.", machines, reason)

@@ -60,7 +60,9 @@ func TestPainting(t *testing.T) {
 	if painted(Auto, termenv.TrueColor, true) != painted("light", termenv.TrueColor, true) {
 		t.Error("auto is not light on a light terminal")
 	}
-	if matching, opposite := painted("light", termenv.TrueColor, true), painted("light", termenv.TrueColor, false); strings.Contains(matching, "48;") || !strings.Contains(opposite, "48;") {
+	matching := painted("light", termenv.TrueColor, true)
+	opposite := painted("light", termenv.TrueColor, false)
+	if strings.Contains(matching, "48;") || !strings.Contains(opposite, "48;") {
 		t.Errorf("only a theme on the wrong terminal paints its background: %q, %q", matching, opposite)
 	}
 }
@@ -88,7 +90,8 @@ func TestUserThemes(t *testing.T) {
 	}
 	all, broken := Load(dir)
 	light, _ := Find(all, "light", false)
-	if mine, _ := Find(all, "mine", false); !mine.light || mine.colours[Error] != "#cc0000" || mine.colours[OK] != "2" || mine.colours[Text] != light.colours[Text] {
+	if mine, _ := Find(all, "mine", false); !mine.light || mine.colours[Error] != "#cc0000" ||
+		mine.colours[OK] != "2" || mine.colours[Text] != light.colours[Text] {
 		t.Errorf("mine = %+v", mine)
 	}
 	for name, want := range map[string]string{"typo": `line 2: unknown key "eror"; did you mean "error"?`, "no-quote": "in quotes"} {

@@ -85,5 +85,6 @@ func (m *model) loading() canvas.Line {
 		}
 	}
 	all := len(m.snapshot.Kinds)
-	return canvas.Cat(canvas.Faint("Loading kinds "), m.look(m.width).Bar(all-len(waiting), all, 16, themes.Accent), canvas.Faint("  "+strings.Join(waiting, ", ")))
+	return canvas.Cat(canvas.Faint("Loading kinds "), m.look(m.width).Bar(all-len(waiting), all, 16, themes.Accent),
+		canvas.Faint("  "+strings.Join(waiting, ", ")))
 }

@@ -212,7 +212,8 @@ func TestScaleTakesARelativeCount(t *testing.T) {
 
 func TestActingInAHub(t *testing.T) {
 	t.Parallel()
-	hubScreen(t).filter("namespace:payments prod-general").press("s +1 enter").writesOnly("machinedeployment", "analytics").writesOnly("-n payments", "machinesets")
+	hubScreen(t).filter("namespace:payments prod-general").press("s +1 enter").
+		writesOnly("machinedeployment", "analytics").writesOnly("-n payments", "machinesets")
 	hubScreen(t).filter("cluster:staging spot").press("s +1 enter").writesOnly("machinepool", "machinesets")
 }
 

@@ -98,9 +98,10 @@ func verdictRow(row present.ReadinessRow, format tree.Formatter) tableRow[readin
 		moved = canvas.Faint(moved.String())
 	}
 	return tableRow[readinessRow]{
-		id:    target.String(),
-		name:  target.String(),
-		cells: []canvas.Line{canvas.Plain(format.Short(format.Name(row.Object))), format.ReadinessVerdict(row.Verdict, string(row.Verdict)), moved, canvas.Plain(row.Reason)},
+		id:   target.String(),
+		name: target.String(),
+		cells: []canvas.Line{canvas.Plain(format.Short(format.Name(row.Object))),
+			format.ReadinessVerdict(row.Verdict, string(row.Verdict)), moved, canvas.Plain(row.Reason)},
 		words: strings.Join(names, " "),
 		value: readinessRow{ReadinessRow: row, target: target},
 		size:  len(row.Items),

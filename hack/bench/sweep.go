@@ -130,7 +130,9 @@ func (f fault) measure(ctx context.Context, binary, dir, shape string, machines 
 	if shape == "one" {
 		perSet = machines
 	}
-	pathOf := func(name string) string { return filepath.Join(dir, fmt.Sprintf("%s-%s-%d.json", name, shape, machines)) }
+	pathOf := func(name string) string {
+		return filepath.Join(dir, fmt.Sprintf("%s-%s-%d.json", name, shape, machines))
+	}
 	dump, err := f.apply(sim.Fleet(time.Now(), machines/perSet, perSet))
 	if err != nil {
 		return nil, err

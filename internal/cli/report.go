@@ -37,12 +37,12 @@ func (a *app) reportOn(ctx context.Context, args []string, report func(*subject)
 	if err != nil {
 		return err
 	}
-	src, s, err := a.loadSettled(ctx)
+	src, _, err := a.loadSettled(ctx)
 	if err != nil {
 		return err
 	}
 	defer src.Close()
-	s = src.Store.ExplainDrains(ctx)
+	s := src.Store.ExplainDrains(ctx)
 	blind := checkAccess(s)
 	if blind != nil && s.Totals.Sets+s.Totals.Machines == 0 {
 		return blind

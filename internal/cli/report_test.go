@@ -40,7 +40,8 @@ func TestNoReportExceeds300LinesThoughNoTwoCausesAreAlike(t *testing.T) {
 		case object.MAPIMachine:
 			put(u, "status.errorMessage", fmt.Sprint("error number ", i))
 		case object.Node:
-			put(u, "status.conditions", []any{map[string]any{"type": "Ready", "status": "True"}, map[string]any{"type": fmt.Sprint("Disk", i, "Problem"), "status": "True"}})
+			put(u, "status.conditions",
+				[]any{map[string]any{"type": "Ready", "status": "True"}, map[string]any{"type": fmt.Sprint("Disk", i, "Problem"), "status": "True"}})
 		}
 	})
 	for _, command := range []string{"check", "readiness"} {
@@ -62,7 +63,8 @@ func TestOneCauseIsSaidOnceAndVerboseListsEveryFinding(t *testing.T) {
 	if n := strings.Count(out.stdout, "machinetui repair"); n != 1 {
 		t.Errorf("%d repair commands in\n%s", n, out.stdout)
 	}
-	if out := invoke(t, 1, input, "check", "--from=-", "--verbose").says("oc patch"); strings.Count(out.stdout, "Label team is missing from the MAPI Machine") != 3 {
+	out := invoke(t, 1, input, "check", "--from=-", "--verbose").says("oc patch")
+	if strings.Count(out.stdout, "Label team is missing from the MAPI Machine") != 3 {
 		t.Errorf("not every machine has an entry in\n%s", out.stdout)
 	}
 

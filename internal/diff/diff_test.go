@@ -13,9 +13,7 @@ import (
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
-func store(c *fixture.Cluster, forbidden ...object.Role) *fleet.Store {
-	return fleettest.Store(c.Objects(), forbidden...)
-}
+func store(c *fixture.Cluster) *fleet.Store { return fleettest.Store(c.Objects()) }
 
 func compare(before, after *fleet.Store) *Report { return Compare(before, after, fleet.Options{}) }
 

@@ -38,7 +38,8 @@ func (r *report) controlPlaneSet(g *join.Group) {
 		f.Severity = Warning
 	}
 	f.at("spec.replicas", fmt.Sprint(o.Controller.Desired()), strconv.Itoa(len(g.Machines)))
-	f.advise("Check etcd's quorum before you create or delete any master.", ocDescribe(o), text.Command("oc", "describe", "clusteroperators.config.openshift.io/etcd"))
+	f.advise("Check etcd's quorum before you create or delete any master.", ocDescribe(o),
+		text.Command("oc", "describe", "clusteroperators.config.openshift.io/etcd"))
 
 	byIndex := mastersByIndex(g.Machines)
 	doubled := doubledIndex(byIndex)

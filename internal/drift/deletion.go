@@ -104,7 +104,8 @@ func (r *report) heldDeletion(_ *join.Pair, m *join.Machine) {
 
 func etcdHookRemedy(side object.Side) string {
 	if side == object.CAPI {
-		return "The etcd operator never releases its hook on Cluster API. Add a new master, and remove the hook only once etcd has a healthy member in this one's place."
+		return "The etcd operator never releases its hook on Cluster API. " +
+			"Add a new master, and remove the hook only once etcd has a healthy member in this one's place."
 	}
 	return "Do not remove the hook: that risks etcd's quorum. It is released once a new master is running and has taken over this one's member."
 }

@@ -11,7 +11,8 @@ import (
 
 // These are the words of the upstream controllers and providers.
 var (
-	summaryMessage = regexp.MustCompile(`^(\d+ of \d+ completed|Instance has not been created|Please check controller logs.*|Scaling up from \d+ to \d+ replicas)$`)
+	summaryMessage = regexp.MustCompile(`^(\d+ of \d+ completed|Instance has not been created|` +
+		`Please check controller logs.*|Scaling up from \d+ to \d+ replicas)$`)
 	// Some providers report a launch that is under way as an error, in order to be called again.
 	progressMessage = regexp.MustCompile(`(?i)requeue|asynchronous operation has not completed|is not done|has not finished|the object has been modified`)
 	errorMessage    = regexp.MustCompile(`(?i)\berror\b`)

@@ -30,7 +30,8 @@ func controlPlaneSet(replicas int) edit {
 
 func healthCheck(role string) edit {
 	return created("machine.openshift.io/v1beta1", "MachineHealthCheck", object.MAPINamespace, "health", fmt.Sprintf(
-		`"spec":{"maxUnhealthy":"40%%","selector":{"matchLabels":{%q:%q}}},"status":{"expectedMachines":2,"currentHealthy":1}`, object.MAPISetLabel, "demo-7xk2p-"+role))
+		`"spec":{"maxUnhealthy":"40%%","selector":{"matchLabels":{%q:%q}}},"status":{"expectedMachines":2,"currentHealthy":1}`,
+		object.MAPISetLabel, "demo-7xk2p-"+role))
 }
 
 func machineAutoscaler(set string, least int) edit {
@@ -54,7 +55,8 @@ func operator(name, kind, status string) edit {
 }
 
 var _ = addScenarios([]scenario{
-	{rule: "paused-with-work", name: "a Cluster", edit: edits(pausedTenant, tenantDeployment("", 1)), says: []string{"warning", "a rollout of MachineDeployment md"}},
+	{rule: "paused-with-work", name: "a Cluster", edit: edits(pausedTenant, tenantDeployment("", 1)),
+		says: []string{"warning", "a rollout of MachineDeployment md"}},
 	{rule: "paused-with-work", name: "an idle Cluster", edit: edits(pausedTenant, tenantDeployment("", 2)), says: []string{"info"}},
 	{rule: "paused-with-work", name: "a deployment", edit: tenantDeployment(`,"paused":true`, 1), says: []string{"md is paused, which holds up a rollout"}},
 	{rule: "paused-with-work", name: "an up-to-date deployment", edit: tenantDeployment(`,"paused":true`, 2)},

@@ -58,7 +58,8 @@ func (r *report) remediation(o *object.Object) {
 			o.Name, unhealthy, info.Expected, info.Limit)
 		f.Began = allowed.Since
 		f.quote(inCondition(o, "status.conditions", allowed))
-		f.advise("Find what the unhealthy machines have in common, and fix or replace them yourself. Raising the limit lets it delete them all at once.", ocDescribe(o))
+		f.advise("Find what the unhealthy machines have in common, and fix or replace them yourself. Raising the limit lets it delete them all at once.",
+			ocDescribe(o))
 	default:
 		return
 	}
@@ -73,7 +74,8 @@ func (r *report) selectsMirrors(check join.HealthCheck) {
 	for i, mirror := range check.Mirrors {
 		names[i] = mirror.Name
 	}
-	f.Message = fmt.Sprintf("MachineHealthCheck %s can delete %s that Cluster API runs, since it selects the mirror and deleting that deletes the real machine: %s.",
+	f.Message = fmt.Sprintf("MachineHealthCheck %s can delete %s that Cluster API runs, since it selects the mirror and deleting that deletes "+
+		"the real machine: %s.",
 		check.Name, text.Count(len(names), "machine"), text.List(names))
 	f.advise("If that is not wanted, narrow its selector, and give those machines a Cluster API health check.", object.Command("edit", check.Ref))
 	r.add(f)

@@ -45,7 +45,8 @@ func (r *report) hostFailure(p *join.Pair, issue convert.Issue) Finding {
 	f.Since = p.Synchronized().Since
 	f.Want = "no host affinity, or host tenancy with a host ID"
 	f.Got = strings.Join(shown, ", ")
-	f.Message = fmt.Sprintf("Sync fails for %s, because Machine API cannot express its host settings. %s", p.Name, text.Sentence(issue.Clause("the "+holder.Kind, field)))
+	f.Message = fmt.Sprintf("Sync fails for %s, because Machine API cannot express its host settings. %s",
+		p.Name, text.Sentence(issue.Clause("the "+holder.Kind, field)))
 	f.because(f.Got)
 	if holder.Role != object.InfraTemplate {
 		f.Remedy = "An instance cannot change host. Fix its set's template, then replace the machine."

@@ -80,7 +80,8 @@ var lifecycleScenarios = []scenario{
 	},
 
 	{
-		rule: "provisioning-stuck", name: "after 11 minutes", says: []string{"want <Running> got <Provisioning>", "AWSMachine reports InstanceReady=False, quota exceeded."},
+		rule: "provisioning-stuck", name: "after 11 minutes",
+		says: []string{"want <Running> got <Provisioning>", "AWSMachine reports InstanceReady=False, quota exceeded."},
 		edit: edits(nodeless("Provisioning", 11*time.Minute), condition(object.InfraMachine, capiOnly, "InstanceReady", "False", "", "quota exceeded")),
 	},
 	{rule: "provisioning-stuck", name: "after 9 minutes", edit: nodeless("Provisioning", 9*time.Minute)},
@@ -106,7 +107,8 @@ var lifecycleScenarios = []scenario{
 		edit: edits(deleting(object.CAPIMachine, "master-0", time.Hour), set(object.CAPIMachine, "master-1", "metadata labels "+object.CAPIControlPlaneLabel, "")),
 	},
 	{
-		rule: "deletion-held", name: "by a drain", also: []string{"missing-machines"}, says: []string{"the drain of Node", "cannot evict db-0.", "spec.nodeName=" + onMAPINode},
+		rule: "deletion-held", name: "by a drain", also: []string{"missing-machines"},
+		says: []string{"the drain of Node", "cannot evict db-0.", "spec.nodeName=" + onMAPINode},
 		edit: edits(deleting(object.MAPIMachine, onMAPI, time.Hour), condition(object.MAPIMachine, onMAPI, "Drained", "False", "DrainError", "cannot evict db-0")),
 	},
 	{
@@ -135,8 +137,10 @@ var lifecycleScenarios = []scenario{
 			set(object.Node, onMAPINode, "metadata creationTimestamp", ago(5*time.Minute))),
 	},
 
-	{rule: "malformed-object", name: "a set", edit: set(object.MAPISet, mapiSet, "spec replicas", "two"), says: []string{"spec.replicas, want <a number> got <string>"}},
-	{rule: "malformed-object", name: "a providerSpec", edit: set(object.MAPIMachine, onMAPI, provider+"instanceType", 4), says: []string{"spec.providerSpec.value.instanceType"}},
+	{rule: "malformed-object", name: "a set", edit: set(object.MAPISet, mapiSet, "spec replicas", "two"),
+		says: []string{"spec.replicas, want <a number> got <string>"}},
+	{rule: "malformed-object", name: "a providerSpec", edit: set(object.MAPIMachine, onMAPI, provider+"instanceType", 4),
+		says: []string{"spec.providerSpec.value.instanceType"}},
 	{rule: "malformed-object", name: "a Node", edit: set(object.Node, onMAPINode, "spec taints", "none"), says: []string{"on Node"}},
 	{rule: "malformed-object", name: "an unknown field", edit: set(object.MAPISet, mapiSet, "spec novelty", 1)},
 }
@@ -157,7 +161,8 @@ var _ = addScenarios([]scenario{
 	},
 	{
 		rule: "provisioning-stuck", name: "the infra machine says more than the summary", says: []string{"AWSMachine reports", "no such AMI."},
-		edit: edits(nodeless("Provisioning", 0), condition(object.CAPIMachine, capiOnly, "InfrastructureReady", "False", "InstanceProvisionFailed", "1 of 2 completed"),
+		edit: edits(nodeless("Provisioning", 0),
+			condition(object.CAPIMachine, capiOnly, "InfrastructureReady", "False", "InstanceProvisionFailed", "1 of 2 completed"),
 			condition(object.InfraMachine, capiOnly, "InstanceReady", "False", "InstanceProvisionFailed", "no such AMI")),
 	},
 	{
@@ -178,7 +183,8 @@ var _ = addScenarios([]scenario{
 	{rule: "machine-unhealthy", name: "a mirror's infra machine", edit: condition(object.InfraMachine, onMAPI, "Ready", "False", "InstanceFailed", "old news")},
 	{
 		rule: "node-not-ready", name: "because its instance is off", says: []string{"its instance is stopped.", "Start the instance"},
-		edit: edits(condition(object.Node, onMAPINode, "Ready", "Unknown", "", ""), set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIInstanceState, "stopped")),
+		edit: edits(condition(object.Node, onMAPINode, "Ready", "Unknown", "", ""),
+			set(object.MAPIMachine, onMAPI, "metadata annotations "+object.MAPIInstanceState, "stopped")),
 	},
 	{
 		rule: "node-not-ready", name: "out of sight", forbidden: []object.Role{object.Node}, says: []string{"on CAPI Machine", "Kubelet stopped."},
@@ -186,7 +192,8 @@ var _ = addScenarios([]scenario{
 			set(object.CAPIMachine, capiOnly, "metadata creationTimestamp", ago(time.Hour))),
 	},
 
-	{rule: "node-unhealthy", name: "pressure", edit: condition(object.Node, onMAPINode, "DiskPressure", "True", "", "disk is full"), says: []string{"disk is full."}},
+	{rule: "node-unhealthy", name: "pressure", edit: condition(object.Node, onMAPINode, "DiskPressure", "True", "", "disk is full"),
+		says: []string{"disk is full."}},
 	{rule: "node-unhealthy", name: "a condition of unknown polarity", edit: condition(object.Node, onMAPINode, "EtcdIsVoter", "False", "", "")},
 	{
 		rule: "node-unhealthy", name: "its cluster is out of reach", forbidden: []object.Role{object.Node}, says: []string{"is unknown"},
@@ -212,7 +219,8 @@ var _ = addScenarios([]scenario{
 	},
 
 	{
-		rule: "deletion-held", name: "by a MAPI drain, which sets no condition", also: []string{"missing-machines"}, says: []string{"the drain of Node", `pods/"db-0"`},
+		rule: "deletion-held", name: "by a MAPI drain, which sets no condition",
+		also: []string{"missing-machines"}, says: []string{"the drain of Node", `pods/"db-0"`},
 		edit: edits(deleting(object.MAPIMachine, onMAPI, time.Hour), event("Normal", "DrainRequeued", `error when evicting pods/"db-0"`)),
 	},
 	{

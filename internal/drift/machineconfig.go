@@ -14,7 +14,8 @@ import (
 var (
 	configRollout = register(Rule{
 		Name: "config-rollout", Family: ConfigFamily, Severity: Info,
-		Fires: "A pool is rolling out a new config. The finding gives the progress and the config that a new Node would boot, and another names each cordoned Node that holds it up.",
+		Fires: "A pool is rolling out a new config. The finding gives the progress and the config that a new Node would boot, and another names " +
+			"each cordoned Node that holds it up.",
 		Quiet: "Pools that are up to date.",
 		many:  "%s are rolling out a config",
 	})

@@ -175,7 +175,8 @@ var metadataScenarios = withRule("metadata-drift", []scenario{
 		edit: edits(set(object.MAPIMachine, onMAPI, "spec lifecycleHooks preDrain", raw(`[{"name":"backup","owner":"ops"}]`)),
 			set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops")),
 	},
-	{name: "a hook left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops"), says: []string{hook, "would obey the annotation"}},
+	{name: "a hook left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+hook, "ops"),
+		says: []string{hook, "would obey the annotation"}},
 	{
 		name: "a delete mark left on the mirror", edit: set(object.CAPIMachine, onMAPI, "metadata annotations "+object.CAPIDeleteMachine, "true"),
 		says: []string{"would obey the annotation"},

@@ -163,8 +163,10 @@ func (r *report) ownerless(m *join.Machine) {
 	f.Field = "metadata.ownerReferences"
 	f.Want = m.LabelledSet()
 	f.Since = lastWrite(m.Shown())
-	f.Message = fmt.Sprintf("Nothing will replace or remove Machine %s: it is labelled as one of %s but has no owner, so that set does not count it.", m.Name, f.Want)
-	f.sharedMessage = fmt.Sprintf("Nothing will replace or remove these machines: they are labelled as those of %s, but that set does not own or count them.", f.Want)
+	f.Message = fmt.Sprintf("Nothing will replace or remove Machine %s: it is labelled as one of %s but has no owner, so that set does not count it.",
+		m.Name, f.Want)
+	f.sharedMessage = fmt.Sprintf("Nothing will replace or remove these machines: "+
+		"they are labelled as those of %s, but that set does not own or count them.", f.Want)
 	f.advise("If the machine is surplus, see what its drain would do, then delete it yourself.", ours("impact", machineTarget(m.ID)))
 	f.sharedRemedy = "For each that is surplus, see what its drain would do, then delete it yourself."
 	if m.LabelledSet() == "" {

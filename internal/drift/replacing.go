@@ -37,7 +37,8 @@ func scaledFromAbove(machine *object.Object) bool {
 func etcdHealth(m *join.Machine) string {
 	controller, controlled := m.Shown().ControllerRef()
 	if controlled && m.Group.Cluster != "" {
-		return object.Command("describe", object.Ref{APIVersion: controller.Group + "/", Kind: controller.Kind, Namespace: m.Shown().Namespace, Name: controller.Name})
+		return object.Command("describe",
+			object.Ref{APIVersion: controller.Group + "/", Kind: controller.Kind, Namespace: m.Shown().Namespace, Name: controller.Name})
 	}
 	return text.Command("oc", "describe", "clusteroperators.config.openshift.io/etcd")
 }

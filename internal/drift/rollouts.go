@@ -18,7 +18,8 @@ var (
 	})
 	rolloutStuck = register(Rule{
 		Name: "rollout-stuck", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A MachineDeployment, a MachinePool or a control plane is not at its replicas or not up to date, and has not moved for 25 minutes (an hour for a ControlPlaneMachineSet).",
+		Fires: "A MachineDeployment, a MachinePool or a control plane is not at its replicas or not up to date, and has not moved for 25 minutes " +
+			"(an hour for a ControlPlaneMachineSet).",
 		Quiet: "A rollout that progresses, and outdated machines under `OnDelete`.",
 		many:  "%s cannot progress",
 	})
@@ -159,7 +160,8 @@ func (r *report) stuckOwner(g *join.Group) {
 	f := rolloutStuck.on(o, "cannot progress")
 	f.at("status.readyReplicas", fmt.Sprint(c.Desired()), fmt.Sprint(c.Ready))
 	f.Since = lastWrite(o)
-	f.Message = fmt.Sprintf("%s %s cannot progress: it wants %s, and has %d, with %d ready.", o.Kind, o.Name, text.Count(c.Desired(), "machine"), c.Current, c.Ready)
+	f.Message = fmt.Sprintf("%s %s cannot progress: it wants %s, and has %d, with %d ready.",
+		o.Kind, o.Name, text.Count(c.Desired(), "machine"), c.Current, c.Ready)
 	if rollingOut(o) && c.UpToDate != nil {
 		f.at("status.upToDateReplicas", fmt.Sprint(c.Desired()), fmt.Sprint(*c.UpToDate))
 		f.Message = fmt.Sprintf("The rollout of %s %s is stuck with %d of %s up to date.", o.Kind, o.Name, *c.UpToDate, text.Count(c.Desired(), "machine"))

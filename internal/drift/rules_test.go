@@ -11,7 +11,7 @@ var scenarios = slices.Concat(syncScenarios, flipScenarios, metadataScenarios, p
 	ownershipScenarios, lifecycleScenarios)
 
 // addScenarios has TestRules run more scenarios. Call it from a package-level declaration.
-func addScenarios(more []scenario) int {
+func addScenarios(more []scenario) int { //nolint:unparam // A declaration needs a value.
 	scenarios = append(scenarios, more...)
 	return len(more)
 }

@@ -7,7 +7,8 @@ import (
 )
 
 func pod(namespace, name, node string) string {
-	return fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata:\n  name: %s\n  namespace: %s\nspec:\n  nodeName: %s\nstatus:\n  phase: Running\n", name, namespace, node)
+	return fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata:\n  name: %s\n  namespace: %s\nspec:\n  nodeName: %s\nstatus:\n  phase: Running\n",
+		name, namespace, node)
 }
 
 func TestWorkloadsSayHowMuchTheyLack(t *testing.T) {

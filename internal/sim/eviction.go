@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-const (
-	budgetCause      metav1.CauseType = "DisruptionBudget"
-	maxDisruptedPods                  = 2000
-)
+const budgetCause metav1.CauseType = "DisruptionBudget"
+
+const maxDisruptedPods = 2000
 
 // post serves the subresources of a pod that are written by creating them.
 func (s *Server) post(w *write, body doc) error {

@@ -7,7 +7,7 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// LaunchAnnotation, on a Machine, its set or its deployment, says how the Machine's launch goes:
+// LaunchAnnotation on a Machine, its set or its deployment says how the Machine's launch goes:
 // a duration that it takes, such as "90s", or one of the outcomes below. It overrides Options.Launch.
 const LaunchAnnotation = "demo.machinetui.dev/launch"
 

@@ -129,11 +129,11 @@ func (f Formatter) rollout(r Row, o *object.Object) (cell canvas.Line, behind bo
 // currencyKey sorts the rows with the most outdated machines first.
 func (t *Tree) currencyKey(r Row) sortKey {
 	var count SetCurrency
-	switch {
-	case r.Kind == MachineRow:
+	switch r.Kind {
+	case MachineRow:
 		t.setCurrency(r.In)
 		count.add(t.counted[r.Group].machines[r.Machine])
-	case r.Kind == GroupRow:
+	case GroupRow:
 		count = t.setCurrency(r.In)
 	}
 	if r.Below != nil {

@@ -284,7 +284,7 @@ func (m *migration) explain(moves []move) {
 	for _, mv := range moves {
 		if mv.flips && len(mv.steps) > 0 {
 			requested++
-			plan.explainFlip(m.snapshot, mv.subject, m.To, false)
+			plan.explainFlip(mv.subject, m.To, false)
 		}
 	}
 	if requested > 0 {

@@ -50,7 +50,7 @@ func (p *Plan) undoFlips(s *fleet.Snapshot, writes []pastWrite) {
 		p.add(mv.part)
 		if mv.flips {
 			to := mv.subject.Side.Other()
-			p.explainFlip(s, mv.subject, to, false)
+			p.explainFlip(mv.subject, to, false)
 			p.explainWhatStays(mv.subject, to, byTarget)
 		}
 	}

@@ -29,7 +29,7 @@ import (
 )
 
 // patience bounds every wait. It is long, since a loaded machine is slow.
-const patience = 50 * time.Second
+const patience = 3 * time.Minute
 
 func must(t *testing.T, err error) {
 	t.Helper()

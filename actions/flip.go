@@ -104,13 +104,13 @@ func (p *Plan) explainSetFlip(sub subject, to object.Side) {
 	}
 	if staying > 0 {
 		p.note("%s of %s will stay on %s: flipping a set moves none. machinetui migrate moves both.",
-			text.Count(staying, "machine"), sub.Target.Name, to.Other().Title())
+			text.Count(staying, "machine"), sub.Name, to.Other().Title())
 	}
 	switch {
 	case to == object.CAPI:
 		p.note("Cluster API will run new machines.")
 	case sub.MAPI.Set.Template.Authority == object.CAPI:
-		p.note("Cluster API will still run new machines of %s, because its template says ClusterAPI. machinetui migrate changes that too.", sub.Target.Name)
+		p.note("Cluster API will still run new machines of %s, because its template says ClusterAPI. machinetui migrate changes that too.", sub.Name)
 	}
 }
 

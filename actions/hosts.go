@@ -95,7 +95,7 @@ func newHostTemplate(s *fleet.Snapshot, sub subject, choice string) (*hostTempla
 // copyOfTemplate is named for its content, so that a repair which was cut short finds it again.
 func copyOfTemplate(sub subject, spec map[string]any) []byte {
 	old := sub.Infra
-	name := fmt.Sprintf("%s-%.4x", sub.Target.Name, sha256.Sum256(marshal(spec)))
+	name := fmt.Sprintf("%s-%.4x", sub.Name, sha256.Sum256(marshal(spec)))
 	metadata := map[string]any{"name": name, "namespace": old.Namespace}
 	if len(old.Labels) > 0 {
 		metadata["labels"] = old.Labels

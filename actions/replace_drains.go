@@ -54,7 +54,7 @@ func (r *round) readDrains(ctx context.Context, w *worker, names []string) (free
 			}
 			objections = append(objections, objection)
 			if i := slices.IndexFunc(drain.Holds, mayRecover); i >= 0 {
-				recovering = drain.Holds[i].Budget.NamespacedName.String()
+				recovering = drain.Holds[i].Budget.String()
 			}
 		}
 		if recovering == "" || w.clock.Now().Add(pause).After(deadline) {

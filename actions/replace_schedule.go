@@ -27,7 +27,7 @@ func (sr *setReplacement) schedule(rounds []*round, batchSize int) []*unit {
 		var steps []Step
 		steps, removed = r.plannedSteps(replicas, removed)
 		sr.part.steps = append(sr.part.steps, steps...)
-		first := Target{Machine: true, Namespace: sr.Target.Namespace, Name: r.old[0]}
+		first := Target{Machine: true, Namespace: sr.Namespace, Name: r.old[0]}
 		units = append(units, &unit{target: first, steps: steps, run: r.run, backOut: r.backOut})
 		count += len(r.old)
 	}

@@ -125,7 +125,7 @@ func (r *repairer) taintMoveChoice(sub subject, members []subject) (choice Choic
 	})
 	choice = Choice{
 		ID:       id,
-		Label:    sub.Target.Name + ": keep the taint " + text.List(taints) + " on existing Nodes only",
+		Label:    sub.Name + ": keep the taint " + text.List(taints) + " on existing Nodes only",
 		Why:      "it can then be flipped, but new Nodes are not tainted",
 		Flag:     "--move-taints",
 		Selected: selected,

@@ -147,7 +147,7 @@ func (sub subject) row() string {
 // command is the arguments of a machinetui command on the subject.
 func (sub subject) command(verb string, flags ...string) []string {
 	args := append([]string{verb, sub.String()}, flags...)
-	if sub.Target.Namespace != "" {
+	if sub.Namespace != "" {
 		return args
 	}
 	if sub.MAPI != nil && sub.MAPI.Namespace != object.MAPINamespace {

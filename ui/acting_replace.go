@@ -38,6 +38,8 @@ func (p replacePlanner) plan(s *fleet.Snapshot) *actions.Plan {
 	return actions.Replace(s, p.targets, p.options)
 }
 
+var _ chooser = replacePlanner{}
+
 func (p replacePlanner) choose(c actions.Choice, _ string) (planner, error) {
 	switch c.ID {
 	case actions.ChoiceIncludeCurrent:

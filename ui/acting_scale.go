@@ -74,6 +74,8 @@ func (p scalePlanner) plan(s *fleet.Snapshot) *actions.Plan {
 	return actions.ScaleTarget(s, p.target, p.replicas, p.remove)
 }
 
+var _ chooser = scalePlanner{}
+
 func (p scalePlanner) choose(c actions.Choice, _ string) (planner, error) {
 	remove := slices.Clone(p.remove)
 	if i := slices.Index(remove, c.ID); i >= 0 {

@@ -60,7 +60,7 @@ func problemRow(p *drift.Problem, format tree.Formatter) tableRow[*drift.Problem
 	first := p.First()
 	what := p.Title()
 	if len(p.Findings) == 1 {
-		what = first.Summary
+		what = openingClause(first.Message)
 	}
 	var age canvas.Line
 	if began := p.Began(); !began.IsZero() {
@@ -78,6 +78,13 @@ func problemRow(p *drift.Problem, format tree.Formatter) tableRow[*drift.Problem
 		value: p,
 		size:  len(p.Findings),
 	}
+}
+
+// openingClause is a message's consequence, which comes first.
+func openingClause(message string) string {
+	clause, _, _ := strings.Cut(message, ". ")
+	clause, _, _ = strings.Cut(clause, ": ")
+	return strings.TrimSuffix(clause, ".")
 }
 
 // problemPlace names the one object, or the one group, that shows a problem, or else counts the groups.

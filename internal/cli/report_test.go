@@ -63,7 +63,7 @@ func TestOneCauseIsSaidOnceAndVerboseListsEveryFinding(t *testing.T) {
 	if n := strings.Count(out.stdout, "machinetui repair"); n != 1 {
 		t.Errorf("%d repair commands in\n%s", n, out.stdout)
 	}
-	out := invoke(t, 1, input, "check", "--from=-", "--verbose").says("oc patch")
+	out = invoke(t, 1, input, "check", "--from=-", "--verbose").says("oc patch")
 	if strings.Count(out.stdout, "Label team is missing from the MAPI Machine") != 3 {
 		t.Errorf("not every machine has an entry in\n%s", out.stdout)
 	}

@@ -87,11 +87,11 @@ func TestSideInCharge(t *testing.T) {
 	} {
 		patch := fmt.Sprintf(`{"spec":{"authoritativeAPI":%q},"status":{"authoritativeAPI":%q}}`, test.requested, test.actual)
 		if m := find(t, fixture.Recording(t, "healthy-mixed").Patch(object.MAPIMachine, machine, patch)); m.Side != test.want || m.Pending() != test.pending {
-			t.Errorf("%+v: %s is in charge, and pending is %t", test, m.Side, m.Pending())
+			t.Errorf("%+v: %s is authoritative, and pending is %t", test, m.Side, m.Pending())
 		}
 	}
 	if m := find(t, fixture.Recording(t, "healthy-mixed").Remove(object.MAPIMachine, "")); m.Side != object.MAPI || m.Shown() != m.CAPI {
-		t.Errorf("a paused mirror alone has %s in charge", m.Side)
+		t.Errorf("a paused mirror alone has %s as authoritative", m.Side)
 	}
 }
 

@@ -155,7 +155,7 @@ func TestAMasterThatLostItsLoadBalancersComesBackWithThem(t *testing.T) {
 	}
 }
 
-func TestRepairMendsTheRecordings(t *testing.T) {
+func TestRepairFixesTheRecordings(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string][]string{
 		"mapi-template-edit":   nil,
@@ -169,7 +169,7 @@ func TestRepairMendsTheRecordings(t *testing.T) {
 			repair := append([]string{"repair", "--all", c.shortGrace()}, flags...)
 			c.apply(repair...).says("the findings are gone and stay gone")
 
-			report, _ := c.command("check", "-o", "json", c.shortGrace()).Output() // What no patch mends makes it exit 1.
+			report, _ := c.command("check", "-o", "json", c.shortGrace()).Output() // What no patch fixes makes it exit 1.
 			var check struct {
 				Findings []struct {
 					Rule, Message string

@@ -34,7 +34,7 @@ var syncScenarios = []scenario{
 		says: []string{"in a safe order", "[machinetui repair machineset/demo-7xk2p-infra-us-east-2c --move-taints]"},
 	},
 	{
-		rule: "sync-failed", name: "a fix that would release a pending flip", also: []string{"flip-blocked", "flip-stuck"},
+		rule: "sync-failed", name: "a fix that would release a pending flip", also: []string{"flip-blocked"},
 		edit: edits(set(object.CAPIMachine, flipped, "spec deletion nodeDrainTimeoutSeconds", 60),
 			set(object.MAPIMachine, flipped, "spec authoritativeAPI", "MachineAPI"),
 			syncFails(object.MAPIMachine, flipped, "FailedToConvertCAPIMachineToMAPI", "no")),

@@ -75,6 +75,9 @@ func PlanMigration(s *fleet.Snapshot, options MigrateOptions) *Plan {
 		subjects = m.plan.targets()
 	}
 	m.plan.Title = fmt.Sprintf("Migrate %s to %s", describeTargets(subjects), options.To.Title())
+	if len(subjects) == 0 {
+		m.plan.Title = "Migrate to " + options.To.Title()
+	}
 	if len(moves) == 0 {
 		m.explainEmpty()
 		return m.plan
@@ -178,7 +181,9 @@ func (m *migration) withoutRisky(moves []move) []move {
 	byCode := map[RiskCode][]Target{}
 	for _, mv := range moves {
 		for _, r := range mv.risks {
-			if !slices.Contains(m.Accepted, r.Code) {
+			// A risk of the whole cluster would leave everything out. It stays in the plan, to be accepted.
+			ofCluster := r.Code == riskDrainSkipped && drainAfterFlip(m.snapshot, mv.subject, m.To) == predict.NoControlPlane
+			if !ofCluster && !slices.Contains(m.Accepted, r.Code) {
 				risky.Insert(whole(mv))
 				byCode[r.Code] = append(byCode[r.Code], whole(mv))
 			}
@@ -258,6 +263,9 @@ func (m *migration) explainEmpty() {
 	plan := m.plan
 	switch {
 	case len(plan.Skipped) > 0:
+		if m.heldBack > 0 {
+			plan.Refusals = append(plan.Refusals, "Nothing can be migrated: all that is not blocked is left out.")
+		}
 		plan.Refusals = append(plan.Refusals, plan.Skipped...)
 		plan.Skipped = nil
 	case len(plan.Refusals) > 0:

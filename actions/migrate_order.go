@@ -168,5 +168,5 @@ func (m *migration) explainOrder(moves []move) {
 	if masters := slices.DeleteFunc(slices.Clone(moves), func(mv move) bool { return !mv.alone }); len(masters) > 0 {
 		plan.order("Last, %s, one at a time.", text.Count(len(masters), "control plane machine"))
 	}
-	plan.order("Each flip is verified. The job stops at the first failure or new error; run it again to resume.")
+	plan.order("Each flip is verified. The job stops at the first failure or new error, and a new plan goes on from there.")
 }

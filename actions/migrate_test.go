@@ -114,9 +114,9 @@ func TestAMigrationsScopeAndOrder(t *testing.T) {
 			options: actions.MigrateOptions{Selection: all, SkipRisky: true, Accepted: []actions.RiskCode{"drain-skipped"}},
 			order:   "worker-2b-6xqnp worker-2b worker-2c", says: []string{"machineset/worker-2a: risky (autoscaling)"},
 		},
-		"all are risky, as none would be drained": {
+		"a risk of the whole cluster leaves nothing out": {
 			options: actions.MigrateOptions{Selection: all, SkipRisky: true},
-			says:    []string{"risky (drain-skipped)", "all that could move to Cluster API is left out"},
+			order:   "worker-2a-4gg8d worker-2a-pzcg6 worker-2a worker-2b-6xqnp worker-2b worker-2c",
 		},
 		"a blocked machine is skipped": {
 			edits: []edit{{object.MAPIMachine, "4gg8d", `{"status":{"phase":"Failed"}}`}}, options: actions.MigrateOptions{Selection: named(set("worker-2a"))},

@@ -53,13 +53,13 @@ func (sc scalable) byName(names []string) []*join.Machine {
 func (sr *setReplacement) explain(rounds []*round, replicas int32, batchSize int) {
 	plan := sr.plan
 	if sr.options.RemoveFirst {
-		plan.order("Each old machine is drained and removed; then its replacement is made, and its Node must become Ready.")
+		plan.order("Each old machine is removed; then its replacement is made, and its Node must become Ready.")
 		sr.part.nodeEffect("%s runs with as few as %d of its %s meanwhile.", sr.Target, max(int(replicas)-batchSize, 0), text.Count(replicas, "machine"))
 		if int(replicas) <= batchSize {
 			sr.part.addRisk(riskCapacityDrop, "It has no machine at all until the new one is Ready.")
 		}
 	} else {
-		plan.order("Each new machine's Node must be Ready before the old machine is drained and removed.")
+		plan.order("Each new machine's Node must be Ready before the old machine is removed.")
 	}
 	if len(rounds) > 1 {
 		plan.order("A set's first machine goes alone, as the canary; then %d at a time.", batchSize)

@@ -164,6 +164,9 @@ func (sc scalable) explainNewMachines(pt *part) {
 	if secret := predict.UncopiedUserData(c, set, side); secret != "" {
 		pt.note("New machines will not boot unless someone has copied the user-data Secret %s to Cluster API's namespace. OpenShift does not.", secret)
 	}
+	if taints := predict.UnappliedTaints(c, &set.Pair); len(taints) > 0 {
+		addUntaintedRisk(sc.snapshot, taints, "", pt)
+	}
 	pool := predict.BootPool(c, set)
 	if pool == nil || !predict.RollingOut(pool) {
 		return

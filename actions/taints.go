@@ -2,6 +2,7 @@ package actions
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -125,7 +126,7 @@ func (r *repairer) taintMoveChoice(sub subject, members []subject) (choice Choic
 	})
 	choice = Choice{
 		ID:       id,
-		Label:    sub.Name + ": keep the taint " + text.List(taints) + " on existing Nodes only",
+		Label:    sub.Name + ": move its taints off the template, to its Nodes: " + text.List(taints),
 		Why:      "it can then be flipped, but new Nodes are not tainted",
 		Flag:     "--move-taints",
 		Selected: selected,
@@ -222,13 +223,6 @@ func removals(taints []object.Taint) []drift.Edit {
 	return edits
 }
 
-// lackedBy lists the taints that a Node does not have. Like Machine API, it goes by key and effect.
-func lackedBy(node *join.Node, taints []object.Taint) []object.Taint {
-	return slices.DeleteFunc(slices.Clone(taints), func(t object.Taint) bool {
-		return slices.ContainsFunc(node.Node.Taints, func(has object.Taint) bool { return has.Key == t.Key && has.Effect == t.Effect })
-	})
-}
-
 func planMachineUntaint(sub subject, taints []object.Taint, pt *part) {
 	node := sub.machine.Node
 	switch {
@@ -239,8 +233,9 @@ func planMachineUntaint(sub subject, taints []object.Taint, pt *part) {
 	case node == nil || !node.FullyDecoded():
 		pt.refuse("its Node %s is missing or cannot be read, so it is not known to have the taints.", sub.machine.NodeName())
 		return
-	case len(lackedBy(node, taints)) > 0:
-		pt.refuse("its Node %s lacks the taint %s. Machine API's nodelink controller adds it: check that it is running.", node.Name, lackedBy(node, taints)[0])
+	case len(predict.TaintsLacking(node.Node.Taints, taints)) > 0:
+		pt.refuse("its Node %s lacks the taint %s. Machine API's nodelink controller adds it: check that it is running.",
+			node.Name, predict.TaintsLacking(node.Node.Taints, taints)[0])
 		return
 	default:
 		pt.basis = append(pt.basis, node.Object)
@@ -269,15 +264,19 @@ func planTemplateUntaint(s *fleet.Snapshot, sub subject, taints []object.Taint, 
 	if len(step.changes) == 0 {
 		return
 	}
+	// The record is how later plans and checks know what the set's Nodes should have.
+	recorded := slices.Concat(predict.TaintsLacking(taints, predict.MovedTaints(sub.MAPI)), taints)
+	step.change(strings.Join(object.SpellTaints(recorded), ","), "metadata", "annotations", object.MovedTaints)
 	pt.change = "move taints"
 	pt.steps = []Step{step}
-	spelled := make([]string, len(taints))
-	for i, taint := range taints {
-		spelled[i] = taint.String()
-	}
-	pt.addRisk(riskNewNodesUntainted, "New Nodes will join without the taint %s, so any pod can land on them.%s %s",
-		text.List(spelled), unpromptedNodes(s, sub), taintingRemedy(s, spelled, taints[0]))
+	addUntaintedRisk(s, taints, unpromptedNodes(s, sub), pt)
 	addManagedRisk(sub.MAPI, pt)
+}
+
+func addUntaintedRisk(s *fleet.Snapshot, taints []object.Taint, aside string, pt *part) {
+	spelled := object.SpellTaints(taints)
+	pt.addRisk(riskNewNodesUntainted, "New Nodes will join without the taint %s, so any pod can land on them.%s %s",
+		text.List(spelled), aside, taintingRemedy(s, spelled, taints[0]))
 }
 
 // unpromptedNodes names what adds Nodes to the set while nobody is watching, as a further sentence.
@@ -295,7 +294,7 @@ func unpromptedNodes(s *fleet.Snapshot, sub subject) string {
 func taintingRemedy(s *fleet.Snapshot, spelled []string, taint object.Taint) string {
 	remedy := "Taint each one with: " + text.Command(append([]string{"oc", "adm", "taint", "nodes", "NODE"}, spelled...)...)
 	if predict.CAPIPassesTaint(s.Cluster, taint) {
-		return remedy + ". After the flip, spec.template.spec.taints of the CAPI MachineSet can do that instead."
+		return remedy + ". On Cluster API, spec.template.spec.taints of the CAPI MachineSet can do that instead."
 	}
 	return remedy + ". Cluster API does not taint Nodes on this release."
 }

@@ -1,6 +1,7 @@
 package actions_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/machinetui/machinetui/actions"
@@ -11,6 +12,7 @@ const (
 	infraSet     = "infra-us-east-2c"
 	infraMachine = infraSet + "-mx45m"
 	noTaints     = `{"spec":{"taints":null}}`
+	taintsMoved  = `{"metadata":{"annotations":{"machinetui.dev/node-taints":"node-role.kubernetes.io/infra:NoSchedule"}}}`
 )
 
 var moveTaints = actions.RepairOptions{MoveTaints: true}
@@ -25,13 +27,13 @@ func TestTaintMovePlans(t *testing.T) {
 	}
 	withdrawals := []string{"MAPI MachineSet " + infraSet + " " + toMAPI, "MAPI Machine " + infraMachine + " " + toMAPI}
 	untaintMachine := "MAPI Machine " + infraMachine + " " + noTaints
-	untaintTemplate := "MAPI MachineSet " + infraSet + " " + template(noTaints)
+	untaintTemplate := "MAPI MachineSet " + infraSet + " " + strings.TrimSuffix(taintsMoved, "}") + "," + template(noTaints)[1:]
 	all := []string{withdrawals[0], withdrawals[1], untaintMachine, untaintTemplate}
 	const newNodes = "New Nodes will join without the taint"
 	halfDone := []edit{{object.MAPISet, infraSet, template(noTaints)}}
 	cases := []planCase{{
 		name: "only offered", plan: repair(actions.RepairOptions{}, set(infraSet)),
-		choices: []string{"[ ] " + infraSet + ": keep the taint node-role.kubernetes.io/infra:NoSchedule on existing Nodes only"},
+		choices: []string{"[ ] " + infraSet + ": move its taints off the template, to its Nodes: node-role.kubernetes.io/infra:NoSchedule"},
 	}, {
 		name: "requests, then Machines, then the template", plan: move, steps: all, risks: []string{newNodes},
 		notes: []string{"no machine is made", "Existing Nodes keep the taint", "machinetui migrate machineset/" + infraSet},
@@ -64,6 +66,19 @@ func TestTaintMovePlans(t *testing.T) {
 		cases[i].recording = "flip-blocked"
 	}
 	testWholePlans(t, cases)
+}
+
+func TestMakingMachinesAfterATaintMoveIsARisk(t *testing.T) {
+	moved := []edit{{object.MAPISet, "2a", taintsMoved}}
+	untainted := []string{"New Nodes will join without the taint node-role.kubernetes.io/infra:NoSchedule"}
+	up := replicas("MAPI", "3")
+	testPlans(t, []planCase{
+		{name: "scale", edits: moved, plan: scale("worker-2a", 3), steps: []string{up}, risks: untainted},
+		{
+			name: "replace", edits: moved, plan: replace(actions.ReplaceOptions{}, machine("worker-2a-pzcg6")), risks: untainted,
+			steps: []string{up, "MAPI Machine worker-2a-pzcg6 " + replaceMark, replicas("MAPI", "2")},
+		},
+	})
 }
 
 func TestATaintMoveStopsAtANewRequest(t *testing.T) {

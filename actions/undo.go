@@ -18,7 +18,7 @@ func Undo(s *fleet.Snapshot, past journal.Job) *Plan {
 	writes := locateWrites(s, netWrites(past.Records))
 	plan := &Plan{}
 	switch {
-	case past.Action == "replace":
+	case !journal.Undoable(past.Action):
 		plan.Refusals = []string{"a replacement cannot be undone. For machines of the old kind, restore the set's template and replace again."}
 		plan.irreversible("The instances that the job removed are gone, with what was on their disks.")
 	case len(writes) == 0:
@@ -228,3 +228,6 @@ func (p *Plan) summarizeUndo(what string) {
 		p.Summary = fmt.Sprintf("%s, %d skipped.", what, len(p.Skipped))
 	}
 }
+
+// Undoable reports whether Undo can reverse a run of the plan, at least in part.
+func (p *Plan) Undoable() bool { return journal.Undoable(p.action) }

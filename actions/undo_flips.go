@@ -57,7 +57,7 @@ func (p *Plan) undoFlips(s *fleet.Snapshot, writes []pastWrite) {
 	p.job = m.newJob(moves)
 	m.explainOrder(moves)
 	p.summarizeUndo(describeTargets(p.targets()) + " to move back")
-	p.wayBack("Undo this job in its turn.")
+	p.wayBack("This undo is a job too, and can be undone.")
 }
 
 // formerSides also lists the writes that stay: a withdrawn request, or the label that keeps a master's load balancers.

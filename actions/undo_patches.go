@@ -43,7 +43,7 @@ func (p *Plan) undoPatches(s *fleet.Snapshot, writes []pastWrite) {
 	}}}
 	p.summarizeUndo(describeTargets(p.targets()) + " to get old values back")
 	p.note("The findings that the job fixed will return.")
-	p.wayBack("Undo this job in its turn.")
+	p.wayBack("This undo is a job too, and can be undone.")
 }
 
 // revertible reports whether all that a job wrote for one target can be patched back. If not, none

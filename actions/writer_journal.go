@@ -69,7 +69,9 @@ func (w *Writer) intent(origin journal.Write, step Step) journal.Write {
 	entry.Object = step.object.Ref
 	entry.UID = step.object.UID
 	entry.Changes = step.changes
-	entry.Undo = w.reverseCommand(step)
+	if journal.Undoable(origin.Action) {
+		entry.Undo = w.reverseCommand(step)
+	}
 	if step.create != nil {
 		entry.Changes = []journal.Change{{Path: []string{"spec"}, New: step.object.Field("spec")}}
 	}

@@ -55,6 +55,8 @@ func (m *model) flipRefusal() string {
 // pairRefusal is why a set or machine cannot be flipped at all. The planner has the finer reasons.
 func (m *model) pairRefusal(pair *join.Pair) string {
 	switch {
+	case pair == nil && m.snapshot.State(object.MAPISet) == object.Absent:
+		return "There is no Machine API here, so nothing can be flipped."
 	case pair == nil:
 		return "Select a set or a machine. Control plane machines are flipped one by one, or by marking them."
 	case pair.MAPI == nil:

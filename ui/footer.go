@@ -10,7 +10,7 @@ import (
 
 // dispensable lists the actions whose hints give way on a narrow screen, in that order.
 var dispensable = []string{
-	"copy", "zoom", "toggle", "timeline", "history", "logs", "mark", "readiness", "next-pane", "problems", "all-problems", "filter", "scale",
+	"copy", "zoom", "toggle", "timeline", "logs", "mark", "problems", "history", "readiness", "next-pane", "all-problems", "filter", "scale",
 }
 
 type footerHint struct {

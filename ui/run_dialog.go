@@ -84,7 +84,7 @@ func (r *runDialog) finish(m *model) tea.Cmd {
 	case inSight:
 	case s.Err != nil:
 		m.tell(themes.Error, fmt.Sprintf("%s %s: %s Press o for the details.", m.glyphs.Error, r.plan.Title, text.Stopped(s.Err.Error())))
-	case r.wrote():
+	case r.undoable():
 		m.tell(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done. To undo it, press H and then u.")
 	default:
 		m.tell(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done.")
@@ -93,6 +93,8 @@ func (r *runDialog) finish(m *model) tea.Cmd {
 }
 
 func (r *runDialog) wrote() bool { return len(r.status.Written)+len(r.status.Unconfirmed) > 0 }
+
+func (r *runDialog) undoable() bool { return r.wrote() && r.plan.Undoable() }
 
 // whyAgain explains a plan that follows a run which the cluster overtook.
 func (r *runDialog) whyAgain() string {
@@ -143,7 +145,8 @@ func (r *runDialog) bindings(m *model) []binding {
 		return cmp.Or(stopRefusal(), unless(s.Job, "Only a migration or a replacement can be paused."), unless(!s.Stopping, "The job is stopping."))
 	}
 	undoRefusal := func() string {
-		return cmp.Or(unless(s.Finished, "Stop the run with x first."), unless(r.wrote(), "Nothing was written."), m.undoRefusal())
+		return cmp.Or(unless(s.Finished, "Stop the run with x first."), unless(r.wrote(), "Nothing was written."),
+			unless(r.undoable(), "A replacement cannot be undone."), m.undoRefusal())
 	}
 	return append([]binding{
 		{keys: keys("p"), hint: pause, help: "Pause or resume a job; what it has begun goes on", refusal: pauseRefusal, run: do(r.togglePause)},

@@ -115,7 +115,7 @@ func (r *runDialog) tasksToList(room int) []actions.Task {
 func (r *runDialog) nextStep() (themes.Role, string) {
 	s := r.status
 	switch {
-	case s.Finished && r.wrote():
+	case s.Finished && r.undoable():
 		return themes.Accent, "To undo it, press u. Later, H lists every job."
 	case s.Finished || !s.Job:
 		return themes.Text, ""

@@ -75,7 +75,7 @@ func parsePlan(data []byte) (planJSON, error) {
 		return saved, err
 	}
 	start := documentStart.FindIndex(data)
-	if start == nil {
+	if start == nil || bytes.IndexByte(data, 0) >= 0 {
 		return saved, errors.New("it holds no JSON document")
 	}
 	data = data[start[0]:]

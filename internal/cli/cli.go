@@ -8,10 +8,12 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/machinetui/machinetui/internal/config"
 	"github.com/machinetui/machinetui/internal/source"
@@ -96,8 +98,11 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "machinetui",
 		Short: "Watch, guide and triage the move from Machine API to Cluster API",
 		Long: `A live tree of every MachineSet down to its Machines, infra machines and Nodes, with drift
-and sync faults highlighted, and keys to flip, migrate, scale and repair. Every write is shown
+and sync faults highlighted, and keys to migrate, scale, replace and repair. Every write is shown
 as a plan first. When standard output is no terminal, the tree is printed instead.
+
+While OpenShift moves from Machine API to Cluster API, each set and machine exists in both. One
+copy is authoritative, and the other is its mirror. A flip makes the other copy authoritative.
 
 Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 could not run, or could not see.`,
 		Example: `  machinetui                      # the cluster of your kubeconfig
@@ -119,6 +124,10 @@ Exit codes: 0 clean or done; 1 something found, not ready, refused or failed; 2 
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		var invalid *pflag.InvalidValueError
+		if errors.As(err, &invalid) && invalid.GetFlag().Value.Type() == "bool" && errors.Is(err, strconv.ErrSyntax) {
+			err = fmt.Errorf("--%s takes true, false or no value, not %q", invalid.GetFlag().Name, invalid.GetValue())
+		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 

@@ -90,7 +90,8 @@ func (a *app) readHistory(args []string) (records []journal.Record, scope string
 
 // undoLines offers the command that undoes a job, if it may have changed anything.
 func (a *app) undoLines(job journal.Job) []canvas.Line {
-	if !slices.ContainsFunc(job.Records, func(r journal.Record) bool { return r.Result != journal.Failed }) {
+	wrote := slices.ContainsFunc(job.Records, func(r journal.Record) bool { return r.Result != journal.Failed })
+	if !wrote || !journal.Undoable(job.Action) {
 		return nil
 	}
 	command := a.name + " " + text.Command(appendFlag([]string{"undo", job.ID}, "context", job.Context)...)

@@ -139,11 +139,27 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 	}
 	a.loaded = src
 	s, err := awaitLoaded(src)
+	if err == nil {
+		err = a.connection.checkNamespace(s)
+	}
 	if err != nil {
 		src.Close()
 		return nil, nil, err
 	}
 	return src, s, nil
+}
+
+// checkNamespace keeps a mistyped -n from passing for a healthy cluster.
+func (c connectionFlags) checkNamespace(s *fleet.Snapshot) error {
+	if c.namespace == "" || c.allNamespaces || s.Totals.Sets+s.Totals.Machines > 0 {
+		return nil
+	}
+	for g := range s.Groups.All() {
+		if g.Object != nil {
+			return nil
+		}
+	}
+	return cmp.Or(checkAccess(s), fmt.Errorf("namespace %s has no sets or machines; check its name, or pass -A for every namespace", c.namespace))
 }
 
 func awaitLoaded(src *source.Source) (*fleet.Snapshot, error) {

@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/platform"
 	"github.com/machinetui/machinetui/internal/settings"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
 var hostChoices = []string{actions.DropAffinity, actions.HostTenancy}
@@ -54,6 +56,7 @@ A target stands for all that is below it. What no patch can fix is listed with t
 		}
 		plan := actions.Repair(s, targets, options)
 		plan.Notes = append(plan.Notes, absentCauses(s, options.Causes)...)
+		plan.Notes = append(plan.Notes, absentKeys(s, options.Keys)...)
 		return plan, nil
 	})
 }
@@ -83,6 +86,25 @@ func absentCauses(s *fleet.Snapshot, causes []string) []string {
 	for _, cause := range causes {
 		if !slices.ContainsFunc(problems, func(p *drift.Problem) bool { return p.ID == cause }) {
 			notes = append(notes, fmt.Sprintf("No finding has the cause %q. machinetui check -o json lists the causes.", cause))
+		}
+	}
+	return notes
+}
+
+// absentKeys is absentCauses for keys.
+func absentKeys(s *fleet.Snapshot, keys []string) []string {
+	if len(keys) == 0 {
+		return nil
+	}
+	drifted := sets.New[string]()
+	for _, f := range s.Findings() {
+		drifted.Insert(f.Key)
+	}
+	drifted.Delete("")
+	var notes []string
+	for _, key := range keys {
+		if drifted.Len() > 0 && !drifted.Has(key) {
+			notes = append(notes, fmt.Sprintf("No finding is about the key %q; %s", key, text.Stopped(text.Suggest(key, sets.List(drifted)))))
 		}
 	}
 	return notes

@@ -10,6 +10,7 @@ import (
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
 func (a *app) scaleCommand() *cobra.Command {
@@ -26,6 +27,9 @@ through its deployment.`,
   machinetui scale machinedeployment/payments/general --replicas +2
   machinetui scale machineset/worker-a --replicas -1 --remove worker-a-x7k2p`,
 		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 2 && !strings.Contains(args[1], "/") {
+				return fmt.Errorf("give the number as a flag: --replicas %s", text.Line(args[1]))
+			}
 			targets, err := parseTargets(args)
 			if err != nil || len(targets) != 1 || targets[0].Machine {
 				return errors.New("name one set to scale, as machineset/NAME; or a machinedeployment/NAME or machinepool/NAME")

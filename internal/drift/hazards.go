@@ -78,5 +78,9 @@ func (r *report) drainHazard() {
 	f.at("metadata.labels["+object.CAPIControlPlaneLabel+"]", "on a CAPI Machine", "on none")
 	f.Message = fmt.Sprintf("%s Cluster API runs %s.", predict.UndrainedWarning(drain), text.Count(r.onCAPI, "machine"))
 	f.Remedy = predict.UndrainedRemedy
+	if r.Listed(object.MAPIMachine, "") && r.ControlPlaneSet == nil {
+		f.Commands = []string{text.Command("oc", "label", "machines.machine.openshift.io", "-n", object.MAPINamespace,
+			"-l", object.MAPIRoleLabel+" in (master,control-plane)", object.CAPIControlPlaneLabel+"=")}
+	}
 	r.add(f)
 }

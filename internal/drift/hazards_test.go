@@ -10,6 +10,9 @@ func withBounds(suffix string, keys ...string) edit {
 	return edits(all...)
 }
 
+var taintMoved = edits(set(object.MAPISet, mapiSet, "metadata annotations "+object.MovedTaints, "a=b:NoSchedule"),
+	set(object.CAPISet, mapiSet, "metadata annotations "+object.MovedTaints, "a=b:NoSchedule"))
+
 var _ = addScenarios([]scenario{
 	{rule: "autoscaling-lost", name: "on Cluster API", edit: withBounds(capiSet), says: []string{"info", "has probably stopped"}},
 	{
@@ -24,6 +27,14 @@ var _ = addScenarios([]scenario{
 		says: []string{"info", "Cluster API runs 3 machines", "pre-drain hooks"},
 	},
 	{rule: "drain-skipped", name: "a labelled master"},
+	{
+		rule: "node-untainted", name: "a Node made after the move", edit: taintMoved,
+		says: []string{"warning", "oc adm taint nodes " + onMAPINode + " a=b:NoSchedule"},
+	},
+	{
+		rule: "node-untainted", name: "a Node that has it",
+		edit: edits(taintMoved, set(object.Node, onMAPINode, "spec taints", []any{map[string]any{"key": "a", "value": "b", "effect": "NoSchedule"}})),
+	},
 	{
 		rule: "drain-skipped", name: "the only labelled master is being deleted", says: []string{"info"},
 		edit: set(object.CAPIMachine, "master-0", "metadata deletionTimestamp", ago(0)),

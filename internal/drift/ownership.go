@@ -96,7 +96,7 @@ func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 	for _, miss := range missed {
 		keys = append(keys, miss.String())
 	}
-	f.Message = fmt.Sprintf("MachineSet %s counts none of the machines that it makes, and cannot be scaled or flipped: "+
+	f.Message = fmt.Sprintf("MachineSet %s does not count the machines that it now makes, and cannot be scaled or flipped: "+
 		"its selector misses its own template's label %s.", s.Name, text.List(keys))
 	f.because(text.List(keys))
 	if s.Synchronized().False() {

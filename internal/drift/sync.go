@@ -173,6 +173,16 @@ func (r *report) missingCopy(p *join.Pair, remedy string) {
 	f.Message = fmt.Sprintf("%s cannot be flipped: its %s mirror is missing.", o.Ref, lacking.Title())
 	f.Remedy = remedy
 	f.Commands = []string{operatorPods(p.CAPI)}
+	if obstacles := predict.Obstacles(r.Cluster, p, p.Side); len(obstacles) > 0 && lacking != p.Side {
+		first := obstacles[0]
+		f.Message += " It would not convert: " + text.Stopped(first.Clause("the "+first.Object.Noun(), first.Path))
+		f.Remedy = first.Remedy()
+		f.Commands = nil
+		if o.Machine != nil && o.Owner("MachineSet") != "" {
+			f.Remedy = "Once its set's template converts, replace the machine."
+			f.Commands = []string{ours("replace", pairTarget(p))}
+		}
+	}
 	if lacking == p.Side {
 		f.Severity = Error
 		f.Summary = "no " + lacking.Short() + " copy"

@@ -31,3 +31,6 @@ func Jobs(records []Record) []Job {
 	}
 	return jobs
 }
+
+// Undoable reports whether a job of this action can be undone at all. A replace destroys what it would take.
+func Undoable(action string) bool { return action != "replace" }

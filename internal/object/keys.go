@@ -53,3 +53,7 @@ const FieldManager = "machinetui"
 
 // JobLabel marks the Leases of this product's jobs.
 const JobLabel = "machinetui.io/job"
+
+// MovedTaints is our own annotation on a set. It lists, with commas, the taints that were taken off its
+// template and that its Nodes should still have.
+const MovedTaints = "machinetui.dev/node-taints"

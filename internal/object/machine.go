@@ -45,6 +45,15 @@ func (t Taint) String() string {
 	return t.Key + "=" + t.Value + ":" + t.Effect
 }
 
+// SpellTaints writes each taint as kubectl takes it.
+func SpellTaints(taints []Taint) []string {
+	spelled := make([]string, len(taints))
+	for i, taint := range taints {
+		spelled[i] = taint.String()
+	}
+	return spelled
+}
+
 // The stages of a deletion at which a hook can hold it.
 const (
 	PreDrain     = "preDrain"

@@ -197,7 +197,7 @@ func Empty(s *fleet.Snapshot, filtered bool) string {
 	case !s.Loaded:
 		return "Loading."
 	case filtered && s.Groups.Len() > 0:
-		return "Nothing matches."
+		return "Nothing matches. Text matches names and addresses; for other columns, write state:running, type:m6i or zone:us-east-2a."
 	case mapi == object.Absent && capi == object.Absent:
 		return "No Machine API or Cluster API here: this server serves neither, and no Node can be seen. Is this the right context?"
 	case mapi == object.Live || capi == object.Live:

@@ -65,16 +65,13 @@ func (a *assessment) taints(issue convert.Issue) {
 	} else {
 		taints = a.MAPI.Machine.Taints
 	}
-	spelled := make([]string, len(taints))
-	for i, taint := range taints {
-		spelled[i] = taint.String()
-	}
+	spelled := object.SpellTaints(taints)
 	message := "Can't migrate: taint " + text.List(spelled) + " doesn't convert to Cluster API"
 	if len(taints) > 1 {
 		message = "Can't migrate: taints " + text.List(spelled) + " don't convert to Cluster API"
 	}
 	_, field := predict.Locate(a.Pair, a.Side, issue.Field)
-	a.add(Taints, field, message, "Run machinetui repair with --move-taints: existing Nodes keep their taints, and new ones get none.")
+	a.add(Taints, field, message, "Repair it with --move-taints (r in the dashboard): existing Nodes keep their taints, and new ones get none.")
 }
 
 func (a *assessment) has(code Code) bool {

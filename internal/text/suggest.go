@@ -20,7 +20,7 @@ func Suggest(wrong string, valid []string) string {
 		return levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(s))
 	}
 	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) > max(2, len(wrong)/2) && len(valid) <= 14 {
+	if distance(nearest) > max(2, len(wrong)/2) && len(valid) > 1 && len(valid) <= 14 {
 		return fmt.Sprintf("the nearest is %q, of %s", nearest, strings.Join(valid, ", "))
 	}
 	return fmt.Sprintf("did you mean %q?", nearest)

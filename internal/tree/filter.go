@@ -154,6 +154,9 @@ var word = regexp.MustCompile(`(?:\S+\s+(?:in|notin)\s*\([^)]*\)?\S*)|\S+`)
 func ParseFilter(query string) (Filter, error) {
 	var f Filter
 	for _, w := range word.FindAllString(query, -1) {
+		if w == "-l" {
+			continue // k9s puts it before a label selector.
+		}
 		t, err := parseTerm(w)
 		if err != nil {
 			return f, err

@@ -1,0 +1,36 @@
+package drift
+
+import (
+	"fmt"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/text"
+)
+
+var nodeUntainted = register(Rule{
+	Name: "node-untainted", Family: MetadataFamily, Severity: Warning,
+	Fires: "A Node lacks a taint that `repair --move-taints` took off its set's template, and recorded in the set's annotation `" + object.MovedTaints + "`.",
+	Quiet: "A taint that the template applies again.",
+	many:  "%s lack a taint of their set",
+})
+
+func init() { machineChecks.add(MetadataFamily, (*report).movedTaints) }
+
+func (r *report) movedTaints(set *join.Pair, m *join.Machine) {
+	if set == nil || !nodeLinked(m) || !m.Node.FullyDecoded() {
+		return
+	}
+	lacking := object.SpellTaints(predict.TaintsLacking(m.Node.Node.Taints, predict.UnappliedTaints(r.Cluster, set)))
+	if len(lacking) == 0 {
+		return
+	}
+	f := nodeUntainted.on(m.Node.Object, "not tainted")
+	f.relate(m.Shown())
+	f.at("spec.taints", text.List(lacking), "")
+	f.Message = fmt.Sprintf("Any pod can land on Node %s: it lacks the taint %s, which was moved off the template of %s.", m.Node.Name, f.Want, set.Name)
+	f.Remedy = "Taint it. If the set's Nodes no longer need that, remove the set's annotation " + object.MovedTaints + "."
+	f.Commands = []string{text.Command(append([]string{"oc", "adm", "taint", "nodes", m.Node.Name}, lacking...)...)}
+	r.add(f)
+}

@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/machinetui/machinetui/internal/bootterm"
 	"github.com/machinetui/machinetui/internal/cli"
@@ -10,5 +11,9 @@ import (
 
 func main() {
 	bootterm.Restore()
+	if os.Getenv("GOGC") == "" {
+		// Most of the heap is objects that stay, so the default would let it grow to twice their size.
+		debug.SetGCPercent(30)
+	}
 	os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -129,10 +127,6 @@ func (a *app) sayProblems(problems []dump.Problem) {
 
 // load opens the source and waits until every kind has reported. The caller closes it.
 func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error) {
-	if len(a.from) > 0 && os.Getenv("GOGC") == "" {
-		// Most of a dump stays in memory, so the default would let the heap grow to twice its size.
-		debug.SetGCPercent(60)
-	}
 	src, err := a.open(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"maps"
 	"regexp"
 	"strings"
 
@@ -132,6 +133,8 @@ const maskedValue = "xxxxxxxx"
 // markAnonymized makes the values that Insights hid on a Node recognisable as unknown. Outside the
 // keys of Kubernetes and OpenShift it blanks annotations, and it turns each character of a label to x.
 func markAnonymized(node *object.Object) {
+	node.Labels = maps.Clone(node.Labels)
+	node.Annotations = maps.Clone(node.Annotations)
 	for key, value := range node.Labels {
 		if value != "" && strings.Trim(value, "x") == "" {
 			node.Labels[key] = maskedValue

@@ -34,8 +34,8 @@ type wireMetadata struct {
 	Generation      int64                   `json:"generation,omitzero"`
 	Created         time.Time               `json:"creationTimestamp,omitzero"`
 	Deleted         time.Time               `json:"deletionTimestamp,omitzero"`
-	Labels          map[string]string       `json:"labels,omitempty"`
-	Annotations     map[string]string       `json:"annotations,omitempty"`
+	Labels          sharedMap               `json:"labels,omitempty"`
+	Annotations     sharedMap               `json:"annotations,omitempty"`
 	Finalizers      []string                `json:"finalizers,omitempty"`
 	Owners          []metav1.OwnerReference `json:"ownerReferences,omitempty"`
 	ManagedFields   []wireManager           `json:"managedFields,omitempty"`
@@ -113,6 +113,7 @@ func DecodeAs(data []byte, kind Kind, apiVersion string) (*Object, error) {
 	case InfraCluster, Operator:
 		o.decodeProviderStatus()
 	}
+	o.Conditions = trimmed(o.Conditions)
 	return o, nil
 }
 

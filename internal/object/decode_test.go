@@ -2,6 +2,7 @@ package object_test
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,5 +75,15 @@ func TestHeartbeatChangesNothing(t *testing.T) {
 	}
 	if before.Same(node("2", "2026-01-01T00:00:10Z", "False")) {
 		t.Error("losing readiness does not count as a change")
+	}
+}
+
+func TestObjectsGetTheirOwnLabelsWhateverCameBefore(t *testing.T) {
+	for i := range 2000 {
+		want := strconv.Itoa(i % 700)
+		o, err := object.DecodeAs([]byte(`{"metadata":{"name":"a","labels":{"n":"`+want+`"}}}`), object.KindOf("", "Node"), "v1")
+		if err != nil || o.Labels["n"] != want {
+			t.Fatalf("got %v and %v, want n=%s", o, err, want)
+		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -114,12 +113,4 @@ func (o *Object) keepManagers(entries []wireManager) {
 	}
 	// The server orders entries by time, so a heartbeat would reorder them.
 	slices.SortStableFunc(o.Managers, func(a, b Manager) int { return strings.Compare(a.Name, b.Name) })
-}
-
-// shared returns one copy of text that many objects repeat.
-func shared(text []byte) string {
-	if len(text) == 0 {
-		return ""
-	}
-	return unique.Make(string(text)).Value()
 }

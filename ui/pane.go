@@ -94,7 +94,6 @@ func (p *pane) content(m *model, width int, zoomed bool) []canvas.Line {
 	if key != p.key {
 		p.key = key
 		d := m.detailOf(row, width)
-		d.WholeCommands = !zoomed
 		p.lines = tabs[p.tab].content(d)
 	}
 	return p.lines

@@ -76,6 +76,8 @@ func (d *planDialog) obstacle(m *model) string {
 		return "The plan is not ready. Keys that are typed ahead never confirm."
 	case len(d.plan.Refusals) > 0:
 		return "Refused. Nothing will be written."
+	case d.plan.Empty() && len(d.plan.Choices) > 0:
+		return "Nothing to write yet. Press space to select a choice."
 	case d.plan.Empty():
 		return "Nothing to write."
 	case unwritable != "":

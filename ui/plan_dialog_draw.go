@@ -44,7 +44,7 @@ func (d *planDialog) layout(m *model) planLayout {
 // body widens the box for a plan that would otherwise have to be scrolled.
 func (l planLayout) body(checked checkedPlan) planBody {
 	const aroundText = 10 // The header, the footer, the frame, the headline and the verdict.
-	view := present.PlanView{Renderer: l.look, Plan: checked.plan, Warnings: checked.warnings, Unfold: "v"}
+	view := present.PlanView{Renderer: l.look, Plan: checked.plan, Warnings: checked.warnings, Unfold: "v", ChoicesShown: true}
 	view.Width = l.screen.usual
 	folded := l.text(view)
 	if len(folded.lines)+aroundText > l.screen.height && l.screen.widest > view.Width {

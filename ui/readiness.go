@@ -75,14 +75,15 @@ func readinessTable(s *fleet.Snapshot, to object.Side, format tree.Formatter) *t
 
 func hazardsRow(hazards []readiness.Reason, format tree.Formatter) tableRow[readinessRow] {
 	const name = "the whole cluster"
-	var codes []string
+	var reasons []string
 	for _, hazard := range hazards {
-		codes = append(codes, string(hazard.Code))
+		clause, _, _ := strings.Cut(openingClause(hazard.Message), ", ")
+		reasons = append(reasons, clause)
 	}
 	return tableRow[readinessRow]{
 		id:    name,
 		name:  name,
-		cells: []canvas.Line{canvas.Plain(name), format.Flagged(drift.Warning, "hazard"), nil, canvas.Plain(strings.Join(codes, "; "))},
+		cells: []canvas.Line{canvas.Plain(name), format.Flagged(drift.Warning, "hazard"), nil, canvas.Plain(strings.Join(reasons, "; "))},
 		value: readinessRow{hazards: hazards},
 	}
 }

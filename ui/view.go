@@ -12,7 +12,9 @@ const (
 	leastWidth, leastHeight = 80, 24
 	headerHeight            = 3
 	// From besideWidth the pane sits beside the tree, and from leastBesideWidth it can be put there.
+	// From belowHeight there is room below, where its tables have the whole width.
 	besideWidth      = 230
+	belowHeight      = 48
 	leastBesideWidth = 160
 
 	leastPaneWidth, leastPaneHeight = 72, 8
@@ -31,7 +33,7 @@ type areas struct {
 func (m *model) areas() areas {
 	body := m.height - headerHeight - 1
 	needs := m.tree.layout.Needs() + gutterWidth + 1
-	fitsBeside := m.width >= besideWidth && needs+leastPaneWidth < m.width
+	fitsBeside := m.width >= besideWidth && m.height < belowHeight && needs+leastPaneWidth < m.width
 	if fitsBeside != m.paneMoved && m.width >= leastBesideWidth {
 		left := min(max(needs, m.width/2), m.width-leastPaneWidth-1)
 		return areas{treeWidth: left, treeHeight: body, paneLeft: left + 1, paneWidth: m.width - left - 1, paneHeight: body}

@@ -40,6 +40,8 @@ type dirty struct {
 	sets          sets.Set[ID]
 	owners, infra sets.Set[object.Key]
 	groups        sets.Set[GroupID]
+	// These are the instances whose Nodes, or whose machines, have changed. Thousands can claim one.
+	nodeInstances, machineInstances sets.Set[string]
 	// cluster outdates the Cluster; all outdates every link and group as well.
 	cluster, all, selectors bool
 }
@@ -51,6 +53,9 @@ func newDirty() dirty {
 		owners: sets.New[object.Key](),
 		infra:  sets.New[object.Key](),
 		groups: sets.New[GroupID](),
+
+		nodeInstances:    sets.New[string](),
+		machineInstances: sets.New[string](),
 	}
 }
 
@@ -224,6 +229,12 @@ func (x *Index) Changed() (groups []GroupID, all bool) {
 	slices.SortFunc(x.dirty.machines, ID.Compare)
 	for _, id := range slices.Compact(x.dirty.machines) {
 		x.relink(id)
+	}
+	for instance := range x.dirty.nodeInstances {
+		x.touchMachines(x.machinesOfInstance[instance])
+	}
+	for instance := range x.dirty.machineInstances {
+		x.replaceNodes(x.nodesOfInstance[instance])
 	}
 	for name := range x.dirty.nodes {
 		x.placeNode(name)

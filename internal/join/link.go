@@ -144,7 +144,7 @@ func (x *Index) enter(id ID, l link, present bool) {
 
 func (x *Index) enterInstance(id ID, instance string, present bool) {
 	x.machinesOfInstance.set(instance, id, present)
-	x.replaceNodes(x.nodesOfInstance[instance])
+	x.dirty.machineInstances.Insert(instance)
 	x.sharersChanged(id, instance)
 }
 

@@ -51,7 +51,7 @@ func (x *Index) relateNode(o *object.Object, present bool) {
 	instance := knownID(o.Node.ProviderID)
 	x.nodesOfInstance.set(instance, id, present)
 	x.nodesOfName.set(hostname(o.Name), id, present)
-	x.touchMachines(x.machinesOfInstance[instance])
+	x.dirty.nodeInstances.Insert(instance)
 	for _, name := range unlinkedHostnames(o) {
 		x.nodesOfHostname.set(name, id, present)
 		x.touchMachines(x.machinesOfHostname[name])

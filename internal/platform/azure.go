@@ -30,7 +30,7 @@ var Azure = register(Platform{
 			return aspect == Zone && strings.HasSuffix(observed, "-"+spec)
 		},
 	},
-	StoppedStates: []string{"Stopping", "Stopped", "Deallocating", "Deallocated"},
+	StoppedStates: []string{"Stopping", "Stopped", "Deallocating", "Deallocated", "Failed"},
 	Failures: []Failure{
 		{[]string{"SkuNotAvailable"}, notOffered, Final},
 		{[]string{"quota"}, quotaExceeded, Final},

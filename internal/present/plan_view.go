@@ -35,6 +35,8 @@ type PlanView struct {
 	Unfolded bool
 	// Unfold is how the reader gets that: "--verbose", or a key.
 	Unfold string
+	// ChoicesShown is set where the plan's choices are drawn too, so that their flags need not be.
+	ChoicesShown bool
 }
 
 // Headline is the one line that says what will happen.
@@ -291,12 +293,16 @@ func (v PlanView) topics() []topic {
 	if len(v.Plan.Order) > 0 {
 		order = []string{strings.Join(v.Plan.Order, " ")} // Its sentences follow from one another.
 	}
+	leftOut := LeftOut(v.Plan)
+	if v.ChoicesShown {
+		leftOut = v.Plan.LeftOut
+	}
 	topics := []topic{
 		{"Order", themes.Faint, order},
 		{"Nodes", themes.Faint, v.Plan.NodeEffects},
 		{"Irreversible", themes.Drift, v.Plan.Irreversible},
 		{"Way back", themes.Faint, v.Plan.WayBack},
-		{"Left out", themes.Faint, LeftOut(v.Plan)},
+		{"Left out", themes.Faint, leftOut},
 		{"Notes", themes.Faint, v.Plan.Notes},
 	}
 	if v.refused() {

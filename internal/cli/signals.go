@@ -30,6 +30,9 @@ func (a *app) untilInterrupted(command func(context.Context) error) error {
 	for {
 		select {
 		case err := <-ended:
+			if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+				return errInterrupted
+			}
 			return err
 		case <-abandon:
 			return errInterrupted

@@ -70,7 +70,7 @@ type listThenWatch struct{ *cache.ListWatch }
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list fetches everything in one response, whatever the page size: pages are read from etcd rather
-// than from the server's cache. Compression stays on, as it is faster even on loopback.
+// than from the server's cache. Compression stays on even for loopback, which may be a tunnel.
 // The call may outlive the reflector, so it changes nothing in the listWatcher.
 func (lw *listWatcher) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	if options.ResourceVersion == "0" {

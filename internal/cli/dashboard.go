@@ -20,7 +20,6 @@ func (a *app) dashboard(ctx context.Context) error {
 	if !ok {
 		return a.printTree(ctx, tree.Filter{}, false)
 	}
-	setGCPercent(dashboardGCPercent)
 	baseline, err := a.openBaseline(ctx)
 	if err != nil {
 		return err

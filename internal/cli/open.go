@@ -127,7 +127,6 @@ func (a *app) sayProblems(problems []dump.Problem) {
 
 // load opens the source and waits until every kind has reported. The caller closes it.
 func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error) {
-	setGCPercent(commandGCPercent)
 	src, err := a.open(ctx)
 	if err != nil {
 		return nil, nil, err

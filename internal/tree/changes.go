@@ -11,7 +11,7 @@ import (
 )
 
 var topicWords = [...]string{
-	diff.Authority: "flipped", diff.Replicas: "replicas", diff.Template: "template", diff.Placement: "placement", diff.Settings: "settings", diff.Nodes: "Node",
+	diff.Authority: "authority", diff.Replicas: "replicas", diff.Template: "template", diff.Placement: "placement", diff.Settings: "settings", diff.Nodes: "Node",
 }
 
 // ChangesOf lists how the row's own objects differ from the baseline. A group's include its removed machines.

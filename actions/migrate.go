@@ -65,7 +65,7 @@ func PlanMigration(s *fleet.Snapshot, options MigrateOptions) *Plan {
 	if options.SkipRisky {
 		moves = m.withoutRisky(moves)
 	}
-	moves = inMigrationOrder(moves, m.chooseCanary(moves))
+	moves = m.inOrder(moves)
 	for _, mv := range moves {
 		m.plan.add(mv.part)
 	}
@@ -94,6 +94,13 @@ type migration struct {
 	plan     *Plan
 	// heldBack counts the objects that Exclude and SkipRisky leave out.
 	heldBack int
+	// canary is the worker that is flipped first, or zero if none is.
+	canary Target
+}
+
+// canaryOf returns the canary's move, or else the first.
+func (m *migration) canaryOf(moves []move) move {
+	return moves[max(slices.IndexFunc(moves, func(mv move) bool { return mv.target == m.canary }), 0)]
 }
 
 // move is the work on one object of a migration.
@@ -154,7 +161,8 @@ func (m *migration) planMoves(targets []Target) []move {
 		case len(pt.refusals) > 0:
 			m.plan.skip(pt)
 		case len(pt.steps)+len(pt.stages) > 0:
-			moves = append(moves, move{part: pt, subject: sub, flips: sub.Side != to, begun: machinesOn(sub.group, to) > 0})
+			begun := machinesOn(sub.group, to) > 0 || sub.Migration().Requested == to
+			moves = append(moves, move{part: pt, subject: sub, flips: sub.Side != to, begun: begun})
 		}
 	}
 	return moves

@@ -13,8 +13,9 @@ import (
 func (m *migration) newJob(moves []move) *job {
 	plan := m.plan
 	units := partUnits(plan.parts)
+	canary := m.canaryOf(moves)
 	for i, u := range units {
-		u.healthy = canaryTest(moves[i], moves[0])
+		u.healthy = canaryTest(moves[i], canary)
 	}
 	return &job{
 		units:       units,

@@ -93,13 +93,16 @@ func (m *migration) checkNamedCanary(moves []move) bool {
 	return false
 }
 
-// inMigrationOrder finishes one set before the next, so that a stop splits at most one. The canary's
-// set leads, then those that are split already. Each set follows its machines, so that its template
-// reaches only machines that have moved. Control plane machines come last.
-func inMigrationOrder(moves []move, canary Target) []move {
+// inOrder chooses the canary, and finishes one set before the next, so that a stop splits at most one. A
+// set that only has to follow its machines leads, unless the operator named the canary; then the canary's
+// set, then those that are split already. Each set follows its machines, so that its template reaches only
+// machines that have moved. Control plane machines come last.
+func (m *migration) inOrder(moves []move) []move {
+	canary := m.chooseCanary(moves)
+	m.canary = canary
 	type setOrder struct {
-		hasCanary, begun, hasMachines bool
-		position                      int
+		hasCanary, begun, hasMachines, followsMachines bool
+		position                                       int
 	}
 	orders := map[join.ID]setOrder{}
 	healthy := map[*part]bool{}
@@ -111,6 +114,9 @@ func inMigrationOrder(moves []move, canary Target) []move {
 		order.hasCanary = order.hasCanary || mv.target == canary
 		order.begun = order.begun || mv.begun && !mv.alone
 		order.hasMachines = order.hasMachines || mv.target.Machine
+		if tally := mv.subject.group.Tally; mv.target.isSet() && mv.flips && m.Canary != canary {
+			order.followsMachines = tally.Machines > 0 && machinesOn(mv.subject.group, mv.subject.Side.Other()) == tally.Machines
+		}
 		orders[mv.set] = order
 		healthy[mv.part] = mv.healthy()
 	}
@@ -119,6 +125,7 @@ func inMigrationOrder(moves []move, canary Target) []move {
 		second := orders[b.set]
 		return cmp.Or(
 			trueFirst(!a.alone, !b.alone),
+			trueFirst(first.followsMachines, second.followsMachines),
 			trueFirst(first.hasCanary, second.hasCanary),
 			trueFirst(first.begun, second.begun),
 			trueFirst(first.hasMachines, second.hasMachines),
@@ -153,8 +160,11 @@ func (m *migration) explainOrder(moves []move) {
 	if len(moves) == 1 {
 		return
 	}
-	canary := moves[0]
+	canary := m.canaryOf(moves)
 	lead := fmt.Sprintf("%s goes first, alone, as the canary", canary.target)
+	if canary.target != moves[0].target {
+		lead = fmt.Sprintf("Sets whose machines have all moved are finished first. Then %s goes alone, as the canary", canary.target)
+	}
 	if m.Soak.Duration > 0 {
 		lead += ", and is watched for " + m.Soak.Duration.String()
 	}

@@ -105,6 +105,14 @@ func TestAMigrationsScopeAndOrder(t *testing.T) {
 		"a named canary that is not selected": {
 			options: actions.MigrateOptions{Selection: named(set("worker-2a")), Canary: machine("worker-2b-6xqnp")}, refusal: "not selected",
 		},
+		"a set that only has to follow its machines is finished first": {
+			edits: []edit{
+				{object.MAPIMachine, "6xqnp", toCAPI},
+				{object.MAPIMachine, "6xqnp", `{"status":{"authoritativeAPI":"ClusterAPI"}}`},
+			},
+			options: actions.MigrateOptions{Selection: named(set("worker-2a"), set("worker-2b"))},
+			order:   "worker-2b worker-2a-4gg8d worker-2a-pzcg6 worker-2a", says: []string{"Then machine/worker-2a-4gg8d goes alone, as the canary"},
+		},
 		"exclusions": {
 			options: actions.MigrateOptions{Selection: all, Exclude: []actions.Target{set("worker-2b"), machine("worker-2a-4gg8d")}},
 			order:   "worker-2a-pzcg6 worker-2a worker-2c", says: []string{"3 to migrate, 3 left out.", "4gg8d: excluded"},
@@ -224,6 +232,9 @@ func TestAJobStaysSerialUntilAFlipIsVerified(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
 			r.run(r.plan(scale("worker-2a", 4)), followed, "")
+			r.await("the new machines' mirrors", func(s *fleet.Snapshot) bool {
+				return len(migrate(object.CAPI, set("worker-2a"))(s).Skipped) == 0
+			})
 			plan := r.plan(migration(actions.MigrateOptions{Selection: named(set("worker-2a")), Canary: machine("worker-2a-4gg8d")}))
 			change(r)
 			tasks := r.run(plan, followed, "").Tasks

@@ -47,6 +47,7 @@ var (
 	riskStopsSync         = newRiskCode("stops-sync")
 	riskPoolMove          = newRiskCode("pool-move")
 	riskOtherJob          = newRiskCode("other-job")
+	riskLiveNode          = newRiskCode("live-node")
 )
 
 // gravest lists the codes whose risks lose data, quorum or workloads, worst first. Others follow.

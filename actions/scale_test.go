@@ -61,6 +61,8 @@ func TestScalePlans(t *testing.T) {
 		},
 		{name: "machines out of sight", forbidden: []object.Role{object.MAPIMachine}, plan: scale("worker-2a", 1),
 			steps: []string{replicas("MAPI", "1")}, risks: []string{"cannot be seen"}},
+		{name: "a Failed machine whose Node is Ready", edits: []edit{{object.MAPIMachine, "4gg8d", `{"status":{"phase":"Failed","errorMessage":"not found"}}`}},
+			plan: scale("worker-2a", 1), steps: []string{replicas("MAPI", "1")}, risks: []string{"This removes a live Node"}},
 
 		{name: "negative", plan: scale("worker-2a", -1), refusals: []string{"0 or more"}},
 		{name: "a broken selector", recording: "selector-mismatch", plan: scale("worker-2a", 2), refusals: []string{"machine.openshift.io/cluster-api-cluster"}},

@@ -45,7 +45,7 @@ func (p *Plan) undoFlips(s *fleet.Snapshot, writes []pastWrite) {
 		return
 	}
 	m := migration{MigrateOptions: MigrateOptions{Concurrency: DefaultConcurrency}, snapshot: s, plan: p}
-	moves = inMigrationOrder(moves, m.chooseCanary(moves))
+	moves = m.inOrder(moves)
 	for _, mv := range moves {
 		p.add(mv.part)
 		if mv.flips {

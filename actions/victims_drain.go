@@ -33,10 +33,13 @@ func (b *byReason) each(say func(machines, reason string)) {
 // are skipped or lose pods, and otherwise as effects.
 func (p *part) weighDrains(drains []predict.MachineImpact) {
 	var holds [predict.DrainBlocked + 1]byReason
-	var clear, lost, losingData []string
+	var clear, lost, losingData, serving []string
 	evicted := 0
 	for _, m := range drains {
 		p.drains = append(p.drains, m.Machine)
+		if m.Machine.Failed() && nodeReady(m.Machine) {
+			serving = append(serving, m.Machine.Name)
+		}
 		for _, hold := range m.Holds {
 			holds[hold.Verdict].add(hold.General().Reason, m.Machine.Name)
 		}
@@ -54,6 +57,10 @@ func (p *part) weighDrains(drains []predict.MachineImpact) {
 	holds[predict.DrainSkipped].each(func(machines, reason string) {
 		p.addRisk(riskDrainSkipped, "%s will not be drained: %s.", machines, reason)
 	})
+	if len(serving) > 0 {
+		p.addRisk(riskLiveNode, "This removes a live Node: %s has Failed, but its Node is Ready. If the provider cannot find the instance, "+
+			"it stays behind, running.", text.List(serving))
+	}
 	if len(lost) > 0 {
 		p.addRisk(riskPodsLost, "Nothing will recreate %s, for lack of a controller: %s.",
 			text.Count(len(lost), "pod"), text.List(slices.Sorted(slices.Values(lost))))

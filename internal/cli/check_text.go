@@ -34,7 +34,7 @@ func (r *checkReport) entries(linesOf func(*drift.Problem) int) (shown []*drift.
 
 // footnotes say what the entries leave out, and how to repair them all at once.
 func (r *checkReport) footnotes(shown []*drift.Problem) []string {
-	var notes []string
+	notes := r.notOverdue()
 	findings := r.newFindings()
 	if len(shown) < len(findings) {
 		notes = append(notes, "Findings with one cause are said once; "+verboseHint)
@@ -47,6 +47,25 @@ func (r *checkReport) footnotes(shown []*drift.Problem) []string {
 	}
 	if repairable > 0 && !r.look.Narrowed && r.source.Kind != source.Dump {
 		notes = append(notes, fmt.Sprintf("%d can be fixed by: %s", repairable, r.source.WithConnectionFlags("machinetui repair --all")))
+	}
+	return notes
+}
+
+// notOverdue names a few of a dump's changes under way. Its time is often that of the latest change
+// itself, so one that has been stuck ever since looks new.
+func (r *checkReport) notOverdue() []string {
+	const most = 3
+	if r.source.Kind != source.Dump {
+		return nil
+	}
+	var notes []string
+	now := r.source.Store.Now()
+	for g := range r.snapshot.Groups.All() {
+		for _, f := range g.Raw {
+			if len(notes) < most && now.Before(f.NotBefore) && r.scope.concerns(f) {
+				notes = append(notes, "Not overdue at the input's time, but a problem if it has lasted: "+f.Message)
+			}
+		}
 	}
 	return notes
 }

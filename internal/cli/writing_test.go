@@ -29,3 +29,18 @@ func TestMistakesInFlagsSayWhatToType(t *testing.T) {
 	invoke(t, exitCannotRun, nil, "--demo", "repair", "--all", "--dry-run=server").says("--dry-run takes true, false or no value")
 	invoke(t, exitClean, nil, "--demo", "repair", "--all", "--key=taem", "--dry-run").says(`did you mean "team"`)
 }
+
+func TestAPausedMachinesDrainBlocks(t *testing.T) {
+	const machine = `{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine",
+		"metadata": {"name": "a", "namespace": "n", "annotations": {"cluster.x-k8s.io/paused": ""}},
+		"spec": {"clusterName": "c"}, "status": {"phase": "Running", "nodeRef": {"name": "b"}}}`
+	invoke(t, exitFound, []byte(machine), "impact", "machine/a", "--from=-").says("will block", "is paused")
+}
+
+func TestADumpNamesWhatIsNotOverdueByItsOwnTime(t *testing.T) {
+	const machine = `{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine",
+		"metadata": {"name": "a", "namespace": "n", "deletionTimestamp": "2026-01-01T00:00:00Z"}, "spec": {"clusterName": "c"},
+		"status": {"phase": "Deleting", "nodeRef": {"name": "b"},
+		"conditions": [{"type": "Deleting", "status": "True", "reason": "DrainingNode", "message": "cannot evict pod web"}]}}`
+	invoke(t, exitClean, []byte(machine), "check", "--from=-").says("Not overdue", "cannot evict pod web")
+}

@@ -97,6 +97,11 @@ var _ = addScenarios([]scenario{
 		rule: "remediation-stopped", name: "paused", says: []string{"is paused"},
 		edit: edits(healthCheck(mapiSet), set(object.MAPIHealthCheck, "health", "metadata annotations "+object.CAPIPaused, "")),
 	},
+	{
+		rule: "remediation-stopped", name: "paused before a Node died", says: []string{"is not replaced", "is paused"}, also: []string{"node-not-ready"},
+		edit: edits(healthCheck(mapiSet), set(object.MAPIHealthCheck, "health", "metadata annotations "+object.CAPIPaused, ""),
+			set(object.MAPIHealthCheck, "health", "status currentHealthy", 2), condition(object.Node, onMAPINode, "Ready", "Unknown", "", "")),
+	},
 	{rule: "health-check-selects-mirrors", name: "of a flipped set", edit: healthCheck(capiSet), says: []string{"can delete 2 machines", flipped}},
 	{rule: "health-check-selects-mirrors", name: "of a Machine API set", edit: healthCheck(mapiSet)},
 

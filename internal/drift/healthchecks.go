@@ -25,6 +25,35 @@ var (
 
 func init() {
 	neighbourChecks.add(OwnerFamily, (*report).healthChecks)
+	machineChecks.add(OwnerFamily, (*report).pausedHealthChecks)
+}
+
+// pausedHealthChecks goes by the Node, as a paused check's own counts stand still.
+func (r *report) pausedHealthChecks(_ *join.Pair, m *join.Machine) {
+	ready := m.Shown().Condition("NodeReady")
+	if nodeLinked(m) {
+		ready = m.Node.Condition("Ready")
+	}
+	if m.NodeName() == "" || !ready.Abnormal(object.Node) {
+		return
+	}
+	for _, check := range m.HealthChecks {
+		if !check.HasAnnotation(object.CAPIPaused) || check.HealthCheck.Healthy < check.HealthCheck.Expected {
+			continue
+		}
+		f := remediationStopped.on(check, "not remediating")
+		f.relate(m.Shown())
+		f.Since = ready.Since
+		f.Message = fmt.Sprintf("Machine %s is not replaced, though its Node is not Ready: MachineHealthCheck %s is paused.", m.Name, check.Name)
+		f.adviseUnpausing(check)
+		r.add(f)
+	}
+}
+
+func (f *Finding) adviseUnpausing(check *object.Object) {
+	f.at("metadata.annotations["+object.CAPIPaused+"]", "absent", "present")
+	f.advise("Once the upgrade or work that it was paused for is over, remove the annotation. It then deletes unhealthy machines.",
+		object.Command("annotate", check.Ref, object.CAPIPaused+"-"))
 }
 
 func (r *report) healthChecks(g *join.Group) {
@@ -46,11 +75,9 @@ func (r *report) remediation(o *object.Object) {
 	f := remediationStopped.on(o, "not remediating")
 	switch {
 	case o.HasAnnotation(object.CAPIPaused) && unhealthy > 0:
-		f.at("metadata.annotations["+object.CAPIPaused+"]", "absent", "present")
 		f.Since = lastWrite(o)
 		f.Message = fmt.Sprintf("Unhealthy machines are not replaced: MachineHealthCheck %s is paused, with %d of %d unhealthy.", o.Name, unhealthy, info.Expected)
-		f.advise("Once the upgrade or work that it was paused for is over, remove the annotation. It then deletes unhealthy machines.",
-			object.Command("annotate", o.Ref, object.CAPIPaused+"-"))
+		f.adviseUnpausing(o)
 	case allowed.False():
 		f.at(info.LimitField, info.Limit, fmt.Sprintf("%d of %d unhealthy", unhealthy, info.Expected))
 		f.Since = allowed.Since

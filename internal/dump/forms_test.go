@@ -222,3 +222,16 @@ func TestMustGatherOfAHub(t *testing.T) {
 	}
 	wantNoKind(t, d, "machinepools.cluster.x-k8s.io")
 }
+
+func TestAnExportThatSaysItIsNotWholeIsIncomplete(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]bool{
+		list(machine("a")) + "Error from server (Forbidden): nodes is forbidden: User \"x\" cannot list resource \"nodes\"\n":   true,
+		list(machine("a")) + "Error from server (Forbidden): events is forbidden: User \"x\" cannot list resource \"events\"\n": false,
+		strings.Replace(list(machine("a")), "items:", "metadata:\n  continue: abc\n  remainingItemCount: 40\nitems:", 1):        true,
+	} {
+		d, err := tryText(t, text)
+		check(t, err)
+		wantIncomplete(t, d, want)
+	}
+}

@@ -122,6 +122,7 @@ func split(name string, text []byte, at location) *file {
 	if !contains(text, "kind") && !contains(text, "metadata") {
 		return s.file
 	}
+	defer s.reportShortfalls(findShortfalls(text))
 	const ansibleResult = "] => {"
 	for len(s.documents) <= maxObjects && !s.overflows {
 		l := s.peek()

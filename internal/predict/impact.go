@@ -195,6 +195,10 @@ func machineImpact(c *join.Cluster, m *join.Machine, masters []*join.Machine, bu
 		impact.hold(DrainDelayed, "the %s hook %s holds it until %s removes that", hook.Stage, hook.Name, cmp.Or(hook.Owner, "its owner"))
 	}
 
+	if m.Side == object.CAPI && (o.HasAnnotation(object.CAPIPaused) || m.CAPICluster.Paused()) {
+		impact.hold(DrainBlocked, "Cluster API does nothing while the Machine or its Cluster is paused")
+	}
+
 	switch {
 	case impact.Drain == NothingToDrain:
 		return impact
@@ -342,6 +346,9 @@ func (b *BudgetImpact) decide() {
 	switch {
 	case b.overlap != nil:
 		b.Reason = "overlaps with " + b.overlap.Name + ", and no pod under two budgets can be evicted"
+	case b.Behind && b.Desired >= b.ExpectedPods:
+		b.Verdict = DrainUnseen
+		b.Reason = "refuses evictions until its controller has caught up, and may never allow one"
 	case b.Behind || b.Disrupted > mostDisruptedPods:
 		b.Verdict = DrainDelayed
 		b.Reason = "refuses evictions until its controller has caught up"

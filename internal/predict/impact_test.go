@@ -56,6 +56,8 @@ func TestDrainImpact(t *testing.T) {
 	type pods = []*object.Pod
 	type budgets = []*object.Budget
 	tight := budgets{webBudget("web", 2, 2, 2)}
+	stale := webBudget("web", 1, 1, 1)
+	stale.Behind = true
 	roomy := budgets{webBudget("web", 3, 2, 3)}
 
 	s := fleettest.Store(fixture.Recording(t, "healthy-mixed").Objects()).Snapshot()
@@ -70,6 +72,7 @@ func TestDrainImpact(t *testing.T) {
 		"bare pods over it":      {[]string{onMAPI, onCAPI}, &object.Workload{Pods: pods{bare}, Budgets: roomy}, "blocked evicted lost never come back"},
 		"a budget with no room":  {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: tight}, "blocked never allows"},
 		"a sick sibling":         {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: budgets{webBudget("web", 2, 2, 3)}}, "blocked until 3"},
+		"stale, with no room":    {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: budgets{stale}}, "unknown may never"},
 		"two budgets":            {[]string{onMAPI}, &object.Workload{Pods: pods{web}, Budgets: append(roomy, webBudget("all", 9, 1, 9))}, "blocked overlaps"},
 		"a DaemonSet's pod":      {[]string{onMAPI}, &object.Workload{Pods: pods{daemon(false)}, Budgets: tight}, "clear skipped"},
 		"an orphaned one":        {[]string{onMAPI}, &object.Workload{Pods: pods{daemon(true)}, Budgets: tight}, "blocked evicted"},

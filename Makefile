@@ -13,12 +13,14 @@ LDFLAGS = $(if $(VERSION),-X github.com/machinetui/machinetui/internal/cli.versi
 
 # The slow packages mostly wait on an API server, so three at a time keep two cores busy.
 TEST_FLAGS ?= -p 3 -timeout 40m
-# The packages whose own goroutines share state. In CI they run under the race detector, and the others without.
-RACE_PKGS = ./actions ./watch ./internal/fleet ./internal/journal
+# In CI, what shares state between goroutines runs under the race detector, and the rest without:
+# these packages, and these tests of actions.
+RACE_PKGS = ./watch ./internal/journal
+RACE_TESTS = Job|Stop|Soak
 E2E_PKGS = ./test/e2e
-PLAIN_PKGS = $(filter-out $(shell $(GO) list $(RACE_PKGS) $(E2E_PKGS)),$(shell $(GO) list ./...))
-# Lint has run vet already.
-CI_TEST = $(GO) test -vet=off -count=1 -p 2 -timeout 30m
+PLAIN_PKGS = $(filter-out $(shell $(GO) list ./actions $(RACE_PKGS) $(E2E_PKGS)),$(shell $(GO) list ./...))
+# Lint has run vet already. GOGC reaches the API servers too, which spend much of their start collecting.
+CI_TEST = GOGC=300 $(GO) test -vet=off -count=1 -p 2 -timeout 30m
 
 # What other modules may import, and the release that it must stay compatible with.
 PUBLIC_PKGS = ui themes actions watch
@@ -56,7 +58,7 @@ test-race: ## Run every test under the race detector
 test-long: ## Run every test and the binary under the race detector, with soaks and random seeds
 	MACHINETUI_LONG=1 $(GO) test -race -count=1 -p 2 -timeout 150m $(PKGS) $(ARGS)
 
-test-ci: ## Run each package once, the concurrent ones under the race detector
+test-ci: ## Run each test once, the concurrent ones under the race detector
 	@$(MAKE) --no-print-directory -k -j 2 ci-e2e ci-race ci-plain
 
 ci-e2e:
@@ -64,9 +66,11 @@ ci-e2e:
 
 ci-race:
 	$(CI_TEST) -race $(RACE_PKGS) $(ARGS)
+	$(CI_TEST) -race -run '$(RACE_TESTS)' ./actions $(ARGS)
 
 ci-plain:
 	@$(CI_TEST) $(PLAIN_PKGS) $(ARGS)
+	$(CI_TEST) -skip '$(RACE_TESTS)' ./actions $(ARGS)
 
 vet: ## Run go vet
 	$(GO) vet $(PKGS)

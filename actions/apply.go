@@ -117,7 +117,8 @@ func (w *worker) sendPatch(ctx context.Context, step Step, verified *object.Obje
 		return err
 	}
 	if len(changes) == 0 {
-		return errInPlace
+		// As after a write of our own, an older version in the watch would look like an undone change.
+		return cmp.Or(w.awaitWatch(ctx, step.object, live), errInPlace)
 	}
 	if err := w.checkGuard(ctx, step, live); err != nil {
 		return err

@@ -187,8 +187,8 @@ func TestRemoveFirstNeverHasAnExtraMachine(t *testing.T) {
 func TestADeploymentIsReplacedByItsOwnRollout(t *testing.T) {
 	r := newRig(t, &fixture.Cluster{Items: sim.Hub(recorded.Add(-time.Minute))}).control(sim.Options{})
 	target := actions.Target{OwnerKind: actions.MachineDeployment, Namespace: "payments", Name: "prod-ledger"}
-	machines := func() (names []string) {
-		for g := range r.store.Snapshot().Groups.All() {
+	machines := func(s *fleet.Snapshot) (names []string) {
+		for g := range s.Groups.All() {
 			for _, m := range g.Machines {
 				if strings.HasPrefix(m.Name, target.Name) {
 					names = append(names, m.Name)
@@ -197,12 +197,14 @@ func TestADeploymentIsReplacedByItsOwnRollout(t *testing.T) {
 		}
 		return names
 	}
-	old := machines()
+	old := machines(r.store.Snapshot())
 	r.run(r.plan(replace(actions.ReplaceOptions{IncludeCurrent: true}, target)), followed, "")
 	if len(r.sent) != 1 || !strings.HasPrefix(r.sent[0], `{"spec":{"rollout":{"after":`) {
 		t.Errorf("sent %q, want only the start of a rollout", r.sent)
 	}
-	if now := machines(); len(now) != len(old) || slices.Contains(now, old[0]) || slices.Contains(now, old[1]) {
-		t.Errorf("it had %q, and has %q", old, now)
-	}
+	// The watch of sets can show the old set gone before that of Machines shows its last machine gone.
+	r.await("only new machines", func(s *fleet.Snapshot) bool {
+		now := machines(s)
+		return len(now) == len(old) && !slices.Contains(now, old[0]) && !slices.Contains(now, old[1])
+	})
 }

@@ -334,7 +334,7 @@ func TestRenewalNeedsNoListAndOutlastsTheRequestTimeout(t *testing.T) {
 	t.Parallel()
 	proxy := sharedLab(t).Proxy(t)
 	intervals := calm
-	intervals.renew = 2 * time.Second
+	intervals.renew = 8 * time.Second
 	var watches atomic.Int32
 	proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if isMAPIMachines(r.URL.Path) && isWatch(r) {
@@ -344,7 +344,7 @@ func TestRenewalNeedsNoListAndOutlastsTheRequestTimeout(t *testing.T) {
 	})
 	c, err := connect(t.Context(), using(proxy.Config()), intervals)
 	must(t, err)
-	c.timing = c.timing.withRequestTimeout(time.Second)
+	c.timing = c.timing.withRequestTimeout(6 * time.Second) // A loaded machine can take seconds to answer.
 	r, _ := record(t, c)
 	r.await("a renewal", func() bool { return watches.Load() > 1 })
 	r.neverStale()

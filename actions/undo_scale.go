@@ -51,10 +51,10 @@ func scaleBack(s *fleet.Snapshot, t Target, c pastChange) *Plan {
 		}
 		return plan
 	}
-	plan := Scale(s, t.Name, before, newestBeyond(s, t, before))
+	plan := ScaleTarget(s, t, Replicas{Count: before}, newestBeyond(s, t, before))
 	if len(plan.Refusals) > 0 {
 		// They cannot be chosen here, so the plan names those that the controller will take.
-		plan = Scale(s, t.Name, before, nil)
+		plan = ScaleTarget(s, t, Replicas{Count: before}, nil)
 	}
 	plan.Summary = plan.Title + "."
 	plan.Choices = nil

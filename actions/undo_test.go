@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
@@ -62,8 +64,18 @@ func TestUndoOfAScaleUpRemovesTheMachinesThatItAdded(t *testing.T) {
 	before := authorities(r.store.Snapshot())
 	r.run(r.plan(func(s *fleet.Snapshot) *actions.Plan { return actions.Scale(s, long("worker-2a"), 4, nil) }), followed, "")
 	r.run(r.undoLast(), followed, "")
-	if after := authorities(r.store.Snapshot()); !maps.Equal(before, after) {
-		t.Errorf("after the undo: %v\nbefore the job: %v", after, before)
+	// A mirror may outlast its machine for a moment.
+	r.await("the machines of before", func(s *fleet.Snapshot) bool { return maps.Equal(before, authorities(s)) })
+}
+
+func TestUndoOfAScaleKeepsItsKindAndNamespace(t *testing.T) {
+	r := newRig(t, &fixture.Cluster{Items: sim.Hub(recorded.Add(-time.Minute))})
+	target := actions.Target{OwnerKind: actions.MachineDeployment, Namespace: "analytics", Name: "prod-general"}
+	r.run(r.plan(func(s *fleet.Snapshot) *actions.Plan {
+		return actions.ScaleTarget(s, target, actions.Replicas{Count: 3}, nil)
+	}), unfollowed, "")
+	if undo := r.undoLast(); !strings.Contains(undo.Summary, "machinedeployment/analytics/prod-general down, from 3 to 2") {
+		t.Errorf("the undo is %q", undo.Summary)
 	}
 }
 

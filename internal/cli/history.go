@@ -2,10 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/config"
@@ -13,18 +13,6 @@ import (
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/text"
 )
-
-// onlyWrites narrows jobs to some of their writes.
-func onlyWrites(jobs []journal.Job, records []journal.Record) []journal.Job {
-	kept := sets.New[string]()
-	for _, r := range records {
-		kept.Insert(r.ID)
-	}
-	for i := range jobs {
-		jobs[i].Records = slices.DeleteFunc(jobs[i].Records, func(r journal.Record) bool { return !kept.Has(r.ID) })
-	}
-	return slices.DeleteFunc(jobs, func(job journal.Job) bool { return len(job.Records) == 0 })
-}
 
 func (a *app) historyCommand() *cobra.Command {
 	var last uint
@@ -45,13 +33,7 @@ the jobs that were run through that context. The demo's writes are not recorded.
 		if err != nil {
 			return err
 		}
-		records := journal.Records(jobs)
-		heading := text.Count(len(records), "write") + scope
-		if last > 0 && last < uint(len(records)) {
-			heading = fmt.Sprintf("The last %d of %s", last, heading)
-			jobs = onlyWrites(jobs, records[uint(len(records))-last:])
-		}
-		history := report.History{Renderer: a.renderer(), Jobs: jobs, Heading: heading, Undo: a.undoCommandOf}
+		history := report.History{Renderer: a.renderer(), Jobs: jobs, Scope: scope, Last: int(min(last, math.MaxInt32)), Undo: a.undoCommandOf}
 		if output.value == "json" {
 			return a.printJSON(history.JSON())
 		}

@@ -49,6 +49,7 @@ func TestHistoryGroupsByJobAndHonoursTheContext(t *testing.T) {
 	history(0).says("26 writes", "25 writes", "by admin", "undo migrate-aaaaa --context prod", "and 5 more writes").lacks("\x1b")
 	history(0, "--context", "test").says("1 write through context test", "elsewhere").lacks("migrate-aaaaa")
 	history(0, "migrate-aaaaa").says("worker-23").lacks("elsewhere")
+	history(0, "--context", "prod", "--last", "2").says("The last 2 of 25 writes", "migrate with 25 writes").lacks("worker-3 ")
 	history(2, "migrate-aaaab").says("no job migrate-aaaab").lacks("migrate-aaaaa")
 
 	var document struct{ Writes []map[string]any }

@@ -281,7 +281,9 @@ func (a *app) settle(src *source.Source, targets []plan.Target, announce func(li
 		s := src.Store.ExplainDrains(src.Ctx) // Its time stands still.
 		return s, checkUsable(src, s)
 	}
-	src.Store.AwaitJobs(src.Ctx, src.Store.Snapshot().Jobs())
+	if src.Kind != source.Dump {
+		src.Store.AwaitJobs(src.Ctx, src.Store.Snapshot().Jobs())
+	}
 	groups := groupsOf(src.Store.Snapshot(), targets)
 	if changes := awaitSettled(src, groups, transientTimeout); changes > 0 && src.Ctx.Err() == nil {
 		grace := a.config.Findings

@@ -10,7 +10,10 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/machinetui/machinetui/internal/object"
@@ -134,4 +137,34 @@ func TestASnapshotKeepsAnAnnotationsDrift(t *testing.T) {
 	c := fixture.Recording(t, "healthy-mapi")
 	c.Patch(object.MAPISet, "2a", `{"spec":{"template":{"spec":{"metadata":{"annotations":{"team":"search","example.com/token":"hunter2"}}}}}}`)
 	invoke(t, exitFound, nil, "check", "--verbose", "--from", saveSnapshot(t, c)).says("team=search", "example.com/token=(withheld:").lacks("hunter2")
+}
+
+func TestASnapshotTakenInMidJobCallsNothingAbandoned(t *testing.T) {
+	cluster := fixture.Recording(t, "healthy-mapi")
+	for _, role := range []object.Role{object.MAPISet, object.CAPISet} {
+		cluster.Patch(role, "2a", `{"metadata":{"annotations":{"`+object.Replacing+`":"damaged"}}}`)
+	}
+	_, abandoned := snapshotText(t, "--from", writeFile(t, cluster.JSON()))
+	var header struct {
+		Snapshot struct{ Taken time.Time } `json:"machinetuiSnapshot"`
+	}
+	if err := json.Unmarshal([]byte(abandoned), &header); err != nil {
+		t.Fatal(err)
+	}
+	lease := coordinationv1.Lease{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "openshift-machine-api", Name: "machinetui-job-0"},
+	}
+	object.Job{ID: "replace-x7k2p", Action: "replace", User: "quartermaine", Total: 1200}.Hold(&lease, header.Snapshot.Taken)
+	item, _ := json.Marshal(lease)
+	running := writeFile(t, []byte(strings.Replace(abandoned, `"items": [`, `"items": [`+string(item)+",", 1)))
+
+	invoke(t, exitFound, nil, "check", "--from", writeFile(t, []byte(abandoned))).says("replace-abandoned")
+	saved, _ := snapshotText(t, "--from", running)
+	invoke(t, exitClean, nil, "check", "--from", saved)
+	redacted, text := snapshotText(t, "--redact", "--from", running)
+	invoke(t, exitClean, nil, "check", "--from", redacted)
+	if strings.Contains(text, "quartermaine") {
+		t.Error("the redacted snapshot names the job's user")
+	}
 }

@@ -107,7 +107,11 @@ func (p *pseudonymizer) visit(w io.Writer, document []byte, change func(occurren
 		return change(occurrence{key, asProse})
 	}
 	return rewrite(w, document, rename, func(path []string, value string) string {
+		var nested strings.Builder
 		switch {
+		case strings.HasPrefix(value, "{") && json.Valid([]byte(value)) && p.visit(&nested, []byte(value), change) == nil:
+			// A record in an annotation keeps its syntax and its numbers.
+			return strings.TrimSpace(nested.String())
 		case slices.Equal(path, []string{"spec", "request"}):
 			return change(occurrence{value, asCertificateRequest})
 		case len(path) > 1 && path[0] == "status" && path[1] == "featureGates" && path[len(path)-1] == "name":

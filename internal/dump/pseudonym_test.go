@@ -18,6 +18,10 @@ import (
 	"testing"
 	"testing/cryptotest"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+
+	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/platform"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
@@ -151,7 +155,10 @@ func fieldNames(t reflect.Type, seen map[reflect.Type]bool) []string {
 // TestGeneratedTerms adds to the terms each word that the code has come to read. It removes none, since
 // others come from the APIs' own types and constants.
 func TestGeneratedTerms(t *testing.T) {
-	read := slices.Concat(fieldNames(reflect.TypeFor[snapshotHeader](), map[reflect.Type]bool{}), allowedFields, allowedAnnotations)
+	read := slices.Concat(allowedFields, allowedAnnotations)
+	for _, saved := range []any{snapshotHeader{}, coordinationv1.LeaseSpec{}, object.Job{}, join.ReplaceRecord{}} {
+		read = append(read, fieldNames(reflect.TypeOf(saved), map[reflect.Type]bool{})...)
+	}
 	for _, p := range platform.All() {
 		for _, failure := range p.Failures {
 			read = append(read, failure.Phrases...)

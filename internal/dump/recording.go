@@ -75,9 +75,6 @@ var fingerprintPattern = regexp.MustCompile(`\(withheld:[0-9a-f]{6}\)`)
 
 // Redact takes what Object.Save wrote, and returns it with nothing in it that may be a secret.
 func (r *StreamRedactor) Redact(o *object.Object, saved []byte) ([]byte, error) {
-	if o.Role == object.JobLease {
-		return redactLease(o)
-	}
 	redacted, err := r.redact(o, saved)
 	r.Forget(o.Key())
 	for _, fingerprint := range fingerprintPattern.FindAll(redacted, -1) {
@@ -88,19 +85,6 @@ func (r *StreamRedactor) Redact(o *object.Object, saved []byte) ([]byte, error) 
 
 // Forget is for an object that is gone.
 func (r *StreamRedactor) Forget(key object.Key) { delete(r.fingerprints, key) }
-
-// redactLease keeps a Lease's times, and the fields that this build knows of the job that it announces.
-func redactLease(o *object.Object) ([]byte, error) {
-	lease := object.Object{Ref: o.Ref, Role: o.Role, UID: o.UID, Spec: o.Spec}
-	for _, job := range object.JobsOf([]*object.Object{o}) {
-		description, err := Scrubbed(job)
-		if err != nil {
-			return nil, err
-		}
-		lease.Annotations = map[string]string{object.JobLabel: string(description)}
-	}
-	return lease.Save(), nil
-}
 
 // Scrubbed is a value as JSON, without the credentials that its messages may quote.
 func Scrubbed(value any) ([]byte, error) {

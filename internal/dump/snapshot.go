@@ -183,7 +183,7 @@ func (s *Snapshot) encode(ctx context.Context) ([]byte, [][]byte, error) {
 	if err := rewriteStrings(&head, plain, func(_ []string, value string) string { return scrub(value) }); err != nil {
 		return nil, nil, err
 	}
-	objects := slices.DeleteFunc(slices.Clone(s.Objects), func(o *object.Object) bool { return o.Role == object.JobLease })
+	objects := slices.Clone(s.Objects)
 	slices.SortFunc(objects, func(a, b *object.Object) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})

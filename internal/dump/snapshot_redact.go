@@ -44,6 +44,9 @@ func newRedactor(quoted map[string]bool) *redactor {
 
 // see notes the values that an object makes public.
 func (r *redactor) see(o *object.Object, saved []byte) error {
+	if o.Role == object.JobLease {
+		return nil
+	}
 	return rewriteStrings(io.Discard, saved, func(path []string, value string) string {
 		key, isAnnotation := annotationKey(path)
 		switch {
@@ -61,6 +64,9 @@ func (r *redactor) see(o *object.Object, saved []byte) error {
 
 // redact returns what Object.Save wrote, with nothing in it that may be a secret.
 func (r *redactor) redact(o *object.Object, saved []byte) ([]byte, error) {
+	if o.Role == object.JobLease {
+		return redactLease(o)
+	}
 	var out bytes.Buffer
 	err := rewriteStrings(&out, saved, func(path []string, value string) string {
 		switch how := r.treatment(o, path); {
@@ -77,6 +83,19 @@ func (r *redactor) redact(o *object.Object, saved []byte) ([]byte, error) {
 		}
 	})
 	return bytes.TrimSpace(out.Bytes()), err
+}
+
+// redactLease keeps a Lease's times, and the fields that this build knows of the job that it announces.
+func redactLease(o *object.Object) ([]byte, error) {
+	lease := object.Object{Ref: o.Ref, Role: o.Role, UID: o.UID, Spec: o.Spec}
+	for _, job := range object.JobsOf([]*object.Object{o}) {
+		description, err := Scrubbed(job)
+		if err != nil {
+			return nil, err
+		}
+		lease.Annotations = map[string]string{object.JobLabel: string(description)}
+	}
+	return lease.Save(), nil
 }
 
 func (r *redactor) treatment(o *object.Object, path []string) treatment {

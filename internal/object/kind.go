@@ -145,7 +145,7 @@ var OptionalKinds = []Kind{
 // NamedKinds are FixedKinds and OptionalKinds together.
 var NamedKinds = slices.Concat(FixedKinds, OptionalKinds)
 
-// JobLeaseKind is watched besides NamedKinds. Dumps leave it out.
+// JobLeaseKind is watched besides NamedKinds. Of files, only snapshots and recordings hold it.
 var JobLeaseKind = Kind{JobLease, "coordination.k8s.io", "Lease", "leases"}
 
 // MachineOperators are the ClusterOperators that machines depend on.

@@ -9,13 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/plan"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 )
 
 // retryableError has written nothing and may not recur, so the step is checked and sent again.
@@ -84,7 +83,7 @@ func (w *worker) attempt(ctx context.Context, tp *plan.TargetPlan, i int) error 
 		if err != nil {
 			return err
 		}
-		if len(needed) == 0 || !sameFields(needed[0], step) {
+		if len(needed) == 0 || !needed[0].PartOf(step) {
 			return errInPlace
 		}
 		verified = needed[0].Object
@@ -145,8 +144,7 @@ func (w *worker) read(ctx context.Context, o *object.Object) (*object.Object, er
 	}
 }
 
-// checkGuard makes sure that no flip has been requested, begun or ended since the step was planned.
-// Live is the step's own object, which may be the guard.
+// checkGuard reads a step's guard, unless that is the step's own object, which is live.
 func (w *worker) checkGuard(ctx context.Context, step plan.Step, live *object.Object) (err error) {
 	if step.Guard == nil {
 		return nil
@@ -157,18 +155,7 @@ func (w *worker) checkGuard(ctx context.Context, step plan.Step, live *object.Ob
 			return err
 		}
 	}
-	if live == nil {
-		return plan.ChangedError{Why: step.Guard.String() + " was deleted"}
-	}
-	planned := step.Guard.Migration
-	now := live.Migration
-	switch {
-	case now.Actual == object.Migrating && planned.Actual != object.Migrating:
-		return plan.ChangedError{Why: live.String() + " is Migrating, and a write now can leave the flip stuck"}
-	case now.Actual != planned.Actual || now.Requested != planned.Requested:
-		return plan.ChangedError{Why: fmt.Sprintf("%s now has authoritativeAPI %s in its spec and %s in its status", live.Ref, now.Requested, now.Actual)}
-	}
-	return nil
+	return step.CheckGuard(live)
 }
 
 // send makes one write, and records how it went.
@@ -183,7 +170,7 @@ func (w *worker) send(ctx context.Context, step plan.Step, body []byte) error {
 		return retryableError{errors.New("writes are off while the data is stale: " + why)}
 	}
 	w.journalStart()
-	origin := journal.Write{Action: w.plan.Action.Name, Job: w.id, User: w.user, Reason: w.options.Reason}
+	origin := w.origin()
 	written, warnings, err := w.writer.write(ctx, origin, step, body)
 	if err == nil {
 		w.queueEvent(w.writer.intent(origin, step))

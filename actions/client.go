@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/plan"
-
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +19,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 )
 
 // requestTimeout is longer than an admission webhook's default of 10 seconds.

@@ -1,16 +1,10 @@
 package actions
 
 import (
-	"cmp"
 	"context"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/history"
@@ -21,7 +15,7 @@ import (
 // eventBacklog is how many Events may wait for a slow server. More are dropped, as no write waits for one.
 const eventBacklog = 256
 
-// leaveEvents sends an Event for each of a job's writes in the background, until flush is called.
+// leaveEvents sends an Event for each of a run's writes in the background, until flush is called.
 func (r *Run) leaveEvents(ctx context.Context) (flush func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r.events = make(chan journal.Write, eventBacklog)
@@ -56,29 +50,7 @@ func (r *Run) queueEvent(w journal.Write) {
 }
 
 func (r *Run) sendEvent(ctx context.Context, w journal.Write) error {
-	write := history.WriteOf(w)
-	message := write.Message + " by " + cmp.Or(w.User, "someone") + " in job " + w.Job
-	if w.Reason != "" {
-		message += ", for " + strconv.Quote(forLease(w.Reason))
-	}
-	now := metav1.NewTime(r.store.Now())
-	event := &corev1.Event{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: w.Object.Namespace, Name: "machinetui." + w.Job + "." + rand.String(10), Annotations: write.Annotations(),
-		},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: w.Object.APIVersion, Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name, UID: types.UID(w.UID),
-		},
-		Type:           corev1.EventTypeNormal,
-		Reason:         "ChangedByJob",
-		Message:        message,
-		Source:         corev1.EventSource{Component: object.FieldManager},
-		Count:          1,
-		FirstTimestamp: now,
-		LastTimestamp:  now,
-	}
 	c := r.writer.client
-	request := c.rest.Post().AbsPath("/api/v1").Namespace(event.Namespace).Resource("events").Param("fieldManager", object.FieldManager)
-	return c.exchange(ctx, request, event)
+	request := c.rest.Post().AbsPath("/api/v1").Namespace(w.Object.Namespace).Resource("events").Param("fieldManager", object.FieldManager)
+	return c.exchange(ctx, request, history.EventOf(w, r.store.Now()))
 }

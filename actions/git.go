@@ -189,7 +189,7 @@ func (w *worker) edit(ctx context.Context, c *plan.Commit) (*manifest.Checkout, 
 		if step.Undo != nil || step.Reversible {
 			step.Undo = []string{"undo", w.id, "--git", dir}
 		}
-		entry := w.writer.intent(journal.Write{Action: w.plan.Action.Name, Job: w.id, User: w.user, Reason: w.options.Reason}, step)
+		entry := w.writer.intent(w.origin(), step)
 		entry.Checkout, entry.Files = dir, files
 		id, err := w.writer.journal.Begin(entry)
 		if err != nil {

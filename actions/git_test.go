@@ -213,7 +213,7 @@ func TestAJobStopsBetweenSetsWhenItsWindowCloses(t *testing.T) {
 	r.until(run, "the canary's end", func(s actions.Status) bool { return s.Count(actions.Done) == 1 })
 	r.skipped.Add(int64(time.Hour))
 	run.Pause(false)
-	var late actions.OutOfTimeError
+	var late plan.OutOfTimeError
 	if status := r.until(run, "the end", finished); !errors.As(status.Err, &late) || status.Count(actions.Done) != 3 {
 		t.Fatalf("the job ended with %v after %+v", status.Err, status.Tasks)
 	}

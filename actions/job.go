@@ -16,7 +16,7 @@ type jobRun struct {
 	*Run
 	*plan.Job
 	state    *plan.RunState
-	watchdog *watchdog
+	watchdog *plan.Watchdog
 	running  sync.WaitGroup
 	slots    chan struct{}
 
@@ -24,7 +24,7 @@ type jobRun struct {
 	failure error
 	// proven is set once a canary has succeeded.
 	proven bool
-	pace   pace
+	pace   plan.Pace
 }
 
 func (r *Run) runJob(ctx context.Context) error {
@@ -32,7 +32,7 @@ func (r *Run) runJob(ctx context.Context) error {
 		Run:      r,
 		Job:      r.plan.Job,
 		state:    plan.NewRunState(r.options.Timeout),
-		watchdog: newWatchdog(r.store.Snapshot()),
+		watchdog: plan.NewWatchdog(r.store.Snapshot()),
 		slots:    make(chan struct{}, max(r.plan.Job.Concurrency, 1)),
 	}
 	for i, u := range j.Units {
@@ -62,7 +62,7 @@ func (r *Run) runJob(ctx context.Context) error {
 func (j *jobRun) conclude(ctx context.Context) error {
 	notBegun := j.Status().Count(Waiting)
 	if notBegun > 0 {
-		j.fail(cmp.Or(context.Cause(ctx), errStopped))
+		j.fail(cmp.Or(context.Cause(ctx), plan.ErrStopped))
 	}
 	if notBegun == len(j.Units) {
 		return j.failure
@@ -97,6 +97,12 @@ func (j *jobRun) failAlso(err error) {
 	})
 }
 
+func (j *jobRun) checkTime(i int) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.CheckTime(i, j.pace, j.proven, j.clock.Now(), j.options.StopBy)
+}
+
 func (j *jobRun) isProven() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -112,7 +118,7 @@ func (j *jobRun) admit() bool {
 	}
 	j.mu.Unlock()
 
-	err := j.watchdog.check(j.store.Snapshot())
+	err := j.watchdog.NewError(j.store.Snapshot())
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.failure = cmp.Or(j.failure, err)
@@ -164,7 +170,7 @@ func (j *jobRun) attemptUnit(ctx context.Context, w *worker, canary bool) (err e
 		err = j.sendSteps(ctx, w, canary)
 	}
 	if err == nil && w.wrote {
-		j.update(func(*Status) { j.pace.add(j.clock.Since(began) - w.awaitedGit) })
+		j.update(func(*Status) { j.pace.Add(j.clock.Since(began) - w.awaitedGit) })
 	}
 	if err != nil || !canary {
 		return err
@@ -192,7 +198,7 @@ func (j *jobRun) sendSteps(ctx context.Context, w *worker, canary bool) (err err
 	case err != nil:
 		return err
 	}
-	healthy := plan.Wait{Until: staysHealthy{j.watchdog, tp.Target}}
+	healthy := plan.Wait{Until: j.watchdog.StaysHealthy(tp.Target)}
 	if canary || tp.Exclusive {
 		healthy.Hold = plan.StabilityWindow // The new side's controllers first act a second or so after the flip.
 	}
@@ -209,7 +215,7 @@ func (j *jobRun) soakCanary(ctx context.Context, w *worker) error {
 	defer cancel()
 	var failure error
 	_, _ = j.store.Until(soaking, func(s *fleet.Snapshot) bool { // Running out of time is success.
-		failure = j.watchdog.check(s)
+		failure = j.watchdog.NewError(s)
 		if failure == nil && !w.unit.Healthy(s) && !w.unit.Target.Leaving(s) {
 			failure = errors.New("the canary is no longer healthy")
 		}

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/plan"
-
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -22,6 +20,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 )
 
 const (
@@ -176,7 +175,7 @@ func (a *announcer) release(ctx context.Context, interrupted bool, ending error)
 	a.job.Outcome = string(outcome)
 	a.job.Ended = a.store.Now().UTC().Truncate(time.Millisecond)
 	if why != nil {
-		a.job.Error = forLease(why.Error())
+		a.job.Error = object.Announced(why.Error())
 	}
 	_ = a.hold(ctx, a.lease) // Failing that, it expires.
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/machinetui/machinetui/internal/plan"
-
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 )
 
 // overlappingJobs returns the jobs whose Leases say that they are writing to a plan's objects. One
@@ -48,7 +47,6 @@ func (w *Writer) weighOtherJobs(ctx context.Context, p *Prepared) {
 	if p.Job != nil {
 		namespace := p.Namespace(p.Snapshot)
 		p.Say(plan.HoldsLease, namespace)
-		p.Say(plan.LeavesEvents)
 		if !p.Snapshot.SeesJobsIn(namespace) {
 			p.Say(plan.JobsUnseen, namespace)
 		}

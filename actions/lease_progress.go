@@ -2,29 +2,12 @@ package actions
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
-	"github.com/machinetui/machinetui/internal/text"
 )
-
-// These keep a Lease small, as it is written every few seconds.
-const (
-	mostLeaseSets    = 40
-	longestLeaseText = 300
-)
-
-// forLease bounds some words, which everyone who may read Leases will see.
-func forLease(words string) string {
-	words = text.WithoutUserinfo(words)
-	if len(words) > longestLeaseText {
-		return strings.ToValidUTF8(words[:longestLeaseText], "") + "..."
-	}
-	return words
-}
 
 // planSets gathers the job's units by their sets, and adds what the plan skips.
 func (a *announcer) planSets(s *fleet.Snapshot) {
@@ -42,7 +25,7 @@ func (a *announcer) planSets(s *fleet.Snapshot) {
 		whole := remark.Target.Whole(s)
 		if _, known := positions[whole]; !known && whole.Name != "" {
 			positions[whole] = len(a.sets)
-			a.sets = append(a.sets, object.JobSet{Name: whole.Name, State: object.SetSkipped, Now: forLease(remark.Text())})
+			a.sets = append(a.sets, object.JobSet{Name: whole.Name, State: object.SetSkipped, Now: object.Announced(remark.Text())})
 		}
 	}
 }
@@ -87,27 +70,13 @@ func (a *announcer) noteProgress() {
 			set.State = object.SetDone
 		}
 	}
-	a.job.Sets = mostTelling(sets)
-	a.job.MoreSets = len(sets) - len(a.job.Sets)
+	a.job.ShowSets(sets)
 }
 
 func describe(set *object.JobSet, state object.SetState, task Task, target plan.Target) {
 	set.State = state
-	set.Now = forLease(task.Detail)
+	set.Now = object.Announced(task.Detail)
 	if target.Name != set.Name {
 		set.Object = target.Name
 	}
-}
-
-// mostTelling keeps the sets around the first that is not done.
-func mostTelling(sets []object.JobSet) []object.JobSet {
-	if len(sets) <= mostLeaseSets {
-		return sets
-	}
-	active := slices.IndexFunc(sets, func(s object.JobSet) bool { return s.State == object.SetRunning || s.State == object.SetFailed })
-	if active < 0 {
-		active = slices.IndexFunc(sets, func(s object.JobSet) bool { return s.State != object.SetDone })
-	}
-	start := min(max(active-mostLeaseSets/4, 0), len(sets)-mostLeaseSets)
-	return sets[start : start+mostLeaseSets]
 }

@@ -2,8 +2,10 @@ package actions
 
 import (
 	"context"
+	"slices"
 
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/manifest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
@@ -50,13 +52,18 @@ func (w *Writer) Prepare(ctx context.Context, r Request, report func(Stage)) (*P
 		}
 		r.Request = &loaded
 	}
+	if scale, isScale := r.Request.(*plan.Scale); isScale && scale.EmptyZone != "" {
+		loaded := *scale
+		loaded.History = w.knownHistory()
+		r.Request = &loaded
+	}
 	checkout, err := w.openCheckout()
 	if err != nil {
 		return nil, err
 	}
 	planner := r.Plan
 	if checkout != nil {
-		history, _ := w.History() // A journal that cannot be read stops the run later, before any write.
+		history := w.knownHistory()
 		planner = func(s *fleet.Snapshot) *plan.Plan { return plan.InGit(r.Request, s, checkout, history) }
 	}
 	p := &Prepared{Action: r.Action, Checkout: checkout}
@@ -86,9 +93,17 @@ func (w *Writer) Prepare(ctx context.Context, r Request, report func(Stage)) (*P
 		report(Stage{Doing: "Waiting up to " + object.JobLeaseDuration.String() + " to see whether job " + jobs[0].ID + " is still running", Slow: true})
 	}
 	w.weighOtherJobs(ctx, p)
+	if slices.ContainsFunc(p.Steps(), func(step plan.Step) bool { return step.Object.Namespace != "" && step.Create == nil }) {
+		p.Say(plan.LeavesEvents)
+	}
 	report(Stage{Doing: "Server dry run of " + text.Count(len(p.Steps()), "write")})
 	w.tryOnServer(ctx, p.Plan)
 	return p, context.Cause(ctx)
+}
+
+func (w *Writer) knownHistory() []journal.Job {
+	history, _ := w.History() // A journal that cannot be read stops the run later, before any write.
+	return history
 }
 
 // awaitRest gives controllers that are in mid-write a moment, so that a passing state refuses nothing.

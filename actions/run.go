@@ -9,14 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/machinetui/machinetui/internal/plan"
-
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 )
 
 // RunOptions adjusts how a plan is followed.
@@ -54,7 +53,7 @@ type Run struct {
 	// started records the run in the journal, before its first write. recordEnd is nil until then.
 	started   sync.Once
 	recordEnd func(journal.Outcome, error) error
-	// events takes a job's writes, to leave an Event for each. It is nil in any other run.
+	// events takes the run's writes, to leave an Event for each.
 	events chan journal.Write
 
 	// stopped ends at the first Stop. aborted ends once nothing more is to be waited for.
@@ -66,9 +65,6 @@ type Run struct {
 	status    Status
 	unwritten map[*plan.Unit][]plan.Step
 }
-
-// errStopped ends a run that the operator stopped.
-var errStopped = errors.New("stopped on request")
 
 // NewRun prepares a confirmed plan. Nothing is written until Execute.
 func (w *Writer) NewRun(p *Prepared, options RunOptions) *Run {
@@ -170,13 +166,13 @@ func (r *Run) Execute(ctx context.Context) Status {
 	return r.Status()
 }
 
-// endingWith returns a context that also ends, with errStopped, when signal does.
+// endingWith returns a context that also ends, with ErrStopped, when signal does.
 func endingWith(parent, signal context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	if signal.Err() != nil {
-		cancel(errStopped) // AfterFunc would do so only a moment later.
+		cancel(plan.ErrStopped) // AfterFunc would do so only a moment later.
 	}
-	forget := context.AfterFunc(signal, func() { cancel(errStopped) })
+	forget := context.AfterFunc(signal, func() { cancel(plan.ErrStopped) })
 	return ctx, func() {
 		forget()
 		cancel(nil)
@@ -194,18 +190,19 @@ func (r *Run) execute(ctx context.Context) (err error) {
 	if err := r.checkCheckout(); err != nil {
 		return err
 	}
-	if r.plan.Job == nil && r.overdue(0) {
-		return r.outOfTime(r.units, 0)
+	if err := plan.CheckWindow(r.units, 0, r.clock.Now(), r.options.StopBy); err != nil && r.plan.Job == nil {
+		return err
 	}
 	r.user = r.writer.user(ctx)
-	if r.plan.Job == nil {
-		return r.runInOrder(ctx)
-	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	release := r.announce(ctx)
 	flushEvents := r.leaveEvents(ctx)
+	if r.plan.Job == nil {
+		defer flushEvents()
+		return r.runInOrder(ctx)
+	}
+	release := r.announce(ctx)
 	err = guarded(func() error { return r.runJob(ctx) })
 	r.writer.noteEnded(r.id)
 	flushEvents()

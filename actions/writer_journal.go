@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/machinetui/machinetui/internal/plan"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/machinetui/machinetui/internal/history"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -100,6 +99,15 @@ func (w *Writer) reverseCommand(step plan.Step) string {
 	}
 }
 
+// origin is what the journal says of every write of the run.
+func (r *Run) origin() journal.Write {
+	origin := journal.Write{Action: r.plan.Action.Name, Job: r.id, User: r.user, Reason: r.options.Reason}
+	if scale, isScale := r.plan.Request.(*plan.Scale); isScale {
+		origin.EmptyZone = scale.EmptyZone
+	}
+	return origin
+}
+
 // journalStart records that the run is under way. If that fails, so does the record of the write that follows.
 func (r *Run) journalStart() {
 	r.started.Do(func() { r.recordEnd, _ = r.writer.journal.Start(r.id) })
@@ -127,7 +135,7 @@ func (r *Run) outcome(interrupted bool, err error) (journal.Outcome, error) {
 		return journal.JobUnknown, errors.New("its writes were accepted, and not followed")
 	case err == nil:
 		return journal.JobDone, nil
-	case errors.Is(err, errStopped), interrupted:
+	case errors.Is(err, plan.ErrStopped), interrupted:
 		return journal.JobStopped, err
 	default:
 		return journal.JobFailed, err

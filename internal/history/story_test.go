@@ -101,18 +101,18 @@ func (c *cluster) decode(value any) *object.Object {
 	return o
 }
 
-func (c *cluster) eventOf(w history.Write) *object.Object {
-	return c.decode(map[string]any{
-		"apiVersion": "v1", "kind": "Event", "type": "Normal", "count": 1, "involvedObject": w.Object, "lastTimestamp": w.Time,
-		"metadata": map[string]any{"namespace": w.Object.Namespace, "name": w.Job, "annotations": w.Annotations()},
-	})
+func (c *cluster) eventOf(w journal.Write) *object.Object {
+	return c.decode(history.EventOf(w, w.Time))
 }
 
 func TestAWriteIsNamedAfterWhoeverMadeIt(t *testing.T) {
 	t.Parallel()
 	const ours = "scale 2b: scaled from 1 to 2 [admin job-1 CHG-1 machinetui]"
-	write := func(c *cluster) history.Write {
-		return history.Write{Time: c.Now(), Object: c.find(object.MAPISet, set).Ref, Type: history.Scale, User: "admin", Job: "job-1", Reason: "CHG-1"}
+	write := func(c *cluster) journal.Write {
+		return journal.Write{
+			Time: c.Now(), Object: c.find(object.MAPISet, set).Ref, User: "admin", Job: "job-1", Reason: "CHG-1",
+			Changes: []journal.Change{{Path: []string{"spec", "replicas"}, Old: 1, New: 2}},
+		}
 	}
 	for name, tc := range map[string]struct {
 		act  func(*cluster)
@@ -120,13 +120,13 @@ func TestAWriteIsNamedAfterWhoeverMadeIt(t *testing.T) {
 	}{
 		"an Event before": {func(c *cluster) { c.Apply(c.eventOf(write(c))); c.scale("machinetui", 2) }, []string{ours}},
 		"an Event after":  {func(c *cluster) { c.scale("machinetui", 2); c.Apply(c.eventOf(write(c))) }, []string{ours}},
-		"the writer":      {func(c *cluster) { c.scale("machinetui", 2); c.log.Wrote(write(c)) }, []string{ours}},
+		"the writer":      {func(c *cluster) { c.scale("machinetui", 2); c.log.Wrote(history.WriteOf(write(c))) }, []string{ours}},
 		"a Lease": {func(c *cluster) {
 			c.announce(object.Job{ID: "job-1", User: "admin", Reason: "CHG-1", Title: "Replace", Targets: []string{"machineset/" + set}})
 			c.scale("machinetui", 2)
 			c.scale("cluster-autoscaler", 3)
 		}, []string{"job job-1: started: Replace [admin job-1 CHG-1]", ours, "scale 2b: scaled from 2 to 3 [cluster-autoscaler]"}},
-		"someone else just after": {func(c *cluster) { c.log.Wrote(write(c)); c.scale("argocd", 2) }, []string{"scale 2b: scaled from 1 to 2 [argocd]"}},
+		"someone else just after": {func(c *cluster) { c.log.Wrote(history.WriteOf(write(c))); c.scale("argocd", 2) }, []string{"scale 2b: scaled from 1 to 2 [argocd]"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := healthy(t)
@@ -193,7 +193,7 @@ func TestTheTimeBeforeTheWatchIsRebuilt(t *testing.T) {
 	ofAnotherCluster := scaled
 	ofAnotherCluster.UID = "other"
 	ofAnotherCluster.Job = "scale-2"
-	c.Apply(c.eventOf(history.WriteOf(scaled)))
+	c.Apply(c.eventOf(scaled))
 	c.log.AddJournal([]journal.Record{{Write: scaled, Result: journal.Applied}, {Write: ofAnotherCluster, Result: journal.Applied}})
 
 	counts := map[history.Type]int{}

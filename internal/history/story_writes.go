@@ -1,6 +1,13 @@
 package history
 
 import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+
 	"cmp"
 	"fmt"
 	"slices"
@@ -48,11 +55,30 @@ func WriteOf(w journal.Write) Write {
 	return write
 }
 
-// Annotations are those of the Event that the write leaves.
-func (w Write) Annotations() map[string]string {
-	return map[string]string{
+// EventOf is the Event that a write leaves on its object, which writeOfEvent reads.
+func EventOf(w journal.Write, now time.Time) *corev1.Event {
+	write := WriteOf(w)
+	message := write.Message + " by " + cmp.Or(w.User, "someone") + " in job " + w.Job
+	if w.Reason != "" {
+		message += ", for " + strconv.Quote(object.Announced(w.Reason))
+	}
+	annotations := map[string]string{
 		object.EventJob: w.Job, object.EventUser: w.User, object.EventReason: w.Reason,
-		object.EventType: string(w.Type), object.EventWhat: w.Message,
+		object.EventType: string(write.Type), object.EventWhat: write.Message,
+	}
+	return &corev1.Event{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: "machinetui." + w.Job + "." + rand.String(10), Annotations: annotations},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: w.Object.APIVersion, Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name, UID: types.UID(w.UID),
+		},
+		Type:           corev1.EventTypeNormal,
+		Reason:         "ChangedByJob",
+		Message:        message,
+		Source:         corev1.EventSource{Component: object.FieldManager},
+		Count:          1,
+		FirstTimestamp: metav1.NewTime(now),
+		LastTimestamp:  metav1.NewTime(now),
 	}
 }
 

@@ -58,6 +58,8 @@ type Write struct {
 	Job    string `json:"job"`
 	User   string `json:"user"`
 	Reason string `json:"reason"`
+	// EmptyZone is the zone that the job empties, by which the same request resumes it.
+	EmptyZone string `json:"emptyZone,omitempty"`
 	// Files are set for a write that was an edit of those manifests in the folder Checkout, and not of the cluster.
 	Checkout string   `json:"checkout,omitempty"`
 	Files    []string `json:"files,omitempty"`

@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/machinetui/machinetui/internal/text"
 )
 
 // JobLeaseDuration is how long a job is taken to be running after it last renewed its Lease.
@@ -69,6 +72,32 @@ type JobSet struct {
 	Until   time.Time `json:"until,omitzero"`
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// These keep a Lease small, as it is written every few seconds.
+const (
+	mostLeaseSets    = 40
+	longestLeaseText = 300
+)
+
+// Announced bounds some words that everyone who may read Leases or Events will see.
+func Announced(words string) string {
+	words = text.WithoutUserinfo(words)
+	if len(words) > longestLeaseText {
+		return strings.ToValidUTF8(words[:longestLeaseText], "") + "..."
+	}
+	return words
+}
+
+// ShowSets keeps as many of the job's sets as there is room for, around the first that is not done.
+func (j *Job) ShowSets(sets []JobSet) {
+	active := slices.IndexFunc(sets, func(s JobSet) bool { return s.State == SetRunning || s.State == SetFailed })
+	if active < 0 {
+		active = slices.IndexFunc(sets, func(s JobSet) bool { return s.State != SetDone })
+	}
+	j.MoreSets = max(len(sets)-mostLeaseSets, 0)
+	start := min(max(active-mostLeaseSets/4, 0), j.MoreSets)
+	j.Sets = sets[start : start+len(sets)-j.MoreSets]
 }
 
 // Remaining estimates the time that a running job has left, from its own pace so far. Without a pace it reports false.

@@ -90,7 +90,7 @@ func (c flipReached) Check(s *fleet.Snapshot) (string, error) {
 func (c flipReached) progress(s *fleet.Snapshot, now subject) (string, error) {
 	const staysPending = ". The request stays pending until it is withdrawn"
 	cause := strings.TrimSuffix(drift.SyncCause(s.Cluster, now.Pair, now.group.SetPair()), ".")
-	isNew := func(f *drift.Finding) bool { return IsNewError(c.known, f) && f.Shows(now.MAPI) }
+	isNew := func(f *drift.Finding) bool { return isNewError(c.known, f) && f.Shows(now.MAPI) }
 	switch {
 	case now.Migrating() && now.FlipsCancel():
 		return predict.NextFlipStep(now.Pair).String(), nil
@@ -107,9 +107,9 @@ func (c flipReached) progress(s *fleet.Snapshot, now subject) (string, error) {
 	}
 }
 
-// IsNewError reports whether a finding is an error that was not known. The spread of a known one does not
+// isNewError reports whether a finding is an error that was not known. The spread of a known one does not
 // count, since a job itself makes machines.
-func IsNewError(known drift.Known, f *drift.Finding) bool {
+func isNewError(known drift.Known, f *drift.Finding) bool {
 	before, _ := known.Severity(f)
 	return f.Severity == drift.Error && before < drift.Error
 }

@@ -75,5 +75,5 @@ var (
 		"Nothing makes up for %s: no working set in another zone has the same size, labels and taints. machinetui clone --set zone=ZONE makes one.")
 	staysInZone  = leftOut("stays-in-zone", "%s: in the zone, but in no set that is bound to it.")
 	volumesStay  = nodeEffect("volumes-stay", "A pod whose volume or affinity is bound to %s cannot start in another zone.")
-	resumeCounts = note("resume-counts", "If it stops half way, emptying the zone again would add the machines twice. Go on with: %s")
+	resumeCounts = note("resume-counts", "If it stops half way, run it again here. From another computer, go on with: %s")
 )

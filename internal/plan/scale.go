@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/predict"
 )
 
@@ -25,6 +26,8 @@ type Scale struct {
 	// EmptyZone works the counts out: zero for the sets of that zone, or for those of them that are named, and
 	// as many more in other zones.
 	EmptyZone string `json:",omitempty"`
+	// History is this cluster's journal, which tells how far the emptying of a zone has come.
+	History []journal.Job `json:"-"`
 	// Remove are the machines that a scale-down removes first.
 	Remove []Target
 	// Bounds, if given, are written in place of any replicas.

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"testing"
 
+	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
@@ -75,4 +76,28 @@ func TestUndoOfSeveralScalesGrowsFirstToo(t *testing.T) {
 	}
 	equal(t, "steps", stepsOf(job(2)(s)), []string{scaledTo("worker-2a", "5"), scaledTo("worker-2b", "0")})
 	expect(t, job(4)(s), plan.Refusal, "changed-since worker-2a")
+}
+
+func TestEmptyingAZoneAgainAddsNoMachineTwice(t *testing.T) {
+	unlabelled := template(`{"spec":{"metadata":{"labels":null}}}`)
+	halfWay := []edit{
+		{object.MAPISet, "2a", unlabelled}, {object.MAPISet, "2b", unlabelled}, {object.MAPISet, "2c", unlabelled},
+		{object.MAPISet, "2b", `{"spec":{"replicas":2}}`}, {object.MAPISet, "2c", `{"spec":{"replicas":1}}`},
+	}
+	after := func(zone string, outcome journal.Outcome, grownTo float64) planner {
+		job := pastJob(t, fixture.Recording(t, "healthy-mapi").Objects(), "scale", []pastChange{
+			{role: object.MAPISet, suffix: "2b", path: "spec.replicas", old: 1.0, new: grownTo},
+		})
+		job.Outcome = outcome
+		job.Records[0].EmptyZone = zone
+		return plan.Scale{EmptyZone: "us-east-2a", History: []journal.Job{job}}.Plan
+	}
+	toZero := []string{"scale-to-zero"}
+	afresh := []string{scaledTo("worker-2b", "3"), scaledTo("worker-2c", "2"), scaledTo("worker-2a", "0")}
+	testPlans(t, []planCase{
+		{name: "it was killed", plan: after("us-east-2a", journal.JobAbandoned, 2), edits: halfWay, risks: toZero, steps: afresh[1:]},
+		{name: "it had finished", plan: after("us-east-2a", journal.JobDone, 2), edits: halfWay, risks: toZero, steps: afresh},
+		{name: "another scale was killed", plan: after("", journal.JobAbandoned, 2), edits: halfWay, risks: toZero, steps: afresh},
+		{name: "someone has scaled since", plan: after("us-east-2a", journal.JobStopped, 5), edits: halfWay, risks: toZero, steps: afresh},
+	})
 }

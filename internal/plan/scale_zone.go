@@ -9,6 +9,7 @@ import (
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/predict"
 	"github.com/machinetui/machinetui/internal/text"
@@ -18,8 +19,8 @@ import (
 type zoned struct {
 	scalable
 	zone *fleet.Zone
-	// wanted is the replicas that it is to have.
-	wanted int32
+	// before is its replicas before the emptying began, and wanted those that it is to have.
+	before, wanted int32
 }
 
 // planZone plans the emptying of a zone. Planned again half way, it goes on to the same counts.
@@ -41,11 +42,38 @@ func (r *Scale) planZone(s *fleet.Snapshot, p *Plan) {
 	}
 }
 
+// unfinishedWrites are those of the jobs that began to empty the zone, since the last that finished.
+func (r *Scale) unfinishedWrites() []pastWrite {
+	var records []journal.Record
+	for _, job := range r.History {
+		switch {
+		case len(job.Records) == 0 || job.Records[0].EmptyZone != r.EmptyZone:
+		case job.Outcome == journal.JobDone:
+			records = nil
+		default:
+			records = append(records, job.Records...)
+		}
+	}
+	return netWrites(records)
+}
+
+// replicasBefore takes back what some writes did to the replicas, unless someone has changed them since.
+func (sc scalable) replicasBefore(writes []pastWrite) int32 {
+	for _, w := range writes {
+		c, scaled := w.change(replicasPath)
+		if scaled && w.uid == sc.Shown().UID && replicasOf(c.New) == sc.replicas() {
+			return replicasOf(c.Old)
+		}
+	}
+	return sc.replicas()
+}
+
 // emptyZone works out the counts that take a zone's sets to zero, and add as many machines to their peers in
 // other zones. It says what it cannot do.
 func (r *Scale) emptyZone(s *fleet.Snapshot, p *Plan) []Count {
 	var leaving, others []*zoned
 	var names []string
+	unfinished := r.unfinishedWrites()
 	for _, zone := range s.Zones() {
 		for _, share := range zone.Shares {
 			t, _ := TargetOf(share.Group, nil)
@@ -55,10 +83,11 @@ func (r *Scale) emptyZone(s *fleet.Snapshot, p *Plan) []Count {
 			}
 			names = append(names, zone.Name)
 			chosen := len(r.Named) == 0 || slices.ContainsFunc(r.Named, func(named Target) bool { return holderOf(s, named) == t })
+			before := sc.replicasBefore(unfinished)
 			if zone.Name != r.EmptyZone {
-				others = append(others, &zoned{sc, zone, sc.replicas()})
+				others = append(others, &zoned{sc, zone, before, before})
 			} else if chosen {
-				leaving = append(leaving, &zoned{sc, zone, 0})
+				leaving = append(leaving, &zoned{sc, zone, before, 0})
 			}
 		}
 	}
@@ -67,8 +96,8 @@ func (r *Scale) emptyZone(s *fleet.Snapshot, p *Plan) []Count {
 		return nil
 	}
 	explainRest(leaving[0].zone, p)
-	leaving = slices.DeleteFunc(leaving, func(z *zoned) bool { return z.replicas() == 0 })
-	if len(leaving) == 0 {
+	leaving = slices.DeleteFunc(leaving, func(z *zoned) bool { return z.before == 0 })
+	if !slices.ContainsFunc(leaving, func(z *zoned) bool { return z.replicas() > 0 }) {
 		p.Say(zoneIsEmpty, r.EmptyZone)
 		return nil
 	}
@@ -84,9 +113,14 @@ func (r *Scale) emptyZone(s *fleet.Snapshot, p *Plan) []Count {
 	}
 	var counts []Count
 	for _, z := range slices.Concat(others, leaving) {
-		if z.wanted != z.replicas() {
-			counts = append(counts, Count{z.Target, Replicas{Count: z.wanted}})
+		if z.wanted == z.before {
+			continue
 		}
+		// A peer never shrinks, though it may have grown for a set that is left out now.
+		if z.zone.Name != r.EmptyZone {
+			z.wanted = max(z.wanted, z.replicas())
+		}
+		counts = append(counts, Count{z.Target, Replicas{Count: z.wanted}})
 	}
 	return counts
 }
@@ -133,13 +167,13 @@ func (z *zoned) spreadOver(others []*zoned) bool {
 	peers := slices.DeleteFunc(slices.Clone(others), func(other *zoned) bool {
 		return other.zone.Cluster != z.zone.Cluster || other.nodeKind() != kind || !other.canGrow()
 	})
-	if inUse := slices.DeleteFunc(slices.Clone(peers), func(peer *zoned) bool { return peer.replicas() == 0 }); len(inUse) > 0 {
+	if inUse := slices.DeleteFunc(slices.Clone(peers), func(peer *zoned) bool { return peer.before == 0 }); len(inUse) > 0 {
 		peers = inUse
 	}
 	if len(peers) == 0 {
 		return false
 	}
-	for range z.replicas() {
+	for range z.before {
 		slices.MinFunc(peers, func(a, b *zoned) int { return cmp.Compare(a.wanted, b.wanted) }).wanted++
 	}
 	return true

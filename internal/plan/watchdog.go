@@ -1,4 +1,4 @@
-package actions
+package plan
 
 import (
 	"fmt"
@@ -7,11 +7,10 @@ import (
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
-	"github.com/machinetui/machinetui/internal/plan"
 )
 
-// watchdog finds the errors that have appeared since a job began. It is safe for concurrent use.
-type watchdog struct {
+// Watchdog finds the errors that have appeared since a job began. It is safe for concurrent use.
+type Watchdog struct {
 	known drift.Known
 
 	mu sync.Mutex
@@ -19,21 +18,22 @@ type watchdog struct {
 	clean fleet.Groups
 }
 
-func newWatchdog(s *fleet.Snapshot) *watchdog {
-	d := &watchdog{known: drift.Known{}, clean: s.Groups}
+// NewWatchdog takes the errors of a snapshot as known.
+func NewWatchdog(s *fleet.Snapshot) *Watchdog {
+	d := &Watchdog{known: drift.Known{}, clean: s.Groups}
 	for g := range s.Groups.All() {
 		d.known.Add(g.Raw...)
 	}
 	return d
 }
 
-// check returns the first new error.
-func (d *watchdog) check(s *fleet.Snapshot) error {
+// NewError returns the first new error.
+func (d *Watchdog) NewError(s *fleet.Snapshot) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for g := range s.Groups.Since(d.clean) {
 		for _, f := range g.Findings {
-			if plan.IsNewError(d.known, f) {
+			if isNewError(d.known, f) {
 				return fmt.Errorf("a new error appeared on %s: %s", f.Object, f.Message)
 			}
 		}
@@ -42,11 +42,13 @@ func (d *watchdog) check(s *fleet.Snapshot) error {
 	return nil
 }
 
-// staysHealthy holds once any new error about a target has either passed or outlasted its grace period, so
+// StaysHealthy holds once any new error about a target has either passed or outlasted its grace period, so
 // that the job cannot outrun the finding that would stop it.
+func (d *Watchdog) StaysHealthy(t Target) Condition { return staysHealthy{d, t} }
+
 type staysHealthy struct {
-	*watchdog
-	target plan.Target
+	*Watchdog
+	target Target
 }
 
 func (staysHealthy) String() string { return "it stays healthy" }
@@ -54,11 +56,11 @@ func (staysHealthy) String() string { return "it stays healthy" }
 func (c staysHealthy) Check(s *fleet.Snapshot) (string, error) {
 	g, findings := c.target.Findings(s)
 	if g == nil {
-		return "", plan.ErrGone
+		return "", ErrGone
 	}
 	for _, f := range findings {
-		if plan.IsNewError(c.known, f) && (g.Tally.Unsettled > 0 || slices.Contains(g.Findings, f)) {
-			return "it to settle: " + f.Summary, c.check(s)
+		if isNewError(c.known, f) && (g.Tally.Unsettled > 0 || slices.Contains(g.Findings, f)) {
+			return "it to settle: " + f.Summary, c.NewError(s)
 		}
 	}
 	return "", nil

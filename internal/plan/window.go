@@ -1,13 +1,13 @@
-package actions
+package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/join"
-	"github.com/machinetui/machinetui/internal/plan"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -17,19 +17,20 @@ const (
 	assumedReplacement = 10 * time.Minute
 )
 
-// pace is how long a job's units have taken.
-type pace struct {
+// Pace is how long a job's units have taken.
+type Pace struct {
 	total time.Duration
 	units int
 }
 
-func (p *pace) add(took time.Duration) {
+// Add counts a unit that has ended.
+func (p *Pace) Add(took time.Duration) {
 	p.total += took
 	p.units++
 }
 
 // of is how long a unit is expected to take.
-func (p pace) of(u *plan.Unit) time.Duration {
+func (p Pace) of(u *Unit) time.Duration {
 	switch {
 	case p.units > 0:
 		return p.total / time.Duration(p.units)
@@ -41,23 +42,20 @@ func (p pace) of(u *plan.Unit) time.Duration {
 }
 
 // wholeOf is what a job finishes once it has begun: a unit's set, or else its own target.
-func wholeOf(u *plan.Unit) plan.Target {
+func wholeOf(u *Unit) Target {
 	if set := u.Work.Set; set != (join.ID{}) {
-		return plan.Target{Namespace: set.Namespace, Name: set.Name}
+		return Target{Namespace: set.Namespace, Name: set.Name}
 	}
 	return u.Work.Target
 }
 
-// checkTime fails if the unit at an index begins a set that is not expected to finish in time.
-func (j *jobRun) checkTime(i int) error {
+// CheckTime fails if the unit at an index begins a set that is not expected to finish by stopBy. Until a canary
+// has proven the job, it runs alone, and is soaked.
+func (j *Job) CheckTime(i int, pace Pace, proven bool, now, stopBy time.Time) error {
 	whole := wholeOf(j.Units[i])
-	if j.options.StopBy.IsZero() || i > 0 && wholeOf(j.Units[i-1]) == whole {
+	if i > 0 && wholeOf(j.Units[i-1]) == whole {
 		return nil
 	}
-	j.mu.Lock()
-	pace, proven := j.pace, j.proven
-	j.mu.Unlock()
-
 	var needed time.Duration
 	beside := 0
 	for k := i; k < len(j.Units) && wholeOf(j.Units[k]) == whole; k++ {
@@ -68,22 +66,18 @@ func (j *jobRun) checkTime(i int) error {
 		beside++
 		if k == i && !proven && k < len(j.Units)-1 {
 			needed += j.Soak
-			beside = 0 // The canary runs alone.
+			beside = 0
 		}
 	}
-	if j.overdue(needed) {
-		return j.outOfTime(j.Units[i:], needed)
+	return CheckWindow(j.Units[i:], needed, now, stopBy)
+}
+
+// CheckWindow fails if work that begins now would end after stopBy, unless that is zero.
+func CheckWindow(left []*Unit, needed time.Duration, now, stopBy time.Time) error {
+	if stopBy.IsZero() || !now.Add(needed).After(stopBy) {
+		return nil
 	}
-	return nil
-}
-
-// overdue reports whether work that begins now would end too late.
-func (r *Run) overdue(needed time.Duration) bool {
-	return !r.options.StopBy.IsZero() && r.clock.Now().Add(needed).After(r.options.StopBy)
-}
-
-func (r *Run) outOfTime(left []*plan.Unit, needed time.Duration) error {
-	err := OutOfTimeError{StopBy: r.options.StopBy, Needed: needed}
+	err := OutOfTimeError{StopBy: stopBy, Needed: needed}
 	for _, u := range left {
 		err.Left = append(err.Left, wholeOf(u))
 	}
@@ -91,11 +85,14 @@ func (r *Run) outOfTime(left []*plan.Unit, needed time.Duration) error {
 	return err
 }
 
-// OutOfTimeError stops a run between two sets, as RunOptions.StopBy asks.
+// ErrStopped ends a run that the operator stopped.
+var ErrStopped = errors.New("stopped on request")
+
+// OutOfTimeError stops a run between two sets, at the end of its window.
 type OutOfTimeError struct {
 	StopBy time.Time
 	// Left are the sets that were not begun. Needed is how long the first is expected to take.
-	Left   []plan.Target
+	Left   []Target
 	Needed time.Duration
 }
 
@@ -113,4 +110,4 @@ func (e OutOfTimeError) Error() string {
 }
 
 // Unwrap makes it a stop, and no failure.
-func (OutOfTimeError) Unwrap() error { return errStopped }
+func (OutOfTimeError) Unwrap() error { return ErrStopped }

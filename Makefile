@@ -90,7 +90,7 @@ lab: ## Serve the demo cluster on a real API server until Ctrl+C; ARGS=-real add
 	@$(GO) build -o bin/lab ./hack/lab
 	@exec bin/lab $(ARGS)
 
-bench: build ## Time the dashboard beside k9s, and every command on sick fleets
+bench: build ## Time the screen, a slow link, files, jobs and sick fleets; ARGS=-only=PART runs one
 	@$(GO) build -o bin/bench ./hack/bench
 	@exec bin/bench $(ARGS)
 

@@ -125,7 +125,7 @@ func (r *Run) journalEnd(ctx context.Context, err error) {
 	}
 }
 
-// outcome is how a run that returned err has ended, and why it is not done.
+// outcome is how a run that returned err has ended, and what it has not done.
 func (r *Run) outcome(interrupted bool, err error) (journal.Outcome, error) {
 	skipped := r.Status().Skipped
 	switch {
@@ -133,6 +133,8 @@ func (r *Run) outcome(interrupted bool, err error) (journal.Outcome, error) {
 		return journal.JobFailed, fmt.Errorf("it skipped %s", skipped[0])
 	case err == nil && r.options.NoWait:
 		return journal.JobUnknown, errors.New("its writes were accepted, and not followed")
+	case err == nil && len(r.plan.Blocked) > 0:
+		return journal.JobDone, fmt.Errorf("as planned, it skipped %s", text.Count(len(r.plan.Blocked), "blocked object"))
 	case err == nil:
 		return journal.JobDone, nil
 	case errors.Is(err, plan.ErrStopped), interrupted:

@@ -36,7 +36,7 @@ func TestLoadsEachKindOnceFromTheServersCache(t *testing.T) {
 	})
 	for _, request := range proxy.Requests() {
 		isList := strings.Contains(request.Path, "/namespaces/") && !request.Query.Has("watch")
-		fromCache := request.Query.Get("resourceVersion") == "0" && !request.Query.Has("limit")
+		fromCache := request.Query.Get("resourceVersion") == "0"
 		if request.Method != http.MethodGet || (isList && !fromCache) {
 			t.Errorf("unwanted request: %+v", request)
 		}

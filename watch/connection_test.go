@@ -208,11 +208,11 @@ func TestReadList(t *testing.T) {
 		``:                  "error",
 	} {
 		var items []string
-		version, err := readList(strings.NewReader(body), func(data []byte) error {
+		meta, err := readList(strings.NewReader(body), func(data []byte) error {
 			items = append(items, string(data))
 			return nil
 		})
-		got := fmt.Sprint(version, " ", items)
+		got := fmt.Sprint(meta.ResourceVersion, " ", items)
 		if err != nil {
 			got = "error"
 		}

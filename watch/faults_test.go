@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/lab"
 )
 
@@ -327,6 +328,28 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	if pause := (<-lists).Sub(first); pause < 2*time.Second {
 		t.Errorf("tried again after %s", pause)
 	}
+}
+
+// Until its cache is full, a server answers only lists that have a limit, from etcd, which may page them.
+func TestAColdCacheHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	proxy := sharedLab(t).Proxy(t)
+	proxy.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		query := r.URL.Query()
+		switch {
+		case !isMAPIMachines(r.URL.Path) || isWatch(r):
+			return false
+		case !query.Has("limit") && !query.Has("continue"):
+			return answer(w, apierrors.NewTooManyRequests("storage is (re)initializing", 60))
+		}
+		query.Del("resourceVersion")
+		query.Set("limit", "2")
+		r.URL.RawQuery = query.Encode()
+		return false
+	})
+	r := start(t, using(proxy.Config()), calm)
+	r.awaitLive()
+	r.holds(fixture.Recording(t, "healthy-mixed").Objects())
 }
 
 func TestRoutineTroubleIsNotStale(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"strconv"
 	"time"
 
@@ -80,6 +81,11 @@ func (lw *listWatcher) list(ctx context.Context, options metav1.ListOptions) (ru
 		"fieldSelector":   fieldSelector(lw.target.kind),
 		"labelSelector":   labelSelector(lw.target.kind),
 		"resourceVersion": options.ResourceVersion,
+		"continue":        options.Continue,
+	}
+	if options.ResourceVersion == "0" {
+		// A server that is still filling its cache answers a list that has a limit from etcd, and any other with a 429.
+		query["limit"] = strconv.Itoa(math.MaxInt32)
 	}
 	body, err := lw.client.open(ctx, lw.served.path(lw.target.namespace), query, limits{answer: lw.timing.stall, gap: lw.timing.stall})
 	if err != nil {
@@ -88,7 +94,7 @@ func (lw *listWatcher) list(ctx context.Context, options metav1.ListOptions) (ru
 	defer func() { _ = body.Close() }()
 
 	list := &metainternal.List{}
-	list.ResourceVersion, err = readList(body, func(data []byte) error {
+	list.ListMeta, err = readList(body, func(data []byte) error {
 		decoded, err := lw.decode(data)
 		if err == nil && relevant(decoded.object) {
 			list.Items = append(list.Items, decoded)

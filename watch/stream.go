@@ -35,18 +35,17 @@ func newDecoder(r io.Reader) *jsontext.Decoder {
 }
 
 // readList hands over the items of a list as they arrive, each valid only during the call, and
-// returns the list's resource version. A list that is cut short is an error.
-func readList(r io.Reader, each func([]byte) error) (string, error) {
+// returns the list's metadata. A list that is cut short is an error.
+func readList(r io.Reader, each func([]byte) error) (meta metav1.ListMeta, err error) {
 	d := newDecoder(r)
 	if err := expect(d, '{'); err != nil {
-		return "", err
+		return meta, err
 	}
-	var meta metav1.ListMeta
 	hasItems := false
 	for d.PeekKind() != '}' {
 		name, err := d.ReadToken()
 		if err != nil {
-			return "", err
+			return meta, err
 		}
 		switch name.String() {
 		case "metadata":
@@ -58,15 +57,15 @@ func readList(r io.Reader, each func([]byte) error) (string, error) {
 			err = d.SkipValue()
 		}
 		if err != nil {
-			return "", err
+			return meta, err
 		}
 	}
 	if !hasItems {
-		return "", errNotKubernetes // Taking it for an empty list would delete every object.
+		return meta, errNotKubernetes // Taking it for an empty list would delete every object.
 	}
 	// An HTTP/1.1 connection can be used again only if its response is read to the end.
-	_, err := io.Copy(io.Discard, r)
-	return meta.ResourceVersion, err
+	_, err = io.Copy(io.Discard, r)
+	return meta, err
 }
 
 func readItems(d *jsontext.Decoder, each func([]byte) error) error {

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
@@ -32,8 +33,18 @@ type fleet struct {
 	dir             string
 	objects, perSet int
 	machines, nodes []string
+	roles           sets.Set[object.Role]
 	// firstSet is the top set on screen among those that Machine API is authoritative for.
 	firstSet string
+}
+
+// withFleet serves a fleet for the length of use.
+func withFleet(ctx context.Context, s settings, use func(*fleet) error) error {
+	f, err := startFleet(ctx, s)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(f), f.stop())
 }
 
 func startFleet(ctx context.Context, s settings) (*fleet, error) {
@@ -55,12 +66,15 @@ func startFleet(ctx context.Context, s settings) (*fleet, error) {
 }
 
 func (f *fleet) describe(objects []*unstructured.Unstructured) (err error) {
-	var sets []string
+	var onMAPI []string
+	f.roles = sets.New[object.Role]()
 	for _, u := range objects {
-		switch object.KindOf(u.GroupVersionKind().Group, u.GetKind()).Role {
+		role := object.KindOf(u.GroupVersionKind().Group, u.GetKind()).Role
+		f.roles.Insert(role)
+		switch role {
 		case object.MAPISet:
 			if authority, _, _ := unstructured.NestedString(u.Object, "spec", "authoritativeAPI"); authority != "ClusterAPI" {
-				sets = append(sets, u.GetName())
+				onMAPI = append(onMAPI, u.GetName())
 			}
 		case object.MAPIMachine:
 			f.machines = append(f.machines, u.GetName())
@@ -68,11 +82,11 @@ func (f *fleet) describe(objects []*unstructured.Unstructured) (err error) {
 			f.nodes = append(f.nodes, u.GetName())
 		}
 	}
-	if len(sets) == 0 {
+	if len(onMAPI) == 0 {
 		return errors.New("the fleet has no set under Machine API; raise -sets")
 	}
 	f.objects = len(objects)
-	f.firstSet = slices.Min(sets)
+	f.firstSet = slices.Min(onMAPI)
 	f.dir, err = os.MkdirTemp("", "machinetui-bench-")
 	if err != nil {
 		return err

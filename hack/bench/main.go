@@ -1,8 +1,7 @@
 //go:build unix
 
-// Command bench times machinetui on a large fleet on a real API server, beside k9s when that is on
-// PATH, and then sweeps every command over sick fleets of two sizes. With -churn it instead watches
-// the dashboard under a steady stream of changes.
+// Command bench times machinetui: beside k9s, over a slow link, on files, in jobs on the real controllers,
+// and on sick fleets of two sizes. With -churn it instead watches the dashboard under a steady stream of changes.
 package main
 
 import (
@@ -10,10 +9,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -21,8 +23,7 @@ type settings struct {
 	binary             string
 	sets, perSet, runs int
 	k9s, simulated     bool
-	screen, sweep      bool
-	fault              string
+	only, fault        string
 	churn              time.Duration
 	rate               int
 }
@@ -30,13 +31,12 @@ type settings struct {
 func main() {
 	log.SetFlags(0)
 	var s settings
-	flag.StringVar(&s.binary, "binary", "bin/machinetui", "the machinetui to time; empty times k9s alone")
+	flag.StringVar(&s.binary, "binary", "bin/machinetui", "the machinetui to time")
 	flag.IntVar(&s.sets, "sets", 200, "MachineSets in the fleet")
 	flag.IntVar(&s.perSet, "per-set", 10, "machines in each set")
 	flag.IntVar(&s.runs, "runs", 3, "runs to take the median of")
 	flag.BoolVar(&s.k9s, "k9s", true, "time k9s too, if it is on PATH")
-	flag.BoolVar(&s.screen, "screen", true, "time the dashboard on an API server")
-	flag.BoolVar(&s.sweep, "sweep", true, "time every command on sick fleets of 500 and 5,000 machines")
+	flag.StringVar(&s.only, "only", "", "run only one part: screen, link, files, jobs or sweep")
 	flag.StringVar(&s.fault, "fault", "", "sweep only the faults whose names contain this")
 	flag.DurationVar(&s.churn, "churn", 0, "change the fleet for this long, and report key latency and memory")
 	flag.IntVar(&s.rate, "rate", 500, "changes a second to aim for with -churn")
@@ -56,10 +56,8 @@ func (s settings) validate() error {
 		return errors.New("-sets, -per-set, -runs and -rate must be at least 1")
 	case s.simulated && s.churn == 0:
 		return errors.New("-simulated is only for -churn")
-	case s.binary == "" && s.churn > 0:
-		return errors.New("-churn needs a -binary")
-	case s.binary == "":
-		return nil
+	case s.only != "" && !slices.ContainsFunc(parts, func(p part) bool { return p.name == s.only }):
+		return fmt.Errorf("there is no part %q; -help lists them", s.only)
 	}
 	if _, err := exec.LookPath(s.binary); err != nil {
 		return fmt.Errorf("%w; run make build first", err)
@@ -67,42 +65,48 @@ func (s settings) validate() error {
 	return nil
 }
 
-func run(ctx context.Context, s settings) error {
+type part struct {
+	name string
+	run  func(context.Context, io.Writer, settings) error
+}
+
+var parts = []part{{"screen", timeScreen}, {"link", timeLink}, {"files", timeFiles}, {"jobs", timeJobs}, {"sweep", sweep}}
+
+func run(ctx context.Context, s settings) (err error) {
 	if err := s.validate(); err != nil {
 		return err
 	}
-	if s.screen {
-		if err := timeScreen(ctx, s); err != nil {
-			return err
-		}
-	}
-	if !s.sweep || s.churn > 0 || s.binary == "" {
-		return nil
-	}
-	return sweep(ctx, os.Stdout, s.binary, s.fault)
-}
-
-func timeScreen(ctx context.Context, s settings) (err error) {
-	f, err := startFleet(ctx, s)
+	s.binary, err = filepath.Abs(s.binary)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, f.stop()) }()
-	fmt.Printf("%d sets, %d machines, %d objects; %s/%s, %d cores\n\n", s.sets, len(f.machines), f.objects, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-
+	fmt.Printf("%s/%s, %d cores, medians of %d\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), s.runs)
 	if s.churn > 0 {
-		return churn(ctx, os.Stdout, f, machinetui(s.binary), s.churn, s.rate)
+		return withFleet(ctx, s, func(f *fleet) error { return churn(ctx, os.Stdout, f, machinetui(s.binary), s.churn, s.rate) })
 	}
-	var programs []program
-	if s.binary != "" {
-		programs = append(programs, machinetui(s.binary))
-	}
-	if path, err := exec.LookPath("k9s"); err == nil && s.k9s {
-		p, err := k9s(path, f.dir)
-		if err != nil {
+	for _, p := range parts {
+		if s.only != "" && s.only != p.name {
+			continue
+		}
+		fmt.Printf("\n== %s\n", p.name)
+		if err := p.run(ctx, os.Stdout, s); err != nil {
 			return err
 		}
-		programs = append(programs, p)
 	}
-	return race(ctx, os.Stdout, f, programs, s.runs)
+	return nil
+}
+
+func timeScreen(ctx context.Context, out io.Writer, s settings) error {
+	return withFleet(ctx, s, func(f *fleet) error {
+		fmt.Fprintf(out, "%d sets, %d machines, %d objects\n", s.sets, len(f.machines), f.objects)
+		programs := []program{machinetui(s.binary)}
+		if path, err := exec.LookPath("k9s"); err == nil && s.k9s {
+			p, err := k9s(path, f.dir)
+			if err != nil {
+				return err
+			}
+			programs = append(programs, p)
+		}
+		return race(ctx, out, f, programs, s.runs)
+	})
 }

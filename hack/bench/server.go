@@ -25,6 +25,8 @@ type server struct {
 	config   *rest.Config
 	resource func(object.Role) dynamic.ResourceInterface
 	stop     func() error
+	// lab is nil for the demo's server.
+	lab *lab.Lab
 }
 
 func startLab(ctx context.Context, objects []*unstructured.Unstructured) (server, error) {
@@ -37,7 +39,7 @@ func startLab(ctx context.Context, objects []*unstructured.Unstructured) (server
 	if err := l.Load(ctx, objects); err != nil {
 		return server{}, errors.Join(err, l.Stop())
 	}
-	return server{l.Config, l.Resource, l.Stop}, nil
+	return server{l.Config, l.Resource, l.Stop, l}, nil
 }
 
 // startSimulated puts the demo's server behind a socket. It takes writes at a rate that

@@ -3,13 +3,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"text/tabwriter"
@@ -80,11 +78,11 @@ var sweptCommands = []string{
 	"replace --all --include-current --dry-run",
 	"repair --all --dry-run",
 	"diff HEALTHY",
-	"snapshot -",
+	"snapshot --force saved.tar.gz",
 }
 
-// sweep prints how each command's CPU time grows with the fleet, for the faults whose names contain only.
-func sweep(ctx context.Context, out io.Writer, binary, only string) error {
+// sweep prints how each command's CPU time grows with the fleet, in single runs.
+func sweep(ctx context.Context, out io.Writer, s settings) error {
 	dir, err := os.MkdirTemp("", "machinetui-sweep")
 	if err != nil {
 		return err
@@ -95,20 +93,20 @@ func sweep(ctx context.Context, out io.Writer, binary, only string) error {
 	fmt.Fprintf(table, "fault\tsets\tcommand\t%d machines\t%d machines\tgrowth\tlines\n", smallFleet, largeFleet)
 	for _, shape := range []string{"many", "one"} {
 		for _, f := range faults {
-			if f.patches != nil && !strings.Contains(f.name, only) {
+			if f.patches != nil && !strings.Contains(f.name, s.fault) {
 				continue
 			}
-			small, err := f.measure(ctx, binary, dir, shape, smallFleet)
+			small, err := f.measure(ctx, s, dir, shape, smallFleet)
 			if err != nil {
 				return err
 			}
-			large, err := f.measure(ctx, binary, dir, shape, largeFleet)
+			large, err := f.measure(ctx, s, dir, shape, largeFleet)
 			if err != nil {
 				return err
 			}
 			for i, command := range sweptCommands {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%.2f s\t%.2f s\t%.1fx\t%d\n", f.name, shape, strings.Fields(command)[0],
-					small[i].cpu.Seconds(), large[i].cpu.Seconds(), large[i].cpu.Seconds()/small[i].cpu.Seconds(), large[i].lines)
+					small[i].cpu, large[i].cpu, large[i].cpu/small[i].cpu, large[i].lines)
 			}
 			if err := table.Flush(); err != nil {
 				return err
@@ -118,14 +116,8 @@ func sweep(ctx context.Context, out io.Writer, binary, only string) error {
 	return nil
 }
 
-// cost is what one run of a command took and printed.
-type cost struct {
-	cpu   time.Duration
-	lines int
-}
-
 // measure runs every command on a fleet of sets of ten, or of one set. The healthy fleet must come first.
-func (f fault) measure(ctx context.Context, binary, dir, shape string, machines int) ([]cost, error) {
+func (f fault) measure(ctx context.Context, s settings, dir, shape string, machines int) ([]cost, error) {
 	perSet := 10
 	if shape == "one" {
 		perSet = machines
@@ -146,16 +138,9 @@ func (f fault) measure(ctx context.Context, binary, dir, shape string, machines 
 		if args[1] == "HEALTHY" {
 			args[1] = pathOf("healthy")
 		}
-		cmd := exec.CommandContext(ctx, binary, args...)
-		cmd.Env = []string{"HOME=" + dir}
-		output, err := cmd.CombinedOutput()
-		// Exit code 1 is a finding or a refusal.
-		if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
-			return nil, fmt.Errorf("%s on %s: %w: %.300s", command, f.name, err, output)
-		}
-		c := cost{cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
-		if args[0] != "snapshot" {
-			c.lines = bytes.Count(output, []byte("\n"))
+		c, err := s.costOf(ctx, dir, args...)
+		if err != nil {
+			return nil, err
 		}
 		costs = append(costs, c)
 	}

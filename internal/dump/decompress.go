@@ -6,7 +6,6 @@ import (
 	"compress/bzip2"
 	"compress/gzip"
 	"io"
-	"runtime"
 
 	"github.com/ulikunitz/xz"
 )
@@ -22,7 +21,6 @@ func decompress(r io.Reader) (plain *bufio.Reader, compressed bool, err error) {
 		r = bzip2.NewReader(raw)
 	case hasMagic(raw, 0, "\xfd7zXZ\x00"):
 		r, err = xz.ReaderConfig{DictCap: maxDictionary}.NewReader(bufio.NewReaderSize(raw, bufferSize))
-		r = &collectingReader{Reader: r}
 	default:
 		return raw, false, nil
 	}
@@ -30,23 +28,6 @@ func decompress(r io.Reader) (plain *bufio.Reader, compressed bool, err error) {
 		return nil, true, err
 	}
 	return bufio.NewReaderSize(&stickyReader{Reader: r}, bufferSize), true, nil
-}
-
-// collectingReader collects garbage as it goes. The xz decoder allocates a new dictionary for each
-// block, and at the collector's own pace three of them would be held at once.
-type collectingReader struct {
-	io.Reader
-	sinceCollection int
-}
-
-func (c *collectingReader) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.sinceCollection += n
-	if c.sinceCollection >= maxDictionary {
-		c.sinceCollection = 0
-		runtime.GC()
-	}
-	return n, err
 }
 
 // stickyReader repeats its first error, which a Peek would otherwise swallow.

@@ -125,7 +125,11 @@ func nestsTooDeep(data []byte) bool {
 }
 
 func (doc *rawDocument) decodeYAML() {
-	root, err := scan.ParseYAML(bytes.NewReader(doc.Text))
+	root, err := scan.ParseYAML(bytes.NewReader(scan.Prune(doc.Text)))
+	if err != nil {
+		// What was pruned may hold an anchor, or the error's true place.
+		root, err = scan.ParseYAML(bytes.NewReader(doc.Text))
+	}
 	if err != nil {
 		var goodLines int
 		root, goodLines = salvage(doc.Text)

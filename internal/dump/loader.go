@@ -242,13 +242,14 @@ func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader)
 
 // enqueue hands the documents of one text to the decoders.
 func (l *loader) enqueue(ctx context.Context, documents []*rawDocument, textSize int) error {
+	const largeText = 16 * mebibyte
 	if textSize >= largeText {
-		detach(documents)
-		runtime.GC()
+		// Each copy is freed as it is decoded, so that text and objects are never both held in full.
+		for _, doc := range documents {
+			doc.Text = bytes.Clone(doc.Text)
+		}
 	}
-	pace := newPacer(textSize)
 	for _, doc := range documents {
-		pace.advance(len(doc.Text))
 		select {
 		case l.queue <- doc:
 		case <-ctx.Done():

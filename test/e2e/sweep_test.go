@@ -194,8 +194,8 @@ func (tr *trial) machines() map[string]*object.Object {
 }
 
 type historyJob struct {
-	ID      string
-	Outcome journal.Outcome
+	ID, Error string
+	Outcome   journal.Outcome
 }
 
 func (tr *trial) lastJob() historyJob {
@@ -237,7 +237,7 @@ func (s scenario) try(tr *trial, d disturbance) *disturbedRun {
 	if run.code == 0 && (s.reached == nil || !s.reached(tr) || len(tr.leftovers()) > 0) {
 		fail("it reports success for what is not so")
 	}
-	if job := tr.lastJob(); job != before && !slices.Contains(outcomesOf(run), job.Outcome) {
+	if job := tr.lastJob(); job != before && !slices.Contains(outcomesOf(run, job), job.Outcome) {
 		fail("the history calls it %s", job.Outcome)
 	}
 
@@ -273,12 +273,15 @@ func (scenario) timeout(d disturbance) string {
 	return patience.String()
 }
 
-func outcomesOf(run *disturbedRun) []journal.Outcome {
+func outcomesOf(run *disturbedRun, job historyJob) []journal.Outcome {
 	switch {
 	case run.code == 0:
 		return []journal.Outcome{journal.JobDone}
 	case run.signal == syscall.SIGKILL:
 		return []journal.Outcome{journal.JobAbandoned}
+	case run.code == 1 && job.Error != "":
+		// One that did all of its plan says what the plan skipped.
+		return []journal.Outcome{journal.JobFailed, journal.JobStopped, journal.JobDone}
 	default:
 		return []journal.Outcome{journal.JobFailed, journal.JobStopped}
 	}

@@ -108,7 +108,7 @@ const elisionWords = `(?:[\w ]{0,30} )?(?:snip(?:ped)?|truncated|omitted|trimmed
 
 // isElision reports whether text is a mark that people put where they left something out.
 func isElision(text []byte) bool {
-	return len(text) > 2 && len(text) < 80 && startsWithAny(text, ".[<({-\xe2") && elision.Match(text)
+	return len(text) > 2 && len(text) < 80 && startsWithAny(text, ".[<({-\xe2") && !bytes.HasSuffix(text, []byte("{}")) && elision.Match(text)
 }
 
 // scalar follows a quoted or block scalar over its lines, where anything may stand.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
 func clusterAutoscalerOf(maxNodes int) edit {
@@ -49,6 +50,33 @@ var _ = addScenarios([]scenario{
 	{rule: "provisioning-stuck", name: "image", edit: launchError("no image named jammy"), says: []string{"image exists"}},
 	{rule: "provisioning-stuck", name: "network", edit: launchError("no subnet in this zone"), says: []string{"network, subnet and security groups"}},
 })
+
+func TestMachinesOfSeveralSetsFromOneTemplateAreSaidToBe(t *testing.T) {
+	t.Parallel()
+	const machine = `{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"Machine","metadata":{"name":"SET-m","namespace":"team","uid":"SET-m",
+		"creationTimestamp":"2026-01-01T00:00:00Z","ownerReferences":[{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineSet","name":"SET"}]},
+		"spec":{"infrastructureRef":{"apiGroup":"infrastructure.cluster.x-k8s.io","kind":"AcmeMachine","name":"SET-m"}},"status":{"phase":"Provisioning"}}`
+	const infra = `{"apiVersion":"infrastructure.cluster.x-k8s.io/v1","kind":"AcmeMachine","metadata":{"name":"SET-m","namespace":"team",
+		"annotations":{"cluster.x-k8s.io/cloned-from-name":"TEMPLATE"}},"spec":{},"status":{"failureMessage":"no image named jammy"}}`
+	const set = `{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineSet","metadata":{"name":"SET","namespace":"team"},"spec":{"replicas":1}}`
+	for second, said := range map[string]bool{"jammy": true, "noble": false} {
+		var objects []*object.Object
+		for name, template := range map[string]string{"pool-a": "jammy", "pool-b": second} {
+			for _, text := range []string{machine, infra, set} {
+				o, err := object.Decode([]byte(strings.NewReplacer("SET", name, "TEMPLATE", template).Replace(text)))
+				if err != nil {
+					t.Fatal(err)
+				}
+				objects = append(objects, o)
+			}
+		}
+		problems := drift.Problems(fleettest.Store(objects).Snapshot().Findings())
+		i := slices.IndexFunc(problems, func(p *drift.Problem) bool { return len(p.Machines()) == 2 })
+		if i < 0 || strings.HasSuffix(problems[i].Title(), ", all from the template jammy") != said {
+			t.Errorf("with the second from %s, the problems begin with %s", second, spell(problems[0].First()))
+		}
+	}
+}
 
 func TestMachinesOfSeveralSetsInOneZoneAreSaidToBe(t *testing.T) {
 	t.Parallel()

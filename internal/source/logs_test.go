@@ -11,6 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+
+	"github.com/machinetui/machinetui/internal/fleet"
+	"github.com/machinetui/machinetui/internal/object"
 )
 
 func logsOn(t *testing.T, scope LogScope, handler http.HandlerFunc) *Logs {
@@ -62,6 +65,29 @@ func TestLogsFollowAProviderInAnotherNamespace(t *testing.T) {
 	}
 	if got := logs.Controllers(); !slices.Equal(got, []string{"capa-controller-manager"}) {
 		t.Errorf("followed %v", got)
+	}
+}
+
+func TestTheLastErrorAboutAnObjectIsQuotedFromALiveLog(t *testing.T) {
+	t.Parallel()
+	const pods = `{"items":[{"metadata":{"namespace":"acme-system","name":"acme-manager-5d8f-x7k2p","labels":{"` + providerLabel + `":"acme"}},
+		"spec":{"containers":[{"name":"manager"}]}}]}`
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch query := r.URL.Query(); {
+		case query.Get("labelSelector") == providerLabel:
+			_, _ = fmt.Fprint(w, pods)
+		case query.Get("container") == "manager":
+			_, _ = fmt.Fprintln(w, `2026-01-01T01:01:00Z E0101 01:01:00.000000 1 controller.go:1] "Reconciler error" err="the rack is full" name="m0"`)
+		default:
+			_, _ = fmt.Fprint(w, "{}")
+		}
+	}))
+	t.Cleanup(server.Close)
+	src := &Source{Config: func() *rest.Config { return &rest.Config{Host: server.URL} }}
+	subject := &object.Object{Ref: object.Ref{Namespace: "team", Name: "m0"}, Role: object.CAPIMachine}
+	found := src.lastErrors(t.Context(), []fleet.LogSearch{{Subject: subject, Names: []string{"m0"}}, {Subject: subject, Names: []string{"m1"}}})
+	if found[0] == nil || found[0].Text != "the rack is full" || found[0].Controller != "acme-manager" || found[1] != nil {
+		t.Errorf("got %+v and %+v", found[0], found[1])
 	}
 }
 

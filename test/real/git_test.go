@@ -128,3 +128,38 @@ func TestAManagedSetsWholeLife(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatIsDoneOnCallToAManagedSetLasts(t *testing.T) {
+	if !fixture.Long() {
+		t.Skip("a soak")
+	}
+	m := connect(t).newManagedSet(applyStyle{"argo", false, true}, 1)
+	m.expect(anyRule)
+	inGit := []string{"--git", filepath.Dir(m.file)}
+	inFile := func(text string) bool {
+		content, err := os.ReadFile(m.file)
+		must(t, err)
+		return strings.Contains(string(content), text)
+	}
+
+	m.inGit(0, "scale", "--min", "1", "--max", "4")
+	m.agrees(1)
+	m.holds(inFile(object.MAPIAutoscalerMax) && m.owner().Annotations[object.MAPIAutoscalerMax] == "4", "the maximum is 4, through Git")
+	m.write(0, append([]string{"undo", m.lastJob()}, inGit...)...)
+	m.agrees(1)
+	m.holds(!inFile(object.MAPIAutoscalerMax) && !m.owner().HasAnnotation(object.MAPIAutoscalerMax), "the bounds are gone from both")
+
+	m.inGit(0, "cordon")
+	m.holds(m.own(object.Node)[0].Node.Unschedulable && !inFile("unschedulable"), "the cordon went to the cluster")
+	m.inGit(0, "uncordon")
+	role, check := m.somethingToPause()
+	m.write(0, append([]string{"pause", check}, inGit...)...)
+	m.holds(m.get(role, m.set.name).Paused(), "the health check is paused")
+
+	m.inGit(0, "edit", "--set", "label.team=search")
+	m.inGit(0, "repair")
+	m.holds(inFile("search") && m.own(object.Node)[0].Labels["team"] == "search", "the label is in Git and on the Node")
+
+	m.inGit(0, "clone", m.set.name+"-copy", "--replicas", "0")
+	m.holds(inFile("name: "+m.set.name+"-copy") && m.get(object.MAPISet, m.set.name+"-copy") != nil, "the clone came through Git")
+}

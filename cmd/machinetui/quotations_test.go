@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 // quotation matches a fenced block below a comment such as <!-- from internal/drift/rules.go -->.
@@ -18,9 +20,8 @@ func unindented(code string) string {
 
 func TestTheDocsQuoteTheSourceAsItIs(t *testing.T) {
 	root := os.DirFS("../..")
-	pages, _ := fs.Glob(root, "docs/*.md")
 	checked := 0
-	for _, page := range append(pages, "README.md") {
+	for _, page := range fixture.ManualPages(t, root) {
 		text, err := fs.ReadFile(root, page)
 		if err != nil {
 			t.Fatal(err)

@@ -21,6 +21,7 @@ archives:
       - README.md
       - CHANGELOG.md
       - docs/*.md
+      - docs/contributing/*.md
       - docs/*.svg
       - docs/rbac/*.yaml
       - {src: bin/extras/completions/*, dst: completions, strip_parent: true}
@@ -44,6 +45,8 @@ nfpms:
       - {src: LICENSE, dst: /usr/share/doc/machinetui/LICENSE}
       - {src: "*.md", dst: /usr/share/doc/machinetui/}
       - {src: docs/*.md, dst: /usr/share/doc/machinetui/docs/}
+      - {src: docs/contributing/*.md, dst: /usr/share/doc/machinetui/docs/contributing/}
+      - {src: docs/rbac/*.yaml, dst: /usr/share/doc/machinetui/docs/rbac/}
 
 checksum:
   name_template: checksums.txt

@@ -27,21 +27,30 @@ func TestGeneratedKeyTables(t *testing.T) {
 	for _, term := range tree.Terms {
 		fmt.Fprintf(&b, "| `%s` | %s |\n", term.Example, term.Meaning)
 	}
-	b.WriteString("\n## Keys\n")
+	// The keys that the config file can name share one table. Each dialog has its own.
+	var dialogs strings.Builder
+	b.WriteString("\n## In the tree\n\n| Key | Does | Name in the [config file](config.md) |\n|---|---|---|\n")
 	for _, table := range defaultKeys.documented() {
-		fmt.Fprintf(&b, "\n### %s\n\n| Key | Does | Name |\n|---|---|---|\n", table.title)
+		if !table.configurable {
+			fmt.Fprintf(&dialogs, "\n## %s\n\n| Key | Does |\n|---|---|\n", table.title)
+		}
 		for _, line := range table.lines() {
 			var keys, names []string
 			for _, binding := range line {
 				keys = append(keys, "`"+strings.Join(binding.keyNames(), "` `")+"`")
-				if table.configurable && !binding.is(global) {
+				if !binding.is(global) {
 					names = append(names, binding.action)
 				}
 			}
-			fmt.Fprintf(&b, "| %s | %s | %s |\n", strings.Join(keys, ", "), line[0].Help().Desc, strings.Join(names, ", "))
+			row := fmt.Sprintf("| %s | %s |", strings.Join(keys, ", "), line[0].Help().Desc)
+			if table.configurable {
+				fmt.Fprintf(&b, "%s %s |\n", row, strings.Join(names, ", "))
+			} else {
+				fmt.Fprintln(&dialogs, row)
+			}
 		}
 	}
-	fixture.Golden(t, path, b.String())
+	fixture.Golden(t, path, b.String()+dialogs.String())
 }
 
 // TestGeneratedPicture keeps the README's picture equal to what the demo draws.

@@ -4,7 +4,7 @@ import "slices"
 
 // Table aligns rows of cells under their first row, the heading. If they are wider than w, the widest
 // columns are cut: the first, which names the rows, half as readily as the others, and one without
-// a heading never.
+// a heading never. bubbles' table would count escape codes as text when it cuts a cell.
 func Table(rows [][]Line, w int, ellipsis string) []Line {
 	const gap = 2
 	var widths []int

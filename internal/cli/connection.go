@@ -21,6 +21,7 @@ import (
 )
 
 // connectionFlags are kubectl's, bound by the package that kubectl itself loads kubeconfigs with.
+// cli-runtime has the same flags, but links kustomize, and may prompt for a password when a login is reloaded in mid-screen.
 type connectionFlags struct {
 	set        *pflag.FlagSet
 	kubeconfig string

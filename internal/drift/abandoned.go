@@ -15,15 +15,14 @@ import (
 var (
 	replaceAbandoned = register(Rule{
 		Name: "replace-abandoned", Family: OwnerFamily, Severity: Warning, Grace: BriefGrace,
-		Fires: "A replace has left its record on a set or deployment, and no job is running there. " +
-			"It is info if a replace of every machine was stopped between two of them.",
+		Fires: "A replace left its record, and no job is running. A full roll stopped between machines is `info`.",
 		Quiet: "A replace whose job still renews its Lease.",
 		many:  "%s have a replace that is half done",
 	})
 	markAbandoned = register(Rule{
 		Name: "mark-abandoned", Family: OwnerFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "Either copy of a machine has a delete mark that machinetui wrote, and no job or open replace holds it.",
-		Quiet: "A mark of the autoscaler or of a person; a machine that is being deleted.",
+		Fires: "A machine has a delete mark from machinetui that no job or open replace holds.",
+		Quiet: "Others' marks, and machines being deleted.",
 		many:  "%s have a delete mark that was left behind",
 	})
 )

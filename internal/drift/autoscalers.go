@@ -15,27 +15,26 @@ import (
 var (
 	outsideBounds = register(Rule{
 		Name: "outside-autoscaler-bounds", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "An autoscaled set, deployment or pool has fewer replicas than its minimum, or more than its maximum.",
+		Fires: "Replicas are outside the autoscaler's bounds.",
 		Quiet: "Bounds that no autoscaler reads.",
 		many:  "%s are outside their autoscalers' bounds",
 	})
 	autoscalerIdle = register(Rule{
 		Name: "autoscaler-idle", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A MachineAutoscaler names a set that does not exist or is no Machine API MachineSet, or there is no ClusterAutoscaler to act on it.",
+		Fires: "A MachineAutoscaler names no Machine API set, or there is no ClusterAutoscaler.",
 		Quiet: "Kinds that cannot be seen.",
 		many:  "%s scale nothing",
 	})
 	autoscalerCapped = register(Rule{
 		Name: "autoscaler-capped", Family: OwnerFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "The autoscaler's Events say that pods are pending because a group is at its maximum, or there are more Nodes than the " +
-			"ClusterAutoscaler's `maxNodesTotal`. With just that many it is `info`.",
-		Quiet: "A group at its maximum while no pod waits for it, and one whose minimum is its maximum.",
+		Fires: "Pods are pending because a group is at its maximum, or Nodes exceed `maxNodesTotal`. Just that many is `info`.",
+		Quiet: "A group that no pod waits for, or whose bounds are equal.",
 		many:  "%s are at their autoscalers' maximum",
 	})
 	noScaleFromZero = register(Rule{
 		Name: "cannot-scale-from-zero", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "An autoscaled set has no replicas, and nothing tells the autoscaler its CPU and memory. With a minimum of zero and replicas left it is `info`.",
-		Quiet: "A set with capacity annotations, or whose infra template has `status.capacity`.",
+		Fires: "An autoscaled set is at zero, and nothing tells its CPU and memory. With replicas left, a minimum of zero is `info`.",
+		Quiet: "Capacity annotations, or a template's `status.capacity`.",
 		many:  "%s cannot scale up from zero",
 	})
 )

@@ -15,8 +15,8 @@ import (
 
 var controlPlaneDegraded = register(Rule{
 	Name: "control-plane-degraded", Family: OwnerFamily, Severity: Error, Grace: FlipGrace,
-	Fires: "A ControlPlaneMachineSet is Degraded, or one of its indexes has no machine, or has had two for an hour. An inactive one is a `warning`. " +
-		"A hosted or managed control plane that has been up is unavailable.",
+	Fires: "A ControlPlaneMachineSet is Degraded, or an index has no machine, or two for an hour (a `warning` if inactive). A hosted or " +
+		"managed control plane went down.",
 	Quiet: "An index that is being replaced.",
 	many:  "%s are degraded",
 })

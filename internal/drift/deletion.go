@@ -15,9 +15,8 @@ import (
 
 var deletionHeld = register(Rule{
 	Name: "deletion-held", Family: LifecycleFamily, Severity: Warning,
-	Fires: "A machine, a set, an owner or a Node has been deleting for 10 minutes. The finding names the step, and what holds it. " +
-		"A drain that a budget can never allow counts at once; one that a pod's finalizer holds, or a paused Machine, after 2 minutes.",
-	Quiet: "Hooks on machines that are not being deleted, such as etcd's on masters; for 10 minutes, a budget that waits for pods to be Ready.",
+	Fires: "A deletion has taken 10 minutes; 2 if a pod's finalizer or a pause holds it; at once if a budget can never allow its drain.",
+	Quiet: "Hooks on machines that are not being deleted.",
 	many:  "%s are stuck deleting",
 })
 

@@ -18,27 +18,15 @@ const rulesIntro = `<!-- Generated from internal/drift and internal/readiness. R
 
 # Rules
 
-'machinetui check' and the dashboard run the same rules. Rule names and [readiness codes](#readiness-codes) are stable.
-A kind that is forbidden, not collected or still loading is unknown and raises nothing, as does a masked value.
-While one that the rules need cannot be read, [no verdict is clean](permissions.md#what-a-verdict-needs).
-
-## Severities
-
-| Severity | Meaning | Exit code of 'check' |
-|---|---|---|
-| 'error' | Broken now | 1 |
-| 'warning' | Drifted or stuck | 1 |
-| 'info' | By design, or a hazard that has not struck | 0 |
+'machinetui check' and the dashboard run the same rules. An 'error' is broken now, a 'warning' has drifted or is stuck, and
+'info' is by design or a hazard, and does not fail the check. What is masked or [cannot be read](permissions.md#what-a-verdict-needs) raises nothing.
+Rules that say "while watched" need the dashboard, 'watch' or a recording: a live 'check' looks only once.
 
 ## Grace periods
 
-On a live cluster a state must outlast the grace period of its rule, so a normal flip or scale raises nothing.
-At start-up the period runs from the time that the objects record, if they do.
-A launch, a deletion or a rollout has a longer limit, such as "10 minutes after it was created", which a known cause cuts short.
-Until a state counts, 'check' and the Findings pane say what it waits for, for how long, and when it will count.
-
-A dump has only the longer limits, which count from the time of the dump. In [one with no clock](dumps.md#which-objects-are-used),
-a state that is within its limit is a warning of unknown age.
+On a live cluster a state must outlast its rule's grace period, counted from the time that the objects record, so a normal
+flip or scale raises nothing. A launch, deletion or rollout has a longer limit, which a known cause cuts short.
+[A dump](dumps.md#which-objects-are-used) has only those.
 
 | Grace | Default | Covers |
 |---|---|---|

@@ -14,8 +14,8 @@ import (
 
 var internalError = register(Rule{
 	Name: "internal-error", Family: LifecycleFamily, Severity: Error,
-	Fires: "A rule crashed. That is a bug in machinetui, whose stack is in the log; the other rules still ran.",
-	Quiet: "Any input that the rules can handle.",
+	Fires: "A rule crashed: a bug in machinetui, whose stack is in the log. The other rules still ran.",
+	Quiet: "Anything else.",
 	many:  "%s could not be checked in full",
 })
 

@@ -12,20 +12,20 @@ import (
 var (
 	flipBlocked = register(Rule{
 		Name: "flip-blocked", Family: FlipFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "`spec.authoritativeAPI` asks for the other side and the flip has not begun. It stays pending, and starts by itself once sync recovers.",
+		Fires: "A flip is requested and has not begun. It starts by itself once sync recovers.",
 		Quiet: "A template's `authoritativeAPI`, which is no request.",
 		many:  "%s have a pending flip that cannot start",
 	})
 	flipStuck = register(Rule{
 		Name: "flip-stuck", Family: FlipFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "The object stays in Migrating. The finding names the step that it waits on. In a dump, any object in Migrating is reported.",
+		Fires: "The object stays in Migrating or, in a dump, is in it at all.",
 		Quiet: "A live flip within its grace period.",
 		many:  "%s are stuck in Migrating",
 	})
 	flipDeadlocked = register(Rule{
 		Name: "flip-wedged", Family: FlipFamily, Severity: Error, Grace: FlipGrace,
-		Fires: "The request was reverted, or the spec edited, while Migrating. The flip will never finish by itself; the finding gives the way out.",
-		Quiet: "A request withdrawn before Migrating. An object with `status.synchronizedAPI`, whose controller can cancel a flip.",
+		Fires: "The request was reverted, or the spec edited, while Migrating, so the flip never finishes.",
+		Quiet: "An object with `status.synchronizedAPI`, whose flip can be cancelled.",
 		many:  "%s will never finish their flip",
 	})
 )

@@ -10,8 +10,8 @@ import (
 
 var pauseForgotten = register(Rule{
 	Name: "pause-forgotten", Family: OwnerFamily, Severity: Info,
-	Fires: "`machinetui pause` paused a health check or a deployment more than a day ago. The finding says who did, and why.",
-	Quiet: "A pause that another tool made, and one that `paused-with-work` or `remediation-stopped` reports.",
+	Fires: "`machinetui pause` paused a health check or deployment over a day ago.",
+	Quiet: "Other tools' pauses, and those that another rule reports.",
 	many:  "%s have been paused for more than a day",
 })
 

@@ -13,20 +13,20 @@ import (
 var (
 	autoscalingLost = register(Rule{
 		Name: "autoscaling-lost", Family: HazardFamily, Severity: Info,
-		Fires: "Cluster API runs a set whose autoscaler bounds OpenShift's autoscaler does not read or, after 4.22, a flip of an autoscaled set to it is pending.",
-		Quiet: "After 4.22, with the platform's `ClusterAPIMachineManagement` gate, a set that has Cluster API's own autoscaler annotations.",
+		Fires: "Cluster API runs a set whose bounds the autoscaler does not read or, after 4.22, such a flip is pending.",
+		Quiet: "After 4.22, with the platform's `ClusterAPIMachineManagement` gate, Cluster API's own annotations.",
 		many:  "%s have likely stopped autoscaling",
 	})
 	neverScalesDown = register(Rule{
 		Name: "cannot-scale-down", Family: HazardFamily, Severity: Info,
-		Fires: "OpenShift's autoscaler drives a set that exists only in Cluster API. It finds no set for a Node without a MAPI Machine, and so removes none.",
+		Fires: "The autoscaler drives a set that exists only in Cluster API, and so removes no Node.",
 		Quiet: "A set that has a Machine API mirror.",
 		many:  "%s are never scaled down",
 	})
 	drainSkipped = register(Rule{
 		Name: "drain-skipped", Family: HazardFamily, Severity: Info,
-		Fires: "Cluster API runs some machines and no live CAPI Machine is labelled control plane, so it skips their drains and pre-drain hooks.",
-		Quiet: "Clusters on which Cluster API runs no machine, and managed control planes.",
+		Fires: "No live CAPI Machine is labelled control plane, so Cluster API skips drains and pre-drain hooks.",
+		Quiet: "Managed control planes, and clusters where it runs no machine.",
 		many:  "%s do not drain their Nodes",
 	})
 	userDataNotCopied = register(Rule{

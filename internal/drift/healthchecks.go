@@ -11,8 +11,8 @@ import (
 var (
 	remediationStopped = register(Rule{
 		Name: "remediation-stopped", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A MachineHealthCheck is over its limit of unhealthy machines, or is paused while some are unhealthy. Below the start of its range it is `info`.",
-		Quiet: "A check that selects no machine, or whose machines are all healthy.",
+		Fires: "A health check is over its limit, or paused while machines are unhealthy. Below its range it is `info`.",
+		Quiet: "One with no unhealthy machine.",
 		many:  "%s have stopped remediating",
 	})
 	healthCheckSelectsMirrors = register(Rule{

@@ -15,13 +15,13 @@ import (
 var (
 	provisioningStuck = register(Rule{
 		Name: "provisioning-stuck", Family: LifecycleFamily, Severity: Warning,
-		Fires: "A machine has no instance 10 minutes after it was created (40 on bare metal, 2 if it is paused). With an explicit error it is an `error` at once.",
+		Fires: "A machine has no instance after 10 minutes (40 on bare metal, 2 if paused). An explicit error is an `error` at once.",
 		Quiet: "Younger machines, and manifests.",
 		many:  "%s have no instance",
 	})
 	nodeNeverJoined = register(Rule{
 		Name: "node-never-joined", Family: LifecycleFamily, Severity: Warning,
-		Fires: "A machine is Provisioned but has no Node 15 minutes after it was created (60 on bare metal), or its kubelet's CSR has waited 2 minutes.",
+		Fires: "A Provisioned machine has no Node after 15 minutes (60 on bare metal), or its CSR has waited 2.",
 		Quiet: "Younger machines.",
 		many:  "%s have an instance but no Node",
 	})

@@ -18,13 +18,13 @@ var (
 	machineFailed = register(Rule{
 		Name: "machine-failed", Family: LifecycleFamily, Severity: Error,
 		Fires: "A machine's phase is Failed, or Cluster API has recorded a failure.",
-		Quiet: "A failed machine that is already being deleted.",
+		Quiet: "One that is being deleted.",
 		many:  "%s have Failed",
 	})
 	machineUnhealthy = register(Rule{
 		Name: "machine-unhealthy", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "A running machine's instance is stopped, gone or cannot be looked up, or a condition of the machine or its infra machine is abnormal.",
-		Quiet: "Mirrors, and for 10 minutes a condition that only waits.",
+		Fires: "A running machine's instance is stopped, gone or cannot be looked up, or a condition is abnormal.",
+		Quiet: "Mirrors, and a wait under 10 minutes.",
 		many:  "%s are unhealthy",
 	})
 	orphanInfraMachine = register(Rule{

@@ -17,8 +17,8 @@ import (
 
 var loadBalancers = register(Rule{
 	Name: "load-balancers", Family: PlacementFamily, Severity: Error, Grace: SettleGrace,
-	Fires: "An AWS master does not list the cluster's load balancers, on either side of a flip. Without an AWSCluster, the other masters are the measure.",
-	Quiet: "The order of the list, and a master that has not been flipped yet.",
+	Fires: "An AWS master lacks the AWSCluster's load balancers or, without one, the other masters'.",
+	Quiet: "Their order, and a master not yet flipped.",
 	many:  "%s lack their load balancers",
 })
 

@@ -14,8 +14,7 @@ import (
 var (
 	configRollout = register(Rule{
 		Name: "config-rollout", Family: ConfigFamily, Severity: Info,
-		Fires: "A pool is rolling out a new config. The finding gives the progress and the config that a new Node would boot, and another names " +
-			"each cordoned Node that holds it up.",
+		Fires: "A pool is rolling out a new config, or a cordoned Node holds that up.",
 		Quiet: "Pools that are up to date.",
 		many:  "%s are rolling out a config",
 	})
@@ -27,7 +26,7 @@ var (
 	})
 	configDegraded = register(Rule{
 		Name: "config-degraded", Family: ConfigFamily, Severity: Error,
-		Fires: "A Node's config state is Degraded or Unreconcilable, or a pool is degraded for another reason, such as a config that it cannot render.",
+		Fires: "A Node's config is Degraded or Unreconcilable, or a pool is degraded.",
 		Quiet: "The states Working and Rebooting.",
 		many:  "%s have a degraded config",
 	})
@@ -39,8 +38,8 @@ var (
 	})
 	configNoPool = register(Rule{
 		Name: "config-no-pool", Family: ConfigFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "A Node matches no pool, so it gets no config changes and no upgrades.",
-		Quiet: "Windows Nodes, Nodes that have neither a Machine nor a machine config, and pools that cannot be seen.",
+		Fires: "A Node matches no pool, so it gets no config or upgrades.",
+		Quiet: "Windows Nodes, and those with neither Machine nor config.",
 		many:  "%s are in no config pool",
 	})
 )

@@ -12,8 +12,8 @@ import (
 
 var malformedObject = register(Rule{
 	Name: "malformed-object", Family: LifecycleFamily, Severity: Error,
-	Fires: "A field has the wrong type, in the object or in its providerSpec. No other rule checks that object.",
-	Quiet: "Fields that machinetui does not know.",
+	Fires: "A field has the wrong type, so no other rule checks the object.",
+	Quiet: "Unknown fields.",
 	many:  "%s are malformed",
 })
 

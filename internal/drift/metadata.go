@@ -13,11 +13,9 @@ import (
 
 var metadataDrift = register(Rule{
 	Name: "metadata-drift", Family: MetadataFamily, Severity: Warning, Grace: SettleGrace,
-	Fires: "A label, annotation or taint is missing, different or left over on its way from a deployment or set's template to the Machine, " +
-		"mirror, infra machine and Node. There is one finding for each key, with a verdict: will heal, or never heals. " +
-		"A hook, delete mark or taint that only the CAPI mirror still has counts too. An extra key of unknown origin is only `info`.",
-	Quiet: "Keys that a person or another controller set, going by `managedFields` and the `*-from-machine` records; " +
-		"a Node's own keys and taints; the controllers' bookkeeping; copies that a flip makes between MAPI's two maps.",
+	Fires: "A label, annotation or taint is missing, different or left over between a template and its Nodes, or only the CAPI mirror " +
+		"still has a hook, delete mark or taint.",
+	Quiet: "[Keys that others set](#where-a-key-came-from), a Node's own taints, the controllers' bookkeeping, and a flip's copies.",
 })
 
 const (

@@ -14,26 +14,26 @@ import (
 var (
 	nodeNotReady = register(Rule{
 		Name: "node-not-ready", Family: LifecycleFamily, Severity: Error, Grace: SettleGrace,
-		Fires: "A Node is not Ready. Where the Node cannot be seen, its Machine's conditions say so.",
-		Quiet: "For 15 minutes, a Node that reboots into a new config or waits for its network after joining, unless its CSR has waited 2 minutes.",
+		Fires: "A Node is not Ready, by its own conditions or else its Machine's.",
+		Quiet: "For 15 minutes, a config reboot or a new Node's network, unless its CSR has waited 2.",
 		many:  "%s are NotReady",
 	})
 	nodeUnhealthy = register(Rule{
 		Name: "node-unhealthy", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "A Ready Node has pressure, no network or another fault, or Cluster API has lost contact with the Node's cluster.",
+		Fires: "A Ready Node has pressure or another fault, or Cluster API has lost contact with its cluster.",
 		Quiet: "For 15 minutes, a new Node's network.",
 		many:  "%s are Ready but unhealthy",
 	})
 	nodeNotLinked = register(Rule{
 		Name: "node-not-linked", Family: LifecycleFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "5 minutes after a Node joined, the cloud controller has not initialized it, or its Machine has no `nodeRef`.",
-		Quiet: "Younger Nodes, unless the Machine is not linked and a CSR has waited 2 minutes for that.",
+		Fires: "After 5 minutes a Node is not initialized, or its Machine has no `nodeRef`.",
+		Quiet: "Younger Nodes, unless a CSR has waited 2 minutes for the link.",
 		many:  "%s are not linked to their Nodes",
 	})
 	csrPending = register(Rule{
 		Name: "csr-pending", Family: LifecycleFamily, Severity: Warning,
-		Fires: "The newest CSR of a Ready Node's kubelet has been pending for 2 minutes.",
-		Quiet: "Older CSRs, which the kubelet has abandoned.",
+		Fires: "A Ready Node's newest CSR has been pending for 2 minutes.",
+		Quiet: "Older, abandoned CSRs.",
 		many:  "%s wait for a CSR",
 	})
 )

@@ -9,9 +9,8 @@ import (
 
 var operatorDegraded = register(Rule{
 	Name: "operator-degraded", Family: OwnerFamily, Severity: Error, Grace: SettleGrace,
-	Fires: "The machine-api, cluster-api, machine-config or machine-approver ClusterOperator is unavailable. One that is only Degraded is a `warning`, " +
-		"and so is one whose own conditions that end in Available or Degraded show trouble.",
-	Quiet: "An operator that is Progressing, or is not installed.",
+	Fires: "The machine-api, cluster-api, machine-config or machine-approver operator is unavailable. Lesser trouble is a `warning`.",
+	Quiet: "One that is Progressing, or not installed.",
 	many:  "%s are degraded",
 })
 

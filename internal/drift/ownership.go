@@ -22,7 +22,7 @@ var (
 	selectorOverlap = register(Rule{
 		Name: "selector-overlap", Family: OwnershipFamily, Severity: Warning,
 		Fires: "A set's selector also matches the machines of another set.",
-		Quiet: "Sets that share some labels but not all that are selected on.",
+		Quiet: "Sets that share only some selected labels.",
 		many:  "%s select another set's machines",
 	})
 	ownerlessMachine = register(Rule{
@@ -34,7 +34,7 @@ var (
 	duplicateProviderID = register(Rule{
 		Name: "duplicate-provider-id", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
 		Fires: "Two machines claim one instance.",
-		Quiet: "A Machine and its mirror, and masked IDs.",
+		Quiet: "A Machine and its mirror.",
 		many:  "%s share their instance with another",
 	})
 )

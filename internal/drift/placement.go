@@ -16,24 +16,24 @@ var (
 	placementDrift = register(Rule{
 		Name: "placement-drift", Family: PlacementFamily, Severity: Warning, Grace: BriefGrace,
 		Fires: "A Machine's zone, region, network, tenancy, host or size is not its template's.",
-		Quiet: "A zone that the template leaves open, and a machine that its MachineDeployment is about to update.",
+		Quiet: "A zone that the template leaves open, and a machine about to be rolled.",
 		many:  "%s differ from their template",
 	})
 	placementMismatch = register(Rule{
 		Name: "placement-mismatch", Family: PlacementFamily, Severity: Warning, Grace: BriefGrace,
-		Fires: "A Machine's spec gives a zone or instance type that its provider ID or its Node contradicts.",
-		Quiet: "Names that a cloud controller respells for a label, platforms whose failure domains are not zones, and empty or masked values.",
+		Fires: "A Machine's provider ID or Node contradicts its zone or instance type.",
+		Quiet: "Respelled names, and failure domains that are not zones.",
 		many:  "%s are not what their spec says",
 	})
 	specDrift = register(Rule{
 		Name: "spec-drift", Family: PlacementFamily, Severity: Warning, Grace: BriefGrace,
-		Fires: "Any other provider field of a Machine, such as a disk or spot options, is not its template's.",
-		Quiet: "Fields that a webhook or the provider fills in, and what a flip rewrites without changing its meaning, such as `iops: 0`.",
+		Fires: "Any other provider field is not the template's.",
+		Quiet: "Filled-in defaults, and a flip's harmless rewrites.",
 		many:  "%s differ from their template",
 	})
 	imageDrift = register(Rule{
 		Name: "image-drift", Family: PlacementFamily, Severity: Info, Grace: BriefGrace,
-		Fires: "A Machine's boot image or user data is not its template's. Upgrades rewrite both in sets.",
+		Fires: "A Machine's boot image or user data is not its template's.",
 		Quiet: "Machines without a set.",
 		many:  "%s booted from an older image or user data",
 	})

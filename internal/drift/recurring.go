@@ -17,13 +17,13 @@ var (
 	nodeFlapping = register(Rule{
 		Name: "node-flapping", Family: LifecycleFamily, Severity: Warning,
 		Fires: "While watched, a Node went NotReady 3 times in 10 minutes.",
-		Quiet: "A Node that is cordoned or rebooting into a new config, and 10 minutes after the last time.",
+		Quiet: "A Node that is cordoned or rebooting into a new config.",
 		many:  "%s keep going NotReady",
 	})
 	syncFlapping = register(Rule{
 		Name: "sync-flapping", Family: SyncFamily, Severity: Warning, Grace: BriefGrace,
-		Fires: "While watched, the sync of a set or machine failed and recovered 4 times in 10 minutes.",
-		Quiet: "A launch, and a failure of under a second while sync catches up with an edit.",
+		Fires: "While watched, a sync failed and recovered 4 times in 10 minutes.",
+		Quiet: "A launch, and a failure of under a second after an edit.",
 		many:  "%s keep failing to sync",
 	})
 	infraLoop = register(Rule{
@@ -34,8 +34,8 @@ var (
 	})
 	machineLoop = register(Rule{
 		Name: "machine-loop", Family: LifecycleFamily, Severity: Warning,
-		Fires: "While watched, a set lost a machine, then its replacement, and then that one's, each within an hour.",
-		Quiet: "Scale-downs, machines marked for deletion, and old machines that are deleted one by one.",
+		Fires: "While watched, a set lost a machine and two successive replacements, each within an hour.",
+		Quiet: "Scale-downs, marked machines, and old ones deleted in turn.",
 		many:  "%s keep losing their new machines",
 	})
 	remediationLoop = register(Rule{
@@ -47,7 +47,7 @@ var (
 	writersFighting = register(Rule{
 		Name: "writers-fighting", Family: OwnerFamily, Severity: Warning,
 		Fires: "While watched, one field manager undid another's change to replicas or a template, twice in 30 minutes.",
-		Quiet: "One writer that scales up and down, such as an autoscaler, and a change that is undone once.",
+		Quiet: "One writer that scales up and down.",
 		many:  "%s have two writers that undo each other",
 	})
 )

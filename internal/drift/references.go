@@ -15,9 +15,8 @@ import (
 
 var danglingReference = register(Rule{
 	Name: "dangling-reference", Family: OwnershipFamily, Severity: Error, Grace: SettleGrace,
-	Fires: "A `nodeRef`, `infrastructureRef` or owner names something that does not exist, or a Node of another instance. " +
-		"A Node that names a Machine which is gone is a `warning`.",
-	Quiet: "Kinds that cannot be seen, and the Nodes and Machines of other clusters.",
+	Fires: "A `nodeRef`, `infrastructureRef` or owner is gone, or is another instance's. A Node whose Machine is gone is a `warning`.",
+	Quiet: "Other clusters' Nodes and Machines.",
 	many:  "%s refer to something that is gone",
 })
 

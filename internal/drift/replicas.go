@@ -14,14 +14,14 @@ import (
 var (
 	missingMachines = register(Rule{
 		Name: "missing-machines", Family: LifecycleFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A set has fewer machines than replicas for 2 minutes, or at once with an explicit error. Where its machines cannot be seen, its status says so.",
-		Quiet: "Manifests, and a set whose machines exist and have findings of their own.",
+		Fires: "A set has fewer machines than replicas for 2 minutes, or at once with an explicit error.",
+		Quiet: "Manifests, and sets whose machines have their own findings.",
 		many:  "%s have too few machines",
 	})
 	conditionFailing = register(Rule{
 		Name: "condition-failing", Family: LifecycleFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A set, an owner, a control plane or a Cluster has an abnormal condition or an error that nothing below it explains.",
-		Quiet: "Mirrors, OpenShift's own Cluster, a topology's upgrade, and for 10 minutes a condition that only waits.",
+		Fires: "A set, owner, control plane or Cluster has a fault that nothing below it explains.",
+		Quiet: "Mirrors, OpenShift's own Cluster, a topology's upgrade, and a wait under 10 minutes.",
 		many:  "%s are unhealthy",
 	})
 )

@@ -13,15 +13,14 @@ import (
 var (
 	pausedWithWork = register(Rule{
 		Name: "paused-with-work", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A paused Cluster or MachineDeployment holds up a scale, a rollout or a deletion. With no work waiting, a paused Cluster is `info`.",
+		Fires: "A paused Cluster or deployment holds up a scale, rollout or deletion. An idle paused Cluster is `info`.",
 		Quiet: "A paused deployment that is up to date.",
 		many:  "%s are paused",
 	})
 	rolloutStuck = register(Rule{
 		Name: "rollout-stuck", Family: OwnerFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A MachineDeployment, a MachinePool or a control plane is not at its replicas or not up to date, and has not moved for 25 minutes " +
-			"(an hour for a ControlPlaneMachineSet).",
-		Quiet: "A rollout that progresses, and outdated machines under `OnDelete`.",
+		Fires: "A deployment, pool or control plane is behind, and has not moved for 25 minutes (an hour for a ControlPlaneMachineSet).",
+		Quiet: "Outdated machines under `OnDelete`.",
 		many:  "%s cannot progress",
 	})
 )

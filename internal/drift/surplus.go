@@ -14,8 +14,8 @@ import (
 var (
 	surplusMachines = register(Rule{
 		Name: "surplus-machines", Family: OwnershipFamily, Severity: Warning, Grace: FlipGrace,
-		Fires: "A set owns more machines than it has replicas. Where its machines cannot be seen, its status has said so for 10 minutes.",
-		Quiet: "Machines that are being deleted, and those that the selector misses.",
+		Fires: "A set has more machines than replicas; for 10 minutes, if only its status can be seen.",
+		Quiet: "Machines being deleted, or that the selector misses.",
 		many:  "%s have too many machines",
 	})
 	setGrowing = register(Rule{

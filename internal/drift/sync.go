@@ -17,21 +17,20 @@ import (
 var (
 	syncFailed = register(Rule{
 		Name: "sync-failed", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
-		Fires: "`Synchronized` is False. The cause is traced to a field on the authoritative side, or else the controller is quoted. " +
-			"Machines that fail because of their set are related to the set's finding.",
-		Quiet: "Masters that a ControlPlaneMachineSet owns or that the sync controller declines, which are never mirrored; for a minute, a write conflict.",
+		Fires: "`Synchronized` is False. Machines that fail because of their set share its finding.",
+		Quiet: "Masters that are never mirrored; for a minute, a write conflict.",
 		many:  "%s fail to sync",
 	})
 	syncStale = register(Rule{
 		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "`synchronizedGeneration` is not the generation of the authoritative side, or `Synchronized` stays Unknown.",
-		Quiet: "The mirror's own generation, which is unrelated; for 10 seconds, Unknown, or for 2 minutes while a mirror is being made.",
+		Fires: "`synchronizedGeneration` is not the authoritative copy's, or `Synchronized` stays Unknown.",
+		Quiet: "Unknown for 10 seconds, or 2 minutes while a mirror is made.",
 		many:  "%s have a mirror that is behind",
 	})
 	mirrorMissing = register(Rule{
 		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
-		Fires: "A mirror that should exist does not. It is an error when the missing copy is the authoritative one.",
-		Quiet: "Sets that exist only in Cluster API, clusters without the migration, and kinds that cannot be seen.",
+		Fires: "A mirror that should exist does not. A missing authoritative copy is an `error`.",
+		Quiet: "Sets that exist only in Cluster API, and clusters without the migration.",
 		many:  "%s have no copy in the other API",
 	})
 )

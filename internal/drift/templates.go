@@ -13,8 +13,8 @@ import (
 
 var roleNotOnNodes = register(Rule{
 	Name: "role-not-on-nodes", Family: MetadataFamily, Severity: Info,
-	Fires: "A Machine API template has a `node-role.kubernetes.io` label in `metadata`, which labels only Machines, and not in `spec.metadata`.",
-	Quiet: "The roles `worker`, `master` and `control-plane`, which the kubelet sets, and templates of Cluster API.",
+	Fires: "A Machine API template has a Node role in `metadata`, which labels only Machines, and not in `spec.metadata`.",
+	Quiet: "`worker`, `master` and `control-plane`, which the kubelet sets.",
 	many:  "%s do not give their role to their Nodes",
 })
 

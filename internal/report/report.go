@@ -166,6 +166,7 @@ func (r Renderer) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
 }
 
 // Bar is a progress bar with its figures. It is full or empty only when the figures are.
+// bubbles' progress rounds, so that 99 of 100 would look finished.
 func (r Renderer) Bar(done, total, width int, role themes.Role) canvas.Line {
 	figures := canvas.Plain(fmt.Sprintf("%d/%d", done, total))
 	if width == 0 {

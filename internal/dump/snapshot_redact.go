@@ -160,6 +160,9 @@ func providerPath(o *object.Object, path []string) (object.Side, []string) {
 var (
 	urlQuery       = regexp.MustCompile(`(://[^\s"?]*\?)([^\s"]+)`)
 	bootstrapToken = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b($|[^.-])`)
+	// quotedCredential is a header, a setting or a JWT, as an error quotes them. Its groups hold what precedes the value.
+	quotedCredential = regexp.MustCompile(`(?i)(\b(?:bearer|basic) )[\w.~+/=-]{20,}|\beyJ[\w-]+\.[\w-]+\.[\w-]*|` +
+		`((?:password|passwd|token|secret|(?:access|api|secret)_?key)(?:=|\\?": ?)\\?"?)[^\s"\\,(]+`)
 )
 
 // scrub removes what an allowed field, such as a URL or a controller's message, can still give away.
@@ -176,6 +179,7 @@ func scrub(value string) string {
 	// A name may have the shape of a token, and has no spaces.
 	if strings.Contains(value, " ") {
 		value = bootstrapToken.ReplaceAllString(value, text.Withheld+"$1")
+		value = quotedCredential.ReplaceAllString(value, "${1}${2}"+text.Withheld)
 	}
 	return value
 }

@@ -145,3 +145,18 @@ func TestADamagedSnapshotIsNeverComplete(t *testing.T) {
 	_, err := tryText(t, strings.Replace(text, `"version":1`, `"version":2`, 1))
 	wantError(t, err, "version 2", "upgrade")
 }
+
+func TestAMessageLosesTheCredentialsThatItQuotes(t *testing.T) {
+	for message, want := range map[string]string{
+		"denied: Authorization: Bearer abcdefghij0123456789-x": "denied: Authorization: Bearer (withheld)",
+		"login with password=hunter2, user=root failed":        "login with password=(withheld), user=root failed",
+		`bad body {"client_secret": "hunter2", "id": "a"}`:     `bad body {"client_secret": "(withheld)", "id": "a"}`,
+		"expired eyJhbGciOi.eyJzdWIi.c2ln at noon":             "expired (withheld) at noon",
+		"failed to get token: connection refused":              "failed to get token: connection refused",
+		`secret "worker-user-data" not found`:                  `secret "worker-user-data" not found`,
+	} {
+		if got := scrub(message); got != want || scrub(got) != got {
+			t.Errorf("%s became %s", message, got)
+		}
+	}
+}

@@ -387,6 +387,7 @@ var (
 
 // Undo.
 var (
+	writesUnseen = refusal("writes-unseen", "%s cannot be read, so what became of the job's writes is unknown. Try again once they can.")
 	jobStillRuns = refusal("job-still-runs", "the job is still running. Stop it first.")
 	notUndoable  = refusal("not-undoable",
 		"a %s cannot be undone: what it made or removed stays so. To go back, restore the set's template or replicas, and replace its machines.")

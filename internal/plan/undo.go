@@ -71,6 +71,7 @@ func (r Undo) Plan(s *fleet.Snapshot) *Plan {
 	past := r.Job
 	written := locateWrites(s, netWrites(past.Records))
 	writes, superseded := withoutSuperseded(s, slices.Clone(written), past, r.History)
+	unseen := unseenKinds(s, written)
 	p := &Plan{}
 	switch reversal := r.reversal(writes); {
 	case past.Outcome == journal.JobRunning:
@@ -79,6 +80,8 @@ func (r Undo) Plan(s *fleet.Snapshot) *Plan {
 		p.Say(notUndoable, past.Action)
 	case len(written) == 0:
 		p.Say(jobChangedNothing)
+	case len(unseen) > 0:
+		p.Say(writesUnseen, list(unseen))
 	case reversal == UndoClone && past.Server == r.Server:
 		p = undoClone(s, writes, past.Started)
 	case !slices.ContainsFunc(written, pastWrite.present):

@@ -8,6 +8,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/fleettest"
 )
 
@@ -153,3 +154,13 @@ func TestUndoPlans(t *testing.T) {
 }
 
 var reversals = map[string]plan.Reversal{"flip": plan.UndoFlips, "migrate": plan.UndoFlips, "scale": plan.UndoScale, "repair": plan.UndoPatches}
+
+func TestUndoTakesNothingUnreadableForDeleted(t *testing.T) {
+	job := pastJob(t, fixture.Recording(t, "healthy-mapi").Objects(), "migrate", []pastChange{
+		{role: object.MAPIMachine, suffix: "6xqnp", path: "spec.authoritativeAPI", old: "ClusterAPI", new: "MachineAPI"},
+		{role: object.MAPISet, suffix: "2b", path: "spec.authoritativeAPI", old: "ClusterAPI", new: "MachineAPI"},
+	})
+	testPlans(t, []planCase{
+		{name: "its Machines", plan: undo(job, nil), forbidden: []object.Role{object.MAPIMachine}, refusals: []string{"writes-unseen machines"}},
+	})
+}

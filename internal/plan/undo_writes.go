@@ -170,3 +170,19 @@ func locateWrites(s *fleet.Snapshot, writes []pastWrite) []pastWrite {
 	}
 	return writes
 }
+
+// unseenKinds are those that cannot be read, and of which the job wrote to an object that would otherwise pass for deleted.
+func unseenKinds(s *fleet.Snapshot, writes []pastWrite) []string {
+	var kinds []string
+	for _, h := range s.Kinds {
+		hides := func(w pastWrite) bool {
+			role := w.ref.Key().Role
+			foundThroughMachine := role == object.Node || role == object.InfraMachine
+			return !w.present() && !w.created() && (h.Kind.Role == role || h.Kind.Role.IsMachine() && foundThroughMachine)
+		}
+		if unreadable(h) && slices.ContainsFunc(writes, hides) {
+			kinds = append(kinds, h.Kind.String())
+		}
+	}
+	return kinds
+}

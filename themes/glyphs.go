@@ -2,7 +2,7 @@ package themes
 
 // Glyphs are the symbols of the screen. None is an emoji, on whose width terminals disagree.
 type Glyphs struct {
-	OK, Warning, Error, Info, Absent               string
+	OK, Warning, Error, Migration, Info, Absent    string
 	Cursor, Marked, Folded, Open, Running, Waiting string
 	Branch, LastBranch, Trunk, Rule                string
 	Arrow, Dot, Ellipsis, Up, Down                 string
@@ -14,7 +14,7 @@ type Glyphs struct {
 func GlyphsFor(ascii bool) *Glyphs {
 	if ascii {
 		return &Glyphs{
-			OK: "ok", Warning: "!", Error: "x", Info: "i", Absent: "-",
+			OK: "ok", Warning: "!", Error: "x", Migration: "m", Info: "i", Absent: "-",
 			Cursor: ">", Marked: "*", Folded: "+", Open: "v", Running: ">", Waiting: ".",
 			Branch: "|-", LastBranch: "`-", Trunk: "|", Rule: "-",
 			Arrow: "->", Dot: "|", Ellipsis: "~", Up: "^", Down: "v",
@@ -23,7 +23,7 @@ func GlyphsFor(ascii bool) *Glyphs {
 		}
 	}
 	return &Glyphs{
-		OK: "✓", Warning: "▲", Error: "✗", Info: "○", Absent: "–",
+		OK: "✓", Warning: "▲", Error: "✗", Migration: "⊘", Info: "○", Absent: "–",
 		Cursor: "❯", Marked: "●", Folded: "▸", Open: "▾", Running: "◆", Waiting: "·",
 		Branch: "├─", LastBranch: "└─", Trunk: "│", Rule: "─",
 		Arrow: "→", Dot: "·", Ellipsis: "…", Up: "↑", Down: "↓",

@@ -15,12 +15,8 @@ import (
 func actionKeys() []binding {
 	var bindings []binding
 	for _, a := range actions.Table {
-		switch {
-		case a.Key == "":
-		case a.Unhinted:
-			bindings = append(bindings, bind(a.Name, a.Key, "", a.KeyHelp))
-		default:
-			bindings = append(bindings, bind(a.Name, a.Key, a.Name, a.KeyHelp, writes))
+		if a.Key != "" {
+			bindings = append(bindings, bind(a.Name, a.Key, unless(a.Unhinted, a.Name), a.KeyHelp, writes))
 		}
 	}
 	return bindings

@@ -29,7 +29,7 @@ func TestMarkedSetsAndZonesAreScaledInOnePlan(t *testing.T) {
 	if steps := s.plan().Steps(); len(steps) != 2 || steps[0].Purpose != "scale from 3 to 4" {
 		t.Errorf("got %v", steps)
 	}
-	demoScreen(t).press("Z e").writesOnly(`"replicas":5`, "cache").sees("Empty zone us-east-2a")
+	demoScreen(t).press("Z E").writesOnly(`"replicas":5`, "cache").sees("Empty zone us-east-2a")
 }
 
 func TestGoldenFormsAndZones(t *testing.T) {

@@ -124,7 +124,7 @@ func TestReadinessMigratesWhatIsMarked(t *testing.T) {
 
 func TestHistoryListsJobsNewestFirstWithTheirReasons(t *testing.T) {
 	t.Parallel()
-	s := demoScreen(t).resize(160, 48).press("H").sees("Nothing has been written").press("u").sees("No row is selected").press("esc")
+	s := demoScreen(t).resize(160, 48).press("H").sees("Nothing has been written").press("U").sees("No row is selected").press("esc")
 	s.watchesWrites = true
 	for _, set := range []string{"cache-2b", "worker-2a"} {
 		plan := s.press("/ ctrl+u " + set + " enter s +1 enter").plan()
@@ -138,5 +138,5 @@ func TestHistoryListsJobsNewestFirstWithTheirReasons(t *testing.T) {
 	if len(rows) != 2 || rows[0].value.Reason != "more of worker-2a" {
 		t.Errorf("the history is\n%s", s.text())
 	}
-	s.press("j u").sees("Undo", rows[1].value.ID)
+	s.press("j U").sees("Undo", rows[1].value.ID)
 }

@@ -18,7 +18,7 @@ import (
 // dispensable lists the actions whose hints give way on a narrow screen, in that order.
 var dispensable = []string{
 	"edit", "activity.minor", "activity.timeline", "copy", "zoom", "toggle", "rewind", "logs", "mark", "problems", "history", "readiness", "next-pane",
-	"activity", "all-problems", "filter", "scale",
+	"activity", "all-problems", "filter", "scale", "replace", "plan.faster", "plan.turn", "plan.reason", "plan.copy",
 }
 
 // footer shows the keys that can run now. Until the cursor first moves it also says where to begin,
@@ -40,7 +40,10 @@ func (m *model) footer() string {
 	var offered []binding
 	bindings, handled := m.active()
 	for _, b := range bindings {
-		available := b.hint != "" && handled[b.action].whyNot() == ""
+		if b.hint == "" {
+			continue
+		}
+		available := handled[b.action].whyNot() == ""
 		switch {
 		case b.is(writes) && m.source.Kind == source.Dump:
 		case b.action == "activity.close" && !m.rewound:

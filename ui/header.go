@@ -28,9 +28,9 @@ func (m *model) header() []canvas.Line {
 		return []canvas.Line{spread(title, nil), spread(m.loading(), nil), m.banner()}
 	}
 	verdict := renderer.Verdict(s)
-	bars := max(min((m.width-4-verdict.Width()-renderer.Progress(s, 0).Width())/2-1, 16), 0)
-	if bars < 4 {
-		bars = 0
+	progress := renderer.Progress(s, max(m.width-4-verdict.Width(), 1))
+	if verdict.Width()+progress.Width()+4 > m.width {
+		progress = nil
 	}
 	totals := canvas.Plain(renderer.Totals(s))
 	// The count of Ready Nodes gives way to the title, unless some are not.
@@ -38,7 +38,7 @@ func (m *model) header() []canvas.Line {
 	if title.Width()+withNodes.Width()+4 <= m.width || s.Totals.ReadyNodes < s.Totals.Nodes {
 		totals = withNodes
 	}
-	return []canvas.Line{spread(title, totals), spread(renderer.Progress(s, bars), verdict), m.banner()}
+	return []canvas.Line{spread(title, totals), spread(verdict, progress), m.banner()}
 }
 
 func (e env) readyNodes() canvas.Line {

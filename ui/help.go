@@ -45,9 +45,9 @@ func (e env) symbols() helpSection {
 	return helpSection{"Symbols", []helpEntry{
 		{canvas.Of(themes.Error, g.Error+" error"), "Broken now"},
 		{canvas.Of(themes.Drift, g.Warning+" warning"), "Drifted or stuck"},
+		{canvas.Of(themes.Accent, g.Migration+" migration-only"), "Harmless until a flip is wanted"},
 		{canvas.Faint(g.Info + " info"), "By design, or only a hazard"},
 		{canvas.Of(themes.Drift, "team: a"+g.NotEqual+"b"), "The key team is a, and should be b"},
-		{canvas.Faint(g.Up + " " + g.Down), "The finding is above, or below"},
 		{flipping, "A flip is pending or under way"},
 		{canvas.Cat(canvas.Of(themes.OK, g.OK), canvas.Faint(" "+g.Absent+" n/a")), "Mirror current, absent, never made"},
 	}}
@@ -62,7 +62,7 @@ func (e env) howTo() helpSection {
 		{canvas.Plain("See what blocks"), press("Press %s for every set", "readiness")},
 		{canvas.Plain("Replace a machine"), press("Press %s on it, or on its set", "replace")},
 		{canvas.Plain("Preview a drain"), press("Press %s for the Pods pane", "pane-pods")},
-		{canvas.Plain("Undo a job"), press("Press %s, pick it, press u", "history")},
+		{canvas.Plain("Undo a job"), press("Press %s, pick it, press U", "history")},
 	}}
 }
 

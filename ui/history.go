@@ -42,7 +42,7 @@ func (historyLister) reader(e env) func() *table[journal.Job] {
 
 func historyTable(jobs []journal.Job, format tree.Formatter) *table[journal.Job] {
 	t := &table[journal.Job]{
-		empty: "Nothing has been written to this cluster from here. Each job will be listed, and u undoes the one under the cursor.",
+		empty: "Nothing has been written to this cluster from here. Each job will be listed, and U undoes the one under the cursor.",
 		columns: []tableColumn{
 			{title: "STARTED, UTC"}, {title: "JOB"}, {title: "OUTCOME"}, {title: "OBJECTS", yields: true, isName: true},
 			{title: "USER", yields: true}, {title: "REASON", yields: true},

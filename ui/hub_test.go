@@ -90,5 +90,5 @@ func TestMarksTellNamespacesApart(t *testing.T) {
 func TestADeploymentShowsWhatHoldsItFromAbove(t *testing.T) {
 	t.Parallel()
 	s := hubScreen(t).resize(160, 48).press("j j").at("dev-general")
-	s.sees("↑ paused", "paused-with-work").lacks("No findings")
+	s.sees("paused-with-work").lacks("No findings")
 }

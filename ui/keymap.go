@@ -3,6 +3,8 @@ package ui
 // defaultKeys is every key of the dashboard, and the only source for dispatch, the footer, the help page,
 // rebinding and the manual. A screen has the bindings whose actions it has handlers for, in this order.
 //
+// A key that opens a plan has that one meaning on every screen, so one Esc too many never leads to a write.
+//
 // The columns are the action, its keys, its hint in the footer, and its help. Neighbours with the same help share a line.
 var defaultKeys = keymap{
 	{title: "Acting", configurable: true, inPalette: true, bindings: append(actionKeys(),
@@ -91,7 +93,7 @@ var defaultKeys = keymap{
 	}},
 	{title: "In the zones", bindings: []binding{
 		bind("zones.scale", "s", "scale", "Scale the zone's sets", writes),
-		bind("zones.empty", "e", "empty the zone", "Grow like sets in other zones, then scale this zone's to zero", writes),
+		bind("zones.empty", "E", "empty the zone", "Grow like sets in other zones, then scale this zone's to zero", writes),
 	}},
 	{title: "In the activity view", bindings: []binding{
 		bind("activity.unfold", "enter", "unfold", "Unfold the entry into its field changes"),
@@ -102,7 +104,7 @@ var defaultKeys = keymap{
 		bind("activity.close", "a q", "tree", "Go back to the tree"),
 	}},
 	{title: "In the history", bindings: []binding{
-		bind("history.undo", "u", "undo", "Plan the reverse of the job", writes),
+		bind("history.undo", "U", "undo", "Plan the reverse of the job", writes),
 	}},
 	{title: "In a list, a page or a zoomed pane", bindings: []binding{
 		bind("list.detail-down", "J", "", "Scroll a list's detail down, or up"),
@@ -118,12 +120,12 @@ var defaultKeys = keymap{
 		bind("plan.accept", "a", "accept risks", "Accept the plan's risks, before confirming; it first shows those that have not been on screen", confirms),
 		bind("plan.choose", "space", "choose", "Select or unselect the choice under the cursor"),
 		bind("plan.only", "o", "only this", "Repair only the choice under the cursor"),
-		bind("plan.skip", "s", "skip risky", "Leave what is risky out of a migration, or take it in again"),
+		bind("plan.skip", "O", "omit risky", "Leave what is risky out of a migration, or take it in again"),
 		bind("plan.turn", "tab", "other direction", "Flip or migrate to the other API"),
 		bind("plan.faster", "+ =", "more at once", "Migrate or replace one more at a time"),
 		bind("plan.slower", "-", "", "Migrate or replace one fewer at a time"),
 		bind("plan.unfold", "v", "details", "Show or hide the patches, the oc commands and every list in full"),
-		bind("plan.reason", "r", "reason", "Give the job a reason, which colleagues and the history see"),
+		bind("plan.reason", "W", "say why", "Say why: give the job a reason, which colleagues and the history see"),
 		bind("plan.copy", "c", "copy oc", "Copy the equivalent oc commands, with the waits between them"),
 		bind("plan.cancel", "esc n q", "cancel", "Cancel, even while it is being made; nothing is written"),
 	}},
@@ -131,7 +133,7 @@ var defaultKeys = keymap{
 		bind("run.pause", "p", "pause", "Pause or resume a job; what it has begun goes on"),
 		bind("run.stop", "x", "stop", "Stop; a job first finishes or backs out what it has begun, unless pressed again"),
 		bind("run.next", "n", "next step", "After an edit, plan the replacement or the repair that it calls for"),
-		bind("run.undo", "u", "undo", "Plan the reverse of what was written"),
+		bind("run.undo", "U", "undo", "Plan the reverse of what was written"),
 		bind("run.hide", "esc enter", "hide", "Hide it; the work goes on, and o opens it again"),
 		bind("run.quit", "q", "quit", "Quit; it asks first if a write is unfinished"),
 	}},

@@ -41,6 +41,20 @@ func TestEveryActionHasABindingAndAHandler(t *testing.T) {
 	}
 }
 
+func TestAKeyThatOpensAPlanHasOneMeaning(t *testing.T) {
+	t.Parallel()
+	// An action of a dialog is named dialog.verb.
+	verb := func(b binding) string { return b.action[strings.LastIndex(b.action, ".")+1:] }
+	all := defaultKeys.where(func(keySection, binding) bool { return true })
+	for _, writing := range defaultKeys.where(func(_ keySection, b binding) bool { return b.is(writes) }) {
+		for _, other := range all {
+			if sets.New(other.Keys()...).HasAny(writing.Keys()...) && verb(other) != verb(writing) {
+				t.Errorf("%s is the key of both %s and %s", writing.firstKey(), writing.action, other.action)
+			}
+		}
+	}
+}
+
 func TestTheSpinnerTurnsOnlyWhileSomethingIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	s := demoScreen(t)

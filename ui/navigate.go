@@ -60,7 +60,7 @@ func (t *treeView) stopsIn(g *fleet.Group) groupStops {
 	t.stops = groupStops{group: g, rank: map[tree.ID]int{}}
 	for i, row := range t.rows.Matches(g) {
 		t.stops.rank[row.ID] = i
-		slices.SortStableFunc(byRow[row.ID], tree.WorstFirst)
+		slices.SortStableFunc(byRow[row.ID], drift.WorstFirst)
 		for _, f := range byRow[row.ID] {
 			t.stops.stops = append(t.stops.stops, stop{row.ID, f})
 		}

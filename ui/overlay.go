@@ -108,7 +108,6 @@ func (e env) formatter(width int) tree.Formatter {
 		Now:       e.source.Store.Now(),
 		Prefix:    e.snapshot.ClusterName() + "-",
 		Labels:    e.labels,
-		Quiet:     true,
 		Changes:   e.changes,
 		FlipBegan: e.flipBegan,
 	}

@@ -93,7 +93,7 @@ func (d detail) cause() []canvas.Line {
 	for _, f := range findings {
 		isDrift := keyKinds[f.Cause] != "" || f.Aspect != ""
 		if f.Severity == drift.Error || f.Severity == drift.Warning && !isDrift {
-			return append(d.Paragraph(d.Flagged(f.Severity, "Cause  ").Bold(), themes.Text, f.Message), nil)
+			return append(d.Paragraph(d.Ranked(f.Rank(), "Cause  ").Bold(), themes.Text, f.Message), nil)
 		}
 	}
 	return nil

@@ -34,8 +34,9 @@ var groupMeanings = map[join.GroupKind]string{
 func (d detail) facts() []canvas.Line {
 	facts := slices.Concat(d.identityFacts(), d.setFacts(), d.controllerFacts(), d.automationFacts(), d.machineFacts(), d.nodeFacts())
 	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
-	const columnWidth, maxInOneColumn = 78, 4
-	if d.Width < 2*columnWidth || len(facts) <= maxInOneColumn {
+	const narrowestColumn, widestColumn, maxInOneColumn = 58, 78, 4
+	columnWidth := min(d.Width/2, widestColumn)
+	if columnWidth < narrowestColumn || len(facts) <= maxInOneColumn {
 		return factLines(d.Renderer, facts)
 	}
 	renderer := d.Renderer
@@ -67,6 +68,9 @@ func (d detail) identityFacts() []fact {
 	}
 	if d.row.Group.Namespace != "" {
 		facts = append(facts, fact{"Namespace", objects[0].Namespace})
+	}
+	if pair := d.row.Pair(); pair != nil && !report.HasMigration(d.env.snapshot) {
+		facts = append(facts, fact{"API", pair.Side.Title()})
 	}
 	placed := func(aspect convert.Aspect) string { return d.row.Placement(d.Cluster, aspect) }
 	return append(facts,

@@ -25,7 +25,7 @@ func findingsOf(row tree.Row, focus string) (listed []*drift.Finding, more int) 
 	for _, g := range groupsOf(row)[1:] {
 		take(g.Findings)
 	}
-	slices.SortStableFunc(listed, tree.WorstFirst)
+	slices.SortStableFunc(listed, drift.WorstFirst)
 	listed = append(listed, row.Inherited()...)
 	if i := slices.IndexFunc(listed, func(f *drift.Finding) bool { return f.ID() == focus }); i > 0 {
 		listed = slices.Concat(listed[i:], listed[:i])

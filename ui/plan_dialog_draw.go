@@ -18,6 +18,8 @@ type planLayout struct {
 	renderer report.Renderer
 	preface  string
 	screen   screenSize
+	// choicesFirst is set for a repair, whose choices say more than its sets do.
+	choicesFirst bool
 }
 
 // screenSize is the widths that a box can have, and the height that it must fit in.
@@ -40,7 +42,12 @@ type planText struct {
 }
 
 func (d *planDialog) layout(e env) planLayout {
-	return planLayout{renderer: e.renderer(0), preface: d.preface, screen: screenSize{usual: e.boxWidth(), widest: e.widestBox(), height: e.height}}
+	return planLayout{
+		renderer:     e.renderer(0),
+		preface:      d.preface,
+		screen:       screenSize{usual: e.boxWidth(), widest: e.widestBox(), height: e.height},
+		choicesFirst: d.request.Action == actions.Repair,
+	}
 }
 
 // body widens the box for a plan that would otherwise have to be scrolled.
@@ -62,7 +69,7 @@ func (l planLayout) body(prepared *actions.Prepared) planBody {
 	return body
 }
 
-// text puts first what must be read before confirming, as a small screen shows only that.
+// text opens with what is changed: the sets or, in a repair, the choices. The risks cannot be accepted unseen, wherever they are.
 func (l planLayout) text(view report.Plan, choices int) planText {
 	var t planText
 	add := func(lines ...canvas.Line) { t.lines = append(t.lines, lines...) }
@@ -70,14 +77,21 @@ func (l planLayout) text(view report.Plan, choices int) planText {
 		add(view.Paragraph(canvas.Of(themes.Drift, view.Warning+" "), themes.Drift, l.preface)...)
 		add(nil)
 	}
-	t.endOfRisks = len(t.lines) + max(len(view.Lines(view.Risks()))-1, 0)
+	if !l.choicesFirst {
+		add(view.Lines(view.Sets())...)
+	}
+	if risks := view.Lines(view.Risks()); len(risks) > 0 {
+		t.endOfRisks = len(t.lines) + len(risks) - 1
+	}
 	add(view.Lines(view.Objections())...)
 	if choices > 0 {
 		add(canvas.Of(themes.Accent, "Choices").Bold())
 		t.firstChoice = len(t.lines)
 		add(make([]canvas.Line, choices+1)...)
 	}
-	add(view.Lines(view.Sets())...)
+	if l.choicesFirst {
+		add(view.Lines(view.Sets())...)
+	}
 	add(view.Lines(view.Effects())...)
 	t.firstDetail = len(t.lines)
 	add(view.Lines(view.Details())...)

@@ -170,10 +170,7 @@ func TestMigratingTheWholeDemoFitsOneScreen(t *testing.T) {
 	if d.total > d.height {
 		t.Errorf("%d of %d lines are in sight:\n%s", d.height, d.total, s.text())
 	}
-	risks := strings.Index(s.text(), "Risks")
-	if headline := strings.Index(s.text(), "Migrate "); headline > risks || risks > strings.Index(s.text(), "CHANGE") {
-		t.Errorf("want the headline, the risks, then the table:\n%s", s.text())
-	}
+	s.inOrder("Migrate ", "CHANGE", "Risks")
 }
 
 func TestPatchesAreFoldedBehindAKey(t *testing.T) {
@@ -196,10 +193,10 @@ func TestMigrationOptions(t *testing.T) {
 	t.Parallel()
 	s := demoScreen(t).resize(160, 51).press("* m")
 	all := s.plan()
-	if safer := s.press("s").plan(); len(safer.Words(plan.Risk)) >= len(all.Words(plan.Risk)) || len(safer.Steps()) >= len(all.Steps()) {
+	if safer := s.press("O").plan(); len(safer.Words(plan.Risk)) >= len(all.Words(plan.Risk)) || len(safer.Steps()) >= len(all.Steps()) {
 		t.Errorf("skipping the risky left %d of %d risks", len(safer.Words(plan.Risk)), len(all.Words(plan.Risk)))
 	}
-	if again := s.press("s").plan(); len(again.Steps()) != len(all.Steps()) {
+	if again := s.press("O").plan(); len(again.Steps()) != len(all.Steps()) {
 		t.Errorf("taking the risky in again gave %d steps, want %d", len(again.Steps()), len(all.Steps()))
 	}
 	if slower := s.press("- - - - -").plan(); slices.Equal(slower.Words(plan.Order), all.Words(plan.Order)) {

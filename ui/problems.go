@@ -23,7 +23,7 @@ import (
 // problemsLister lists the fleet's findings by cause, worst first.
 type problemsLister struct{ navigator }
 
-func (problemsLister) title() string { return "All problems, by cause" }
+func (problemsLister) title() string { return "All problems" }
 
 func (problemsLister) waiting() string { return "Grouping the findings" }
 
@@ -38,7 +38,7 @@ func problemsTable(s *fleet.Snapshot, format tree.Formatter) *table[*drift.Probl
 	t := &table[*drift.Problem]{
 		summary: format.Verdict(s),
 		empty:   text.Sentence("nothing was found: " + report.Checked(s)),
-		columns: []tableColumn{{title: "SEVERITY"}, {title: "PROBLEM", yields: true}, {title: "WHERE", yields: true, isName: true}, {title: "AGE"}, {title: "FIX"}},
+		columns: []tableColumn{{title: "PROBLEM", yields: true}, {title: "WHERE", yields: true, isName: true}, {title: "AGE"}, {title: "FIX"}},
 		detail: func(p *drift.Problem, width int) []canvas.Line {
 			sized := format.For(p.First().Group)
 			sized.Width = width
@@ -58,7 +58,7 @@ func problemRow(p *drift.Problem, format tree.Formatter) tableRow[*drift.Problem
 	first := p.First()
 	what := p.Title()
 	if len(p.Findings) == 1 {
-		what = openingClause(first.Message)
+		what = text.Capital(format.Phrase(first))
 	}
 	var age canvas.Line
 	if began := p.Began(); !began.IsZero() {
@@ -71,39 +71,29 @@ func problemRow(p *drift.Problem, format tree.Formatter) tableRow[*drift.Problem
 	return tableRow[*drift.Problem]{
 		id:    p.Key,
 		name:  first.Rule,
-		cells: []canvas.Line{format.Flagged(p.Severity(), p.Severity().String()), canvas.Plain(what), problemPlace(p, format), age, problemFix(p)},
-		words: first.Rule + " " + first.Message + " " + strings.Join(names, " "),
+		cells: []canvas.Line{canvas.Cat(format.Ranked(first.Rank(), ""), canvas.Plain(what)), problemPlace(p, format), age, problemFix(p)},
+		words: first.Severity.String() + " " + first.Rule + " " + first.Message + " " + strings.Join(names, " "),
 		value: p,
 		size:  len(p.Findings),
 	}
 }
 
-// openingClause is a message's consequence, which comes first.
-func openingClause(message string) string {
-	clause, _, _ := strings.Cut(message, ". ")
-	clause, _, _ = strings.Cut(clause, ": ")
-	return strings.TrimSuffix(clause, ".")
-}
-
-// problemPlace names the one object, or the one group, that shows a problem, or else counts the groups.
+// problemPlace names the one object that shows a problem or, if several do, the first of their groups. It counts the others.
 func problemPlace(p *drift.Problem, format tree.Formatter) canvas.Line {
-	first := p.First()
-	name := format.Short(cmp.Or(first.Machine, first.Object.Name))
-	if len(p.Findings) > 1 {
-		name = format.Short(tree.Title(format.Cluster, first.Group))
+	place := func(f *drift.Finding) string {
+		name := cmp.Or(f.Machine, f.Object.Name)
+		isCatchAll := f.Group.Kind == join.Ownerless || f.Group.Kind == join.LooseNodes || f.Group.Kind == join.ClusterWide
+		if len(p.Findings) > 1 && !isCatchAll {
+			name = tree.Title(format.Cluster, f.Group)
+		}
+		return when(f.Group.Namespace != "", f.Group.Namespace+"/") + format.Short(name)
 	}
-	if first.Group.Namespace != "" {
-		name = first.Group.Namespace + "/" + name
-	}
-	others := sets.New[join.GroupID]()
+	places := sets.New[string]()
 	for _, f := range p.Findings {
-		others.Insert(f.Group)
+		places.Insert(place(f))
 	}
-	others.Delete(first.Group)
-	if others.Len() == 0 {
-		return canvas.Plain(name)
-	}
-	return canvas.Cat(canvas.Plain(name), canvas.Faint(fmt.Sprintf(" +%d", others.Len())))
+	others := places.Len() - 1
+	return canvas.Cat(canvas.Plain(place(p.First())), canvas.Faint(when(others > 0, fmt.Sprintf(" +%d", others))))
 }
 
 // problemFix names the action that clears a problem, if one does.

@@ -92,6 +92,13 @@ func hazardsRow(hazards []readiness.Reason, format tree.Formatter) tableRow[read
 	}
 }
 
+// openingClause is a message's consequence, which comes first.
+func openingClause(message string) string {
+	clause, _, _ := strings.Cut(message, ". ")
+	clause, _, _ = strings.Cut(clause, ": ")
+	return strings.TrimSuffix(clause, ".")
+}
+
 func verdictRow(row report.ReadinessRow, format tree.Formatter) tableRow[readinessRow] {
 	target, _ := plan.TargetOf(row.Group, row.Machine)
 	var names []string

@@ -26,7 +26,7 @@ func (m *model) repairScope(row tree.Row) []*drift.Finding {
 	for _, g := range groupsOf(row)[1:] {
 		findings = append(findings, g.Findings...)
 	}
-	slices.SortStableFunc(findings, tree.WorstFirst)
+	slices.SortStableFunc(findings, drift.WorstFirst)
 	if i := slices.IndexFunc(findings, func(f *drift.Finding) bool { return f.ID() == m.tree.focus }); i > 0 {
 		findings[0], findings[i] = findings[i], findings[0]
 	}

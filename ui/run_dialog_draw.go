@@ -111,9 +111,9 @@ func (r *runDialog) nextStep(e env) (themes.Role, string) {
 	case next != nil && next.Request == nil:
 		return themes.Faint, next.Why
 	case next != nil:
-		return themes.Accent, next.Why + " Press n to " + next.Action + ", or u to undo."
+		return themes.Accent, next.Why + " Press n to " + next.Action + ", or U to undo."
 	case s.Finished && r.undoable():
-		return themes.Accent, "To undo it, press u. Later, H lists every job."
+		return themes.Accent, "To undo it, press U. Later, H lists every job."
 	case s.Finished || !s.Job:
 		return themes.Text, ""
 	case s.Stopping:

@@ -70,7 +70,7 @@ func (m *model) finish(r *runDialog) tea.Cmd {
 	case s.Err != nil:
 		m.notify(themes.Error, fmt.Sprintf("%s %s: %s Press o for the details.", m.glyphs.Error, r.plan.Title, text.Stopped(s.Err.Error())))
 	case r.undoable():
-		m.notify(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done. To undo it, press H and then u.")
+		m.notify(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done. To undo it, press H and then U.")
 	default:
 		m.notify(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done.")
 	}

@@ -17,7 +17,6 @@ import (
 func (m *model) saveTree() tea.Cmd {
 	format := m.formatter(m.width)
 	format.Prefix = ""
-	format.Quiet = false
 	return m.save(m.tree.rows.Lines(format))
 }
 

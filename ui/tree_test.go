@@ -78,13 +78,13 @@ func TestFilterHabits(t *testing.T) {
 
 func TestSortByKeyAndByClick(t *testing.T) {
 	t.Parallel()
-	s := demoScreen(t).resize(160, 48).press("- S enter g").sees("NAME↓").at("worker-2c")
+	s := demoScreen(t).resize(160, 48).press("- S enter g j").sees("NAME↓").at("worker-2c")
 	s.send(tea.MouseMsg{X: 6, Y: headerHeight, Button: tea.MouseButtonLeft})
-	s.at("worker-2c").press("g").at("control plane")
+	s.at("worker-2c").press("g j").at("control plane")
 
 	heading := strings.Split(s.text(), "\n")[headerHeight]
 	s.send(tea.MouseMsg{X: strings.Index(heading, "AGE"), Y: headerHeight, Button: tea.MouseButtonLeft})
-	s.sees("AGE↑").press("g").at("oracle-2a")
+	s.sees("AGE↑").press("g j").at("oracle-2a")
 }
 
 func TestAWiderScreenNeverLosesAColumn(t *testing.T) {

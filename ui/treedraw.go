@@ -62,12 +62,25 @@ func (r *shownRow) noteChanges(before *shownRow, now time.Time) {
 	}
 }
 
+// columns leaves out what is the same throughout the fleet, which the pane has. Rows that a filter
+// picked are alike for that reason, and in a migration the API is news even so.
+func (t *treeView) columns() tree.Layout {
+	if t.filter.Active() {
+		return t.layout
+	}
+	layout := t.layout.WithoutUniform(tree.Version, tree.Zone, tree.Type)
+	if report.HasMigration(t.snapshot) {
+		return layout
+	}
+	return layout.WithoutUniform(tree.API)
+}
+
 // draw draws the rows that measure chose.
 func (t *treeView) draw(e env, marked marks, width int) []canvas.Line {
 	if len(t.visible) == 0 {
 		return append([]canvas.Line{nil}, canvas.Wrap(canvas.Space(gutterWidth), canvas.Faint(t.whyEmpty()), width)...)
 	}
-	t.fitted = t.layout.Within(width - gutterWidth - 1)
+	t.fitted = t.columns().Within(width - gutterWidth - 1)
 	more := cmp.Or(when(t.moreBelow, e.glyphs.Down), when(t.moreAbove, e.glyphs.Up))
 	lines := []canvas.Line{canvas.Cat(canvas.Space(1), canvas.Faint(more).Fit(gutterWidth-1, ""), t.fitted.Header(e.glyphs, t.order))}
 

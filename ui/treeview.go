@@ -33,7 +33,7 @@ type treeView struct {
 	// folds are kept apart while a filter is on, so that clearing it restores the view.
 	folds, filteredFolds folds
 
-	// The cursor is held by identity. Until it is first moved it stays on the top row.
+	// The cursor is held by identity. Until it is first moved it stays on the first row.
 	cursor tree.ID
 	moved  bool
 	at     tree.Position
@@ -76,7 +76,7 @@ func (t *treeView) update(s *fleet.Snapshot) {
 	before := t.snapshot
 	t.snapshot = s
 	t.rows.Update(s)
-	if before.Loaded && s.Totals.BySeverity[drift.Error] > before.Totals.BySeverity[drift.Error] {
+	if before.Loaded && s.Totals.ByRank[drift.RankError] > before.Totals.ByRank[drift.RankError] {
 		t.unfoldNewErrors(before)
 	}
 	if justLoaded {
@@ -89,9 +89,9 @@ func (t *treeView) update(s *fleet.Snapshot) {
 // unfoldNewErrors opens the groups that have gained an error, but for those that would fill the screen.
 func (t *treeView) unfoldNewErrors(before *fleet.Snapshot) {
 	for g := range t.snapshot.Groups.All() {
-		errors := g.Tally.BySeverity[drift.Error]
+		errors := g.Tally.ByRank[drift.RankError]
 		if was := before.Group(g.ID); was != nil {
-			errors -= was.Tally.BySeverity[drift.Error]
+			errors -= was.Tally.ByRank[drift.RankError]
 		}
 		if errors > 0 && g.Tally.Machines <= smallFleet {
 			t.reveal(tree.ID{Group: g.ID, Kind: tree.MachineRow})
@@ -181,7 +181,7 @@ func (t *treeView) setOpen(id tree.ID, open bool) {
 // locate finds the cursor's row or, if that is gone or hidden, its nearest neighbour.
 func (t *treeView) locate() (tree.Position, bool) {
 	if !t.moved {
-		return t.rows.Seek(0, 1)
+		return t.first()
 	}
 	if p, ok := t.rows.Find(t.cursor, t.at.Row); ok {
 		return p, true
@@ -203,6 +203,18 @@ func (t *treeView) locate() (tree.Position, bool) {
 		return p, true
 	}
 	return t.last()
+}
+
+// first is where the cursor starts: on the top row, unless that has only notes on the whole cluster.
+func (t *treeView) first() (tree.Position, bool) {
+	p, ok := t.rows.Seek(0, 1)
+	if !ok {
+		return p, false
+	}
+	if g := t.rows.Group(p.Group); g.ID.Kind == join.ClusterWide && g.Tally.Problems() == 0 {
+		p, _ = t.rows.Step(p, 1)
+	}
+	return p, true
 }
 
 func (t *treeView) last() (tree.Position, bool) { return t.rows.Seek(t.snapshot.Groups.Len()-1, -1) }

@@ -161,8 +161,8 @@ func TestMouse(t *testing.T) {
 		s.send(tea.MouseMsg{X: x, Y: y, Button: tea.MouseButtonLeft})
 		return s
 	}
-	click(10, headerHeight+5).at("batch-2a").sees("batch-2a-zlkz8")
-	click(10, headerHeight+5).lacks("batch-2a-zlkz8")
+	click(10, headerHeight+6).at("batch-2a").sees("batch-2a-zlkz8")
+	click(10, headerHeight+6).lacks("batch-2a-zlkz8")
 	click(14, headerHeight+s.areas().paneTop).sees("[Metadata]")
 	s.send(tea.MouseMsg{X: 10, Y: 5, Button: tea.MouseButtonWheelUp})
 	s.at("master-0")

@@ -18,10 +18,10 @@ const (
 	minBesideWidth = 160
 
 	minPaneWidth, minPaneHeight = 72, 8
-	// usualPaneHeight holds a finding or two. The pane has more only where the tree leaves it.
-	usualPaneHeight = 15
-	minTreeHeight   = 6
-	maxNoticeLines  = 6
+	// The pane has more than these only where the tree leaves it. A finding needs less than a table.
+	usualPaneHeight, findingsHeight = 15, 10
+	minTreeHeight                   = 6
+	maxNoticeLines                  = 6
 )
 
 // areas divides the body, between header and footer, into the tree and the pane.
@@ -34,13 +34,17 @@ type areas struct {
 // areas gives the pane what the tree does not need. Unless asked to, it never costs the tree a column.
 func (m *model) areas() areas {
 	body := m.height - headerHeight - 1
-	needs := m.tree.layout.Needs() + gutterWidth + 1
+	needs := m.tree.columns().Needs() + gutterWidth + 1
 	fitsBeside := m.width >= besideWidth && m.height < belowHeight && needs+minPaneWidth < m.width
 	if fitsBeside != m.paneMoved && m.width >= minBesideWidth {
 		left := min(max(needs, m.width/2), m.width-minPaneWidth-1)
 		return areas{treeWidth: left, treeHeight: body, paneLeft: left + 1, paneWidth: m.width - left - 1, paneHeight: body}
 	}
-	most := body - min(max(body*2/5, minPaneHeight), usualPaneHeight)
+	paneHeight := min(body*2/5, usualPaneHeight)
+	if m.pane.tab == findingsTab {
+		paneHeight = min(body/4, findingsHeight)
+	}
+	most := body - max(paneHeight, minPaneHeight)
 	const headingAndMargin = 2
 	height := min(max(m.tree.count(most)+headingAndMargin, minTreeHeight), most)
 	return areas{treeWidth: m.width, treeHeight: height, paneTop: height, paneWidth: m.width, paneHeight: body - height}

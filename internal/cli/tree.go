@@ -64,6 +64,6 @@ func (a *app) printTree(ctx context.Context, filter tree.Filter, asJSON bool) er
 		body = []canvas.Line{canvas.Plain(report.Empty(s, filter.Active()))}
 	}
 	subject := a.subject(src, s)
-	head := []canvas.Line{subject.Heading(), canvas.Join(canvas.Space(3), r.Progress(s, 0), r.Verdict(s)), nil}
+	head := []canvas.Line{subject.Heading(), canvas.Join(canvas.Space(3), r.Verdict(s), r.Progress(s, 0)), nil}
 	return a.print(slices.Concat(head, body, r.Lines(subject.Caveats()))...)
 }

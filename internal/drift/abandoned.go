@@ -123,7 +123,7 @@ func (r *report) abandonedMark(set *join.Pair, m *join.Machine, target string) {
 		if o != m.Authoritative() && slices.Contains(StaleHookAnnotations(set, m), key) {
 			return // metadata-drift has it.
 		}
-		f := markAbandoned.on(o, "delete mark left")
+		f := markAbandoned.on(o, "delete mark left behind")
 		f.Machine = m.Name
 		f.relate(m.Both()...)
 		f.at("metadata.annotations["+key+"]", "", value)

@@ -148,7 +148,7 @@ func (f *Finding) adviseUnlatching(o *object.Object) {
 	}
 	f.Cause = FailureLatched
 	f.Severity = Warning
-	f.Summary = "old failure"
+	f.Summary = "failure never cleared"
 	f.many = "%s are marked with a failure that is over"
 	f.Message += " That failure is latched: all is ready again, but Cluster API never clears one."
 	f.advise("Nothing in the message is left to fix. Clear the failure from the status.", object.PatchCommand(o.Ref, patch, "--subresource=status"))

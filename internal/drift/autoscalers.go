@@ -55,7 +55,7 @@ func (r *report) autoscalers(g *join.Group) {
 		case !a.FullyDecoded():
 		case a.Scaler.UnsupportedTarget != "":
 			const supported = object.MAPIGroup + "/v1beta1 MachineSet"
-			f := autoscalerIdle.on(a.Object, "unsupported target")
+			f := autoscalerIdle.on(a.Object, "cannot autoscale this kind")
 			f.Cause = UnsupportedTarget
 			f.at("spec.scaleTargetRef", supported, a.Scaler.UnsupportedTarget)
 			f.Since = a.Created
@@ -66,7 +66,7 @@ func (r *report) autoscalers(g *join.Group) {
 		case a.HasTarget:
 			withTarget = append(withTarget, a.Object)
 		case r.Listed(object.MAPISet, ""):
-			f := autoscalerIdle.on(a.Object, "no target")
+			f := autoscalerIdle.on(a.Object, "autoscaled set is gone")
 			f.Cause = NoTarget
 			f.at("spec.scaleTargetRef.name", "a MachineSet that exists", a.Scaler.Set)
 			f.Since = a.Created
@@ -137,7 +137,7 @@ func (r *report) atMaximum(g *join.Group) {
 	}
 	s, _ := scaledOf(r.Cluster, g)
 	pods := r.InquiryInto(o).PendingPods
-	f := autoscalerCapped.on(o, "at maximum")
+	f := autoscalerCapped.on(o, "autoscaler at its maximum")
 	f.Grace = NoGrace
 	f.relate(s.scaler)
 	f.at("spec.replicas", "below "+s.bounds.Max, s.bounds.Max)
@@ -152,7 +152,7 @@ func (r *report) nodeCeiling() {
 	if !o.FullyDecoded() || o.Autoscaling.MaxNodes == 0 || r.counts.Nodes < o.Autoscaling.MaxNodes {
 		return
 	}
-	f := autoscalerCapped.on(o, "at maxNodesTotal")
+	f := autoscalerCapped.on(o, "cluster at its Node limit")
 	f.at("spec.resourceLimits.maxNodesTotal", "above "+strconv.Itoa(r.counts.Nodes), strconv.Itoa(o.Autoscaling.MaxNodes))
 	f.Message = fmt.Sprintf("No set can scale up: the cluster has %s, masters included, and the ClusterAutoscaler's maxNodesTotal is %d.",
 		text.Count(r.counts.Nodes, "Node"), o.Autoscaling.MaxNodes)
@@ -171,7 +171,7 @@ func (r *report) autoscaled(g *join.Group) {
 	}
 	o := s.object
 	if s.replicas < s.least || s.replicas > s.most {
-		f := outsideBounds.on(o, "outside "+s.bounds.String())
+		f := outsideBounds.on(o, "outside autoscaler's "+s.bounds.String())
 		f.relate(s.scaler)
 		f.at("spec.replicas", s.bounds.String(), strconv.Itoa(s.replicas))
 		f.Since = lastWrite(o)

@@ -30,7 +30,7 @@ func (r *report) controlPlaneSet(g *join.Group) {
 	if !o.FullyDecoded() || o.Status == nil {
 		return
 	}
-	f := controlPlaneDegraded.on(o, "degraded")
+	f := controlPlaneDegraded.on(o, "control plane degraded")
 	if o.Controller.Inactive {
 		f.Severity = Warning
 	}
@@ -47,7 +47,7 @@ func (r *report) controlPlaneSet(g *join.Group) {
 		f.Message = fmt.Sprintf("The control plane has machines in %d of its %d indexes%s, so it has less room to lose a master.",
 			len(byIndex), o.Controller.Desired(), describeGap(byIndex))
 	case doubled != nil:
-		f.Summary = "index doubled"
+		f.Summary = "master half replaced"
 		f.Message = fmt.Sprintf("Two masters share an index, so a replacement has not finished: %s and %s.", doubled[0].Name, doubled[1].Name)
 		f.relate(doubled[0].Shown(), doubled[1].Shown())
 		if !degraded.Found() {
@@ -80,7 +80,7 @@ func wentDown(o *object.Object) bool {
 
 // controlPlaneDown reports a control plane that has no Machines to show why it is down.
 func (r *report) controlPlaneDown(o *object.Object) {
-	f := controlPlaneDegraded.on(o, "down")
+	f := controlPlaneDegraded.on(o, "API server down")
 	f.Cause = ControllerError
 	f.at("status.ready", "true", "false")
 	f.Since = lastWrite(o)
@@ -102,7 +102,7 @@ func (r *report) stalledControlPlane(g *join.Group) {
 	if !o.RollingOut() {
 		return
 	}
-	f := rolloutStuck.on(o, "cannot progress")
+	f := rolloutStuck.on(o, "rollout stuck")
 	f.at("status.conditions[Progressing]", "False", "True")
 	f.Began = progressing.Since
 	moving := []*object.Object{o}

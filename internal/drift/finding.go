@@ -49,6 +49,8 @@ type Finding struct {
 	Rule     string
 	Cause    Cause
 	Severity Severity
+	// MigrationOnly is set if the machines run and scale as they should, and only a flip would suffer.
+	MigrationOnly bool
 	// Object is where the cause is best fixed; Related is everything else that shows it.
 	Object  object.Ref
 	Related []object.Ref
@@ -59,7 +61,7 @@ type Finding struct {
 
 	// Field, Want, Got, Summary, Message and Remedy are for people to read, and never for code.
 	Field, Want, Got string
-	// Summary is two or three words for the tree.
+	// Summary says what is wrong in a few plain words, without the object's name.
 	Summary, Message, Remedy string
 	// Commands carry out the remedy, or are its first step.
 	Commands []string

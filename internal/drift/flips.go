@@ -11,7 +11,7 @@ import (
 
 var (
 	flipBlocked = register(Rule{
-		Name: "flip-blocked", Family: FlipFamily, Severity: Warning, Grace: SettleGrace,
+		Name: "flip-blocked", Family: FlipFamily, Severity: Warning, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "`spec.authoritativeAPI` asks for the other side and the flip has not begun. It stays pending, and starts by itself once sync recovers.",
 		Quiet: "A template's `authoritativeAPI`, which is no request.",
 		many:  "%s have a pending flip that cannot start",

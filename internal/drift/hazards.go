@@ -44,7 +44,7 @@ func (r *report) setHazards(g *join.Group) {
 	}
 	r.autoscalingHazards(s)
 	if secret := predict.UncopiedUserData(r.Cluster, s, s.Side); secret != "" {
-		f := userDataNotCopied.on(s.CAPI, "user data")
+		f := userDataNotCopied.on(s.CAPI, "user data not copied")
 		f.at("spec.template.spec.bootstrap.dataSecretName", predict.CopiedUserData, secret)
 		f.Message = fmt.Sprintf("New machines of %s probably cannot boot, unless someone copied the Secret %s into %s. OpenShift copies only %s.",
 			s.Name, secret, s.CAPI.Namespace, predict.CopiedUserData)
@@ -69,7 +69,7 @@ func (r *report) autoscalingHazards(s *join.Set) {
 	if !autoscaling.Lost || s.Side == object.MAPI && autoscaling.Why != predict.FlipRequested {
 		return
 	}
-	f := autoscalingLost.on(o, "not autoscaled")
+	f := autoscalingLost.on(o, "autoscaling stopped")
 	f.relate(s.Mirror(), s.Autoscaler)
 	f.at("metadata.annotations["+object.CAPIAutoscalerMax+"]", autoscaling.Bounds.Max, o.Annotations[object.CAPIAutoscalerMax])
 	cause := autoscaling.Why.String()

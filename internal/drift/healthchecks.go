@@ -36,7 +36,7 @@ func (r *report) pausedHealthChecks(_ *join.Pair, m *join.Machine) {
 		if !check.HasAnnotation(object.CAPIPaused) || check.HealthCheck.Healthy < check.HealthCheck.Expected {
 			continue
 		}
-		f := remediationStopped.on(check, "not remediating")
+		f := remediationStopped.on(check, "health check stopped")
 		f.relate(m.Shown())
 		f.Since = ready.Since
 		f.Message = fmt.Sprintf("Machine %s is not replaced, though its Node is not Ready: MachineHealthCheck %s is paused.", m.Name, check.Name)
@@ -66,7 +66,7 @@ func (r *report) remediation(o *object.Object) {
 	info := o.HealthCheck
 	allowed := o.Condition("RemediationAllowed")
 	unhealthy := info.Expected - info.Healthy
-	f := remediationStopped.on(o, "not remediating")
+	f := remediationStopped.on(o, "health check stopped")
 	switch {
 	case o.HasAnnotation(object.CAPIPaused) && unhealthy > 0:
 		f.Since = lastWrite(o)
@@ -98,7 +98,7 @@ func (r *report) remediation(o *object.Object) {
 }
 
 func (r *report) selectsMirrors(check join.HealthCheck) {
-	f := healthCheckSelectsMirrors.on(check.Object, "selects mirrors")
+	f := healthCheckSelectsMirrors.on(check.Object, "health check selects mirrors")
 	f.at("spec.selector", "no mirrors", text.Count(len(check.Mirrors), "mirror"))
 	f.Related = check.Mirrors
 	names := make([]string, len(check.Mirrors))

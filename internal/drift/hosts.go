@@ -16,7 +16,7 @@ import (
 const DedicatedHostRule = "dedicated-host"
 
 var dedicatedHost = register(Rule{
-	Name: DedicatedHostRule, Family: PlacementFamily, Severity: Error, Grace: SettleGrace,
+	Name: DedicatedHostRule, Family: PlacementFamily, Severity: Error, Grace: SettleGrace, MigrationOnly: true,
 	Fires: "Sync fails on host settings that Cluster API allows and Machine API does not: " +
 		"an affinity or host ID without host tenancy, or affinity `host` without an ID.",
 	Quiet: "`hostAffinity: default`, which every AWSMachine has.",
@@ -38,7 +38,7 @@ func (r *report) hostFailure(p *join.Pair, issue convert.Issue) Finding {
 	}
 
 	holder, field := predict.Locate(p, object.CAPI, "spec."+settings[0].Field)
-	f := dedicatedHost.on(holder, "dedicated host")
+	f := dedicatedHost.on(holder, "host settings cannot sync")
 	f.relate(p.CAPI, p.MAPI)
 	f.Field = field
 	f.Aspect = convert.Host

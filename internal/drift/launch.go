@@ -39,7 +39,7 @@ func (r *report) neverReconciled(m *join.Machine) {
 	if o.Created.IsZero() || o.UID == "" || len(o.Finalizers) > 0 || m.ProviderID() != "" {
 		return
 	}
-	f := r.onMachine(provisioningStuck, m, "never reconciled")
+	f := r.onMachine(provisioningStuck, m, "no controller took it up")
 	f.Cause = NeverReconciled
 	f.Began = o.Created
 	f.NotBefore = o.Created.Add(r.Timeouts.Provisioning)

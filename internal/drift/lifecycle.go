@@ -215,7 +215,7 @@ func (r *report) orphans(g *join.Group) {
 			r.finalizersHold(o)
 			continue
 		}
-		f := orphanInfraMachine.on(o, "no Machine")
+		f := orphanInfraMachine.on(o, "has no Machine")
 		f.at("metadata.ownerReferences", "a Machine that refers to it", o.Owner("Machine"))
 		f.NotBefore = after(o.Created, reaction)
 		f.Since = o.Created

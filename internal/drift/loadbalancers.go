@@ -67,7 +67,7 @@ func loadBalancerFinding(m *join.Machine, state predict.LoadBalancers) Finding {
 	path := strings.Split(state.Field, ".")
 	missing := cmp.Or(listLoadBalancers(state.Missing()), unnamed)
 
-	f := loadBalancers.on(m.MAPI, "load balancers")
+	f := loadBalancers.on(m.MAPI, "load balancers missing")
 	f.Machine = m.Name
 	f.Aspect = convert.LoadBalancers
 	f.Since = lastWrite(m.MAPI, m.CAPI)
@@ -85,6 +85,8 @@ func loadBalancerFinding(m *join.Machine, state predict.LoadBalancers) Finding {
 		f.Commands = []string{object.PatchCommand(m.MAPI.Ref, mergePatch(path, state.Restored()))}
 		f.Fix.Edits = []Edit{{Object: m.MAPI, Path: path, Value: state.Restored()}}
 	case state.DroppedOnCAPI:
+		f.MigrationOnly = true
+		f.Summary = "mirror lacks load balancers"
 		f.Object = m.CAPI.Ref
 		f.Related = []object.Ref{m.MAPI.Ref}
 		f.Message = fmt.Sprintf("Sync will fail if %s is flipped back: the flip dropped %s from its Machine API mirror, "+

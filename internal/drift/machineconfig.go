@@ -86,7 +86,7 @@ func poolDegraded(pool *object.Object) bool {
 
 func poolRollout(pool *object.Object) Finding {
 	p := pool.Pool
-	f := configRollout.on(pool, fmt.Sprintf("%s rollout %d/%d", pool.Name, p.Updated, p.Nodes))
+	f := configRollout.on(pool, fmt.Sprintf("%s pool %d/%d updated", pool.Name, p.Updated, p.Nodes))
 	f.at("status.configuration.name", p.Target, p.Finished)
 	state := "is rolling out"
 	switch {
@@ -102,7 +102,7 @@ func poolRollout(pool *object.Object) Finding {
 		f.Remedy = "Nothing to do while it progresses."
 	}
 	f.Message = fmt.Sprintf("Pool %s %s %s: %d of %s updated. A new Node would boot %s.",
-		pool.Name, state, p.Target, p.Updated, text.Count(p.Nodes, "Node"), predict.BootConfig(pool))
+		pool.Name, state, text.ShortHash(p.Target), p.Updated, text.Count(p.Nodes, "Node"), text.ShortHash(predict.BootConfig(pool)))
 	return f
 }
 
@@ -151,7 +151,7 @@ func degradedNode(n *join.Node, state, reason string) Finding {
 	f.at("metadata.annotations["+object.ConfigState+"]", "Done", state)
 	f.Message = fmt.Sprintf("Node %s cannot apply its machine config, which stops its pool's rollout. Its state is %s: %s", n.Name, state, text.Stopped(reason))
 	if current := n.Annotations[object.CurrentConfig]; current != "" {
-		f.Message += fmt.Sprintf(" Its currentConfig is %s, and its desiredConfig %s.", current, n.Annotations[object.DesiredConfig])
+		f.Message += fmt.Sprintf(" Its currentConfig is %s, and its desiredConfig %s.", text.ShortHash(current), text.ShortHash(n.Annotations[object.DesiredConfig]))
 	}
 	f.because(reason)
 	f.Remedy = "Read the machine-config-daemon's log on this Node, and put right the file, image or drain that it names."
@@ -163,7 +163,7 @@ func poolConflict(n *join.Node) Finding {
 	for _, pool := range n.Pools {
 		pools = append(pools, pool.Name)
 	}
-	f := configPoolConflict.on(n.Object, "two pools")
+	f := configPoolConflict.on(n.Object, "in two config pools")
 	f.relate(n.Pools...)
 	f.at("metadata.labels", "one custom pool", text.List(pools))
 	f.Since = lastWrite(n.Object)
@@ -201,7 +201,7 @@ func (r *report) shouldHavePool(n *join.Node, m *join.Machine) bool {
 }
 
 func noPool(n *join.Node) Finding {
-	f := configNoPool.on(n.Object, "no config pool")
+	f := configNoPool.on(n.Object, "in no config pool")
 	f.at("metadata.labels", "the label of a config pool", "none")
 	f.Since = lastWrite(n.Object)
 	f.Message = fmt.Sprintf("Node %s gets no config changes and no upgrades, because its labels match no machine config pool.", n.Name)
@@ -225,10 +225,10 @@ func joinedWithOldConfig(n *join.Node) bool {
 func lateNode(n *join.Node) Finding {
 	pool := n.Pools[0]
 	current := n.Annotations[object.CurrentConfig]
-	f := configLateNode.on(n.Object, "old config")
+	f := configLateNode.on(n.Object, "joined with old config")
 	f.at("metadata.annotations["+object.CurrentConfig+"]", pool.Pool.Target, current)
 	f.Message = fmt.Sprintf("Node %s must drain and reboot again: it joined during the rollout of pool %s, with the old currentConfig %s, not %s.",
-		n.Name, pool.Name, current, pool.Pool.Target)
+		n.Name, pool.Name, text.ShortHash(current), text.ShortHash(pool.Pool.Target))
 	f.because(pool.Name)
 	f.Commands = []string{object.Command("get", pool.Ref)}
 	updatingNow := n.Annotations[object.DesiredConfig] == pool.Pool.Target

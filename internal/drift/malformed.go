@@ -39,7 +39,7 @@ func (r *report) providerSpecTypes(p *join.Pair) {
 
 // malformed reports a problem as object.DescribeTypeError words it.
 func (r *report) malformed(o *object.Object, problem string) {
-	f := malformedObject.on(o, "malformed")
+	f := malformedObject.on(o, "malformed object")
 	field, detail, _ := strings.Cut(problem, ": ")
 	want, got, _ := strings.Cut(strings.TrimPrefix(detail, "want "), ", got ")
 	f.at(field, want, got)

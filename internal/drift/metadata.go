@@ -63,7 +63,8 @@ func StaleHookAnnotations(s *join.Pair, m *join.Machine) []string {
 }
 
 func (r *report) staleHookFinding(m *join.Machine, key string) Finding {
-	f := metadataDrift.on(m.CAPI, "annotation")
+	f := metadataDrift.on(m.CAPI, "annotation left on mirror")
+	f.MigrationOnly = true
 	f.Cause = StaleMirrorAnnotation
 	f.Key = key
 	f.at("metadata.annotations["+key+"]", "", lookup(m.CAPI.Annotations, key).field())

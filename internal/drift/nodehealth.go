@@ -87,7 +87,7 @@ func (r *report) nodeHealth(n *join.Node, m *join.Machine) {
 func notReady(n *join.Node) bool { return n.Condition("Ready").Abnormal(object.Node) }
 
 func uninitialized(n *join.Node) Finding {
-	f := nodeNotLinked.on(n.Object, "uninitialized")
+	f := nodeNotLinked.on(n.Object, "Node not initialized")
 	f.Cause = NodeUninitialized
 	f.many = "%s are uninitialized"
 	f.Began = n.Created
@@ -101,7 +101,7 @@ func uninitialized(n *join.Node) Finding {
 
 func (r *report) notReadyFinding(n *join.Node, m *join.Machine) Finding {
 	ready := n.Condition("Ready")
-	f := nodeNotReady.on(n.Object, "not ready")
+	f := nodeNotReady.on(n.Object, "Node not ready")
 	f.at("status.conditions[Ready]", "True", ready.Status)
 	f.Since = ready.Since
 	f.Began = ready.Since
@@ -110,7 +110,7 @@ func (r *report) notReadyFinding(n *join.Node, m *join.Machine) Finding {
 	f.advise("Check that the instance is running and its kubelet is healthy.", ocDescribe(n.Object))
 	if !ready.False() {
 		f.Cause = NodeUnreachable
-		f.Summary = "unreachable"
+		f.Summary = "Node unreachable"
 		f.many = "%s are unreachable"
 		f.Message = fmt.Sprintf("Node %s is NotReady and unreachable.", n.Name)
 	}
@@ -156,7 +156,7 @@ func (f *Finding) blameCSR(csr *object.Object) {
 	}
 	f.Cause = AwaitsCSR
 	f.many = "%s wait for a CSR to be approved"
-	f.Summary = "CSR pending"
+	f.Summary = "certificate not approved"
 	f.relate(csr)
 	f.overdueBy(after(csr.Created, reaction))
 	f.Message += fmt.Sprintf(" The kubelet's CSR %s is pending.", csr.Name)

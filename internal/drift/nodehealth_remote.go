@@ -37,7 +37,7 @@ func (r *report) remoteNode(_ *join.Pair, m *join.Machine) {
 	f.Remedy = "Check that the instance is running, then look at the Node in its own cluster."
 	switch {
 	case connectionDown(d.Condition):
-		f = nodeUnhealthy.on(o, "Node unknown")
+		f = nodeUnhealthy.on(o, "Node state unknown")
 		f.Cause = ClusterUnreachable
 		f.many = "%s have a Node whose cluster cannot be reached"
 		f.because(m.Group.Namespace + " " + m.Group.Cluster)

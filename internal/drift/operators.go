@@ -36,14 +36,14 @@ func failingController(operator *object.Object) object.Condition {
 
 func (r *report) operators() {
 	for _, o := range r.Operators {
-		f := operatorDegraded.on(o, o.Name+" unavailable")
+		f := operatorDegraded.on(o, o.Name+" operator unavailable")
 		state := "unavailable"
 		c := o.Condition("Available")
 		if !c.Abnormal(o.Role) {
 			state = "degraded"
 			c = o.Condition("Degraded")
 			f.Severity = Warning
-			f.Summary = o.Name + " degraded"
+			f.Summary = o.Name + " operator degraded"
 		}
 		if !c.Abnormal(o.Role) {
 			c = failingController(o)
@@ -55,7 +55,7 @@ func (r *report) operators() {
 		f.atDiagnosis(d)
 		f.Since = c.Since
 		f.Message = fmt.Sprintf("%s: the %s operator is %s.", operatorDuties[o.Name], o.Name, state)
-		f.because(f.Summary)
+		f.because(o.Name + " " + state)
 		f.quote(d)
 		f.advise("Read the log of the operator, and of the pods that it names. Scale or flip nothing until it is well.", ocDescribe(o))
 		r.add(f)

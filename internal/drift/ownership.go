@@ -58,7 +58,7 @@ func (r *report) setOwnership(g *join.Group) {
 		return
 	}
 	if len(s.Overlaps) > 0 {
-		f := selectorOverlap.on(s.Authoritative(), "selector overlaps")
+		f := selectorOverlap.on(s.Authoritative(), "selects another set's machines")
 		f.Field = "spec.selector"
 		f.Got = metav1.FormatLabelSelector(&s.Shown().Set.Selector)
 		f.Related = s.Overlaps
@@ -78,7 +78,7 @@ func (r *report) setOwnership(g *join.Group) {
 
 func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 	s := g.Set
-	f := selectorMismatch.on(s.Authoritative(), "selector")
+	f := selectorMismatch.on(s.Authoritative(), "selector misses template")
 	f.Cause = TemplateNotSelected
 	f.at("spec.selector.matchExpressions", missed[0].Label, missed[0].Selector)
 	if _, plain := s.Authoritative().Set.Selector.MatchLabels[missed[0].Key]; plain {
@@ -113,7 +113,7 @@ func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 func (r *report) sharedInstance(_ *join.Pair, m *join.Machine) {
 	o := m.Shown()
 	if len(m.SameProviderID) > 0 && text.Natural(m.Name, m.SameProviderID[0].Name) < 0 {
-		f := duplicateProviderID.on(o, "shared instance")
+		f := duplicateProviderID.on(o, "shares its instance")
 		f.at("spec.providerID", "an instance of its own", m.ProviderID())
 		f.Related = slices.Clone(m.SameProviderID)
 		f.Since = lastWrite(o)
@@ -185,7 +185,7 @@ func (r *report) unselected(s *join.Pair, m *join.Machine) {
 	}
 	sameKey := func(a, b predict.SelectorMiss) bool { return a.Key == b.Key }
 	for _, miss := range slices.CompactFunc(predict.SelectorMissesOn(set, o.Labels), sameKey) {
-		f := selectorMismatch.on(m.Shown(), "not selected")
+		f := selectorMismatch.on(m.Shown(), "not counted by its set")
 		f.Cause = MachineNotSelected
 		f.relate(o, set)
 		f.at("metadata.labels["+miss.Key+"]", miss.Selector, miss.Label)

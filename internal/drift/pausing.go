@@ -58,7 +58,7 @@ func (r *report) pairAtRest(p *join.Pair) {
 }
 
 func terminatingMirror(p *join.Pair, o *object.Object) Finding {
-	f := mirrorTerminating.on(o, "mirror terminating")
+	f := mirrorTerminating.on(o, "mirror being deleted")
 	f.relate(p.MAPI, p.CAPI)
 	f.at("metadata.deletionTimestamp", "none", text.Stamp(o.Deleted))
 	f.Since = o.Deleted
@@ -93,7 +93,7 @@ func wronglyPaused(p *join.Pair, o *object.Object) bool {
 }
 
 func neitherPaused(p *join.Pair, mirror *object.Object) Finding {
-	f := pauseMismatch.on(mirror, "neither paused")
+	f := pauseMismatch.on(mirror, "run by both APIs")
 	f.Cause = NeitherPaused
 	f.many = "%s are mirrors that are not paused"
 	f.at("status.conditions[Paused]", "True", "False")
@@ -107,7 +107,7 @@ func neitherPaused(p *join.Pair, mirror *object.Object) Finding {
 }
 
 func bothPaused(p *join.Pair, o *object.Object) Finding {
-	f := pauseMismatch.on(o, "both paused")
+	f := pauseMismatch.on(o, "run by neither API")
 	f.Cause = BothPaused
 	f.many = "%s are paused on both sides"
 	f.at("status.conditions[Paused]", "False", "True")

@@ -46,7 +46,7 @@ var placementAspects = []convert.Aspect{convert.InstanceType, convert.Zone, conv
 func shortName(aspect convert.Aspect) string {
 	switch aspect {
 	case convert.InstanceType:
-		return "type"
+		return "instance type"
 	case "":
 		return "spec"
 	default:
@@ -110,7 +110,7 @@ func (r *report) placement(s *join.Pair, m *join.Machine) {
 		if len(ofAspect[aspect]) == 0 {
 			continue
 		}
-		f := r.templateFinding(placementDrift, shortName(aspect), s, m, ofAspect[aspect])
+		f := r.templateFinding(placementDrift, "outdated "+shortName(aspect), s, m, ofAspect[aspect])
 		_, contradicted := contradictions.about(aspect)
 		trust := r.Converter.Descriptor(m.Source(m.Side)).Instance
 		shownOnNode := aspect == convert.Zone && trust.NodeZone || aspect == convert.InstanceType && trust.NodeType
@@ -120,7 +120,7 @@ func (r *report) placement(s *join.Pair, m *join.Machine) {
 		r.add(f)
 	}
 	if len(others) > 0 {
-		r.add(r.templateFinding(specDrift, shortName(commonAspect(others)), s, m, others))
+		r.add(r.templateFinding(specDrift, "outdated "+shortName(commonAspect(others)), s, m, others))
 	}
 	if len(images) > 0 {
 		r.add(r.imageFinding(s, m, images))
@@ -195,7 +195,7 @@ func mismatchFinding(m *join.Machine, c contradiction) Finding {
 		node = m.Node.Object
 	}
 	holder, field := specHolder(&m.Pair, m.Side, c.path)
-	f := placementMismatch.on(m.Authoritative(), shortName(c.aspect)+" is wrong")
+	f := placementMismatch.on(m.Authoritative(), shortName(c.aspect)+" differs from spec")
 	f.relate(holder, m.Mirror(), node)
 	f.Field = field
 	f.Want = c.value

@@ -22,7 +22,7 @@ type Problem struct {
 	Findings []*Finding
 }
 
-// Problems groups findings by cause, worst first: by severity, then what concerns the whole cluster,
+// Problems groups findings by cause, worst first: by rank, then what concerns the whole cluster,
 // then what has spread furthest.
 func Problems(findings []*Finding) []*Problem {
 	var problems []*Problem
@@ -45,7 +45,7 @@ func Problems(findings []*Finding) []*Problem {
 	}
 	slices.SortStableFunc(problems, func(a, b *Problem) int {
 		return cmp.Or(
-			cmp.Compare(b.Severity(), a.Severity()),
+			WorstFirst(a.First(), b.First()),
 			cmp.Compare(clusterWideFirst(a), clusterWideFirst(b)),
 			cmp.Compare(len(b.Findings), len(a.Findings)),
 		)
@@ -93,14 +93,41 @@ func (p *Problem) inCommon() string {
 	}
 }
 
-// Message explains the cause. If it is about the first finding alone, example is set.
+// Message explains the cause, below the title. If it is about the first of several findings alone, example is set.
 func (p *Problem) Message() (message string, example bool) {
 	first := p.First()
-	if len(p.Findings) == 1 || first.sharedMessage == "" {
-		return first.Message, len(p.Findings) > 1
+	switch {
+	case len(p.Findings) == 1:
+		return first.messageBelowName(), false
+	case first.sharedMessage == "":
+		return first.Message, true
+	default:
+		return first.sharedMessage, false
 	}
-	return first.sharedMessage, false
 }
+
+// messageBelowName does not repeat the object's name: "This Node must drain". Only the opening
+// clause changes, so what a controller said stays as it was.
+func (f *Finding) messageBelowName() string {
+	nouns := []string{f.Object.Noun() + " ", f.Object.Kind + " ", "Master ", "Pool "}
+	// A template may be named after its set, so only a set or a machine goes by its name alone.
+	if role := f.Object.Key().Role; role.IsSet() || role.IsMachine() {
+		nouns = append(nouns, "")
+	}
+	clause, _, _ := strings.Cut(f.Message, ": ")
+	words := " " + withoutPunctuation.Replace(clause+" ")
+	for _, noun := range nouns {
+		named := noun + f.Object.Name
+		at := strings.Index(words, " "+named+" ")
+		if at >= 0 {
+			return text.Capital(f.Message[:at] + "this " + f.subjectNoun() + f.Message[at+len(named):])
+		}
+	}
+	return f.Message
+}
+
+// withoutPunctuation keeps each word in its place.
+var withoutPunctuation = strings.NewReplacer(", ", "  ", ". ", "  ")
 
 // Remedy is what to do about all the findings.
 func (p *Problem) Remedy() string {

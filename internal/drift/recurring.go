@@ -21,7 +21,7 @@ var (
 		many:  "%s keep going NotReady",
 	})
 	syncFlapping = register(Rule{
-		Name: "sync-flapping", Family: SyncFamily, Severity: Warning, Grace: BriefGrace,
+		Name: "sync-flapping", Family: SyncFamily, Severity: Warning, Grace: BriefGrace, MigrationOnly: true,
 		Fires: "While watched, the sync of a set or machine failed and recovered 4 times in 10 minutes.",
 		Quiet: "A launch, and a failure of under a second while sync catches up with an edit.",
 		many:  "%s keep failing to sync",
@@ -104,7 +104,7 @@ func (r *report) nodeFlapping(n *join.Node, m *join.Machine) {
 	if marks == nil || n.Deleting() {
 		return
 	}
-	f := nodeFlaps.finding(nodeFlapping, n.Object, "flapping", "status.conditions[Ready]", marks)
+	f := nodeFlaps.finding(nodeFlapping, n.Object, "Node keeps going NotReady", "status.conditions[Ready]", marks)
 	f.sharedMessage = "Their pods keep losing traffic, and may be evicted."
 	f.Message = fmt.Sprintf("Node %s went NotReady %s, so its pods keep losing traffic.", n.Name, f.Got) + lastNote("The last time", marks)
 	f.advise("Look for memory pressure, a restarting kubelet or a bad network path. Cordon the Node meanwhile.", ocDescribe(n.Object))
@@ -120,7 +120,7 @@ func (r *report) machineRecurring(_ *join.Pair, m *join.Machine) {
 		r.syncFlapping(&m.Pair)
 		return
 	}
-	f := infraLosses.finding(infraLoop, m.Shown(), "infra machine loops", "spec.infrastructureRef", marks)
+	f := infraLosses.finding(infraLoop, m.Shown(), "infra machine keeps being lost", "spec.infrastructureRef", marks)
 	f.sharedMessage = "Their infra machines are deleted and made again without end."
 	f.Message = fmt.Sprintf("The %s of Machine %s is recreated in a loop: it was deleted %s.", m.CAPI.Machine.InfraRef.Kind, m.Name, f.Got)
 	f.advise("Do not flip it meanwhile. Sync recreates an infra machine whose spec differs from the Machine's, so look for a webhook or "+
@@ -134,7 +134,7 @@ func (r *report) syncFlapping(p *join.Pair) {
 	if marks == nil {
 		return
 	}
-	f := syncFlaps.finding(syncFlapping, p.Shown(), "sync flaps", "status.conditions[Synchronized]", marks)
+	f := syncFlaps.finding(syncFlapping, p.Shown(), "sync keeps failing", "status.conditions[Synchronized]", marks)
 	f.sharedMessage = "Their mirrors are out of date again and again, which can stall a flip."
 	f.Message = fmt.Sprintf("The sync of %s failed %s, which can stall a flip.", p.Shown().Ref, f.Got) + lastNote("The last time", marks)
 	f.advise("Find what keeps writing to either copy, and wait with a flip until it has stopped.",
@@ -186,7 +186,7 @@ func (r *report) machineLoop(s *join.Set) {
 	}
 	check := slices.IndexFunc(s.HealthChecks, func(o *object.Object) bool { return o.Role.Side() == s.Side })
 	if check < 0 || chain.Last().Kind != object.MachineFailed {
-		f := machineLosses.finding(machineLoop, set, "machines loop", "status.replicas", chain)
+		f := machineLosses.finding(machineLoop, set, "machines keep being lost", "status.replicas", chain)
 		f.sharedMessage = "Each new machine is deleted in its turn, so capacity never settles."
 		f.Message = fmt.Sprintf("Set %s keeps losing its machines: each replacement was deleted in its turn, %s.", set.Name, f.Got) +
 			lastNote("The last, "+chain.Last().From, chain)
@@ -195,7 +195,7 @@ func (r *report) machineLoop(s *join.Set) {
 		return
 	}
 	healthCheck := s.HealthChecks[check]
-	f := machineLosses.finding(remediationLoop, set, "remediation loops", "status.replicas", chain)
+	f := machineLosses.finding(remediationLoop, set, "health check keeps replacing", "status.replicas", chain)
 	f.sharedMessage = "Each replacement is as unhealthy as the machine before it."
 	f.Message = fmt.Sprintf("Health check %s keeps replacing the machines of %s, %s, and each replacement is unhealthy too.", healthCheck.Name, set.Name, f.Got) +
 		lastNote("The last, "+chain.Last().From, chain)
@@ -230,7 +230,7 @@ func (r *report) fight(o *object.Object, kind object.MarkKind, field string) {
 	if len(undone) < rewrites.times {
 		return
 	}
-	f := rewrites.finding(writersFighting, o, "writers fight", field, undone)
+	f := rewrites.finding(writersFighting, o, "edits keep being undone", field, undone)
 	f.sharedMessage = fmt.Sprintf("The writers %s and %s undo each other's changes to %s.", write.By, undo.By, field)
 	f.Message = fmt.Sprintf("Two writers undo each other on %s: %s and %s changed %s %s.", o.Ref, write.By, undo.By, field, f.Got)
 	if kind == object.ReplicasWritten {

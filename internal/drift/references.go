@@ -72,7 +72,7 @@ func (r *report) nodeReference(m *join.Machine) {
 			f.quote(d)
 		}
 	case m.Node != nil && len(m.SameProviderID) == 0 && differentInstances(m.ProviderID(), m.Node.Node.ProviderID):
-		f = danglingReference.on(o, "wrong Node")
+		f = danglingReference.on(o, "linked to the wrong Node")
 		f.Cause = WrongNode
 		f.many = "%s refer to another instance's Node"
 		f.relate(m.Node.Object)

@@ -62,7 +62,7 @@ func (r *report) replicas(g *join.Group) {
 func (r *report) shortSet(g *join.Group, have int, message string) {
 	s := g.Set
 	o := s.Authoritative()
-	f := missingMachines.on(o, fmt.Sprintf("%d missing", int(o.Set.Desired())-have))
+	f := missingMachines.on(o, text.Count(int(o.Set.Desired())-have, "machine")+" missing")
 	f.relate(s.Mirror())
 	f.at("spec.replicas", fmt.Sprint(o.Set.Desired()), strconv.Itoa(have))
 	f.Since = lastWrite(o)

@@ -85,7 +85,7 @@ func topologyAtWork(c object.Condition) bool {
 
 func (r *report) pausedCluster(g *join.Group) {
 	o := g.Object
-	f := pausedWithWork.on(o, "paused")
+	f := pausedWithWork.on(o, "paused, work waiting")
 	f.at("spec.paused", "false", "true")
 	f.Since = lastWrite(o)
 	var waiting []string
@@ -101,6 +101,7 @@ func (r *report) pausedCluster(g *join.Group) {
 	f.Message = fmt.Sprintf("Cluster %s is paused, which holds up %s.", o.Name, text.List(waiting))
 	if len(waiting) == 0 {
 		f.Severity = Info
+		f.Summary = "paused"
 		f.Message = fmt.Sprintf("Cluster %s is paused, so none of its machines is scaled, updated or remediated.", o.Name)
 	}
 	f.curePause(o, "Unless a move, a backup or a NodePool's pausedUntil has paused it, unpause it. The waiting work then starts at once.")
@@ -149,7 +150,7 @@ func unwellSet(set *object.Object) bool {
 }
 
 func (r *report) pausedOwner(o *object.Object, work, field string) {
-	f := pausedWithWork.on(o, "paused")
+	f := pausedWithWork.on(o, "paused, work waiting")
 	f.at(field, "not paused", "paused")
 	f.Since = lastWrite(o)
 	f.Message = fmt.Sprintf("%s %s is paused, which holds up %s.", o.Kind, o.Name, work)
@@ -160,7 +161,7 @@ func (r *report) pausedOwner(o *object.Object, work, field string) {
 func (r *report) stuckOwner(g *join.Group) {
 	o := g.Object
 	c := g.Object.Controller
-	f := rolloutStuck.on(o, "cannot progress")
+	f := rolloutStuck.on(o, "rollout stuck")
 	f.at("status.readyReplicas", fmt.Sprint(c.Desired()), fmt.Sprint(c.Ready))
 	f.Since = lastWrite(o)
 	f.Message = fmt.Sprintf("%s %s cannot progress: it wants %s, and has %d, with %d ready.",

@@ -44,6 +44,8 @@ type Rule struct {
 	Family   Family
 	Severity Severity
 	Grace    Grace
+	// MigrationOnly is that of its findings, unless one says otherwise.
+	MigrationOnly bool
 	// Fires and Quiet tell the manual when the rule reports a finding, and when it does not.
 	Fires, Quiet string
 	// many is the title of several findings, with %s for their count and noun.
@@ -64,7 +66,7 @@ func register(rule Rule) *Rule {
 
 // on starts a finding of this rule.
 func (r *Rule) on(o *object.Object, summary string) Finding {
-	return Finding{Rule: r.Name, Severity: r.Severity, Grace: r.Grace, Object: o.Ref, Summary: summary, many: r.many}
+	return Finding{Rule: r.Name, Severity: r.Severity, Grace: r.Grace, MigrationOnly: r.MigrationOnly, Object: o.Ref, Summary: summary, many: r.many}
 }
 
 // RuleNames lists the names of all rules.

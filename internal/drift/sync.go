@@ -16,20 +16,20 @@ import (
 
 var (
 	syncFailed = register(Rule{
-		Name: "sync-failed", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
+		Name: "sync-failed", Family: SyncFamily, Severity: Error, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "`Synchronized` is False. The cause is traced to a field on the authoritative side, or else the controller is quoted. " +
 			"Machines that fail because of their set are related to the set's finding.",
 		Quiet: "Masters that a ControlPlaneMachineSet owns or that the sync controller declines, which are never mirrored; for a minute, a write conflict.",
 		many:  "%s fail to sync",
 	})
 	syncStale = register(Rule{
-		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
+		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "`synchronizedGeneration` is not the generation of the authoritative side, or `Synchronized` stays Unknown.",
 		Quiet: "The mirror's own generation, which is unrelated; for 10 seconds, Unknown, or for 2 minutes while a mirror is being made.",
 		many:  "%s have a mirror that is behind",
 	})
 	mirrorMissing = register(Rule{
-		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
+		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "A mirror that should exist does not. It is an error when the missing copy is the authoritative one.",
 		Quiet: "Sets that exist only in Cluster API, clusters without the migration, and kinds that cannot be seen.",
 		many:  "%s have no copy in the other API",
@@ -128,7 +128,7 @@ func (r *report) syncedPair(p *join.Pair) {
 
 func unknownSync(p *join.Pair) Finding {
 	sync := p.Synchronized()
-	f := syncStale.on(p.MAPI, "sync unknown")
+	f := syncStale.on(p.MAPI, "sync state unknown")
 	f.Cause = SyncUnknown
 	f.at("status.conditions[Synchronized]", "True", sync.Status)
 	f.Since = sync.Since
@@ -145,7 +145,7 @@ func unknownSync(p *join.Pair) Finding {
 func staleMirror(p *join.Pair) Finding {
 	generation := strconv.FormatInt(p.Authoritative().Generation, 10)
 	mirrored := strconv.FormatInt(p.Migration().SynchronizedGeneration, 10)
-	f := syncStale.on(p.MAPI, "mirror behind")
+	f := syncStale.on(p.MAPI, "mirror out of date")
 	f.Cause = MirrorBehind
 	f.relate(p.CAPI)
 	f.at("status.synchronizedGeneration", generation, mirrored)
@@ -186,6 +186,7 @@ func (r *report) missingCopy(p *join.Pair, remedy string) {
 	}
 	if lacking == p.Side {
 		f.Severity = Error
+		f.MigrationOnly = false
 		f.Summary = "no " + lacking.Short() + " copy"
 		f.Cause = NoAuthoritativeCopy
 		f.Message = fmt.Sprintf("%s is a paused mirror and nothing runs it: its %s copy is missing.", o.Ref, lacking.Title())

@@ -82,7 +82,7 @@ func (r *report) quotedFailure(p *join.Pair) Finding {
 		f.Remedy = "Such a conflict normally passes at once. Find what keeps writing to the object, and check that the sync controller is running."
 	case p.Side == object.CAPI && r.namesHostField(p, sync.Message):
 		f.relate(p.Infra)
-		f.Summary = "host refused"
+		f.Summary = "host settings refused"
 		f.Aspect = convert.Host
 		f.Remedy = "Early 4.22 builds turn the default host affinity without host tenancy into a placement that Machine API refuses. " +
 			"Upgrading the cluster clears it."

@@ -12,7 +12,7 @@ import (
 )
 
 var mirrorDrift = register(Rule{
-	Name: "mirror-drift", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
+	Name: "mirror-drift", Family: SyncFamily, Severity: Warning, Grace: SettleGrace, MigrationOnly: true,
 	Fires: "A mirror differs from what the authoritative copy converts to, although `Synchronized` is True.",
 	Quiet: "Defaults and spellings that mean the same.",
 	many:  "%s are mirrors that differ from their source",

@@ -135,7 +135,7 @@ func (r *report) taints(set *join.Pair, m *join.Machine) {
 const StaleMirrorTaint Cause = "stale-mirror-taint"
 
 func staleTaintFinding(m *join.Machine, taint object.Taint) Finding {
-	f := metadataDrift.on(m.CAPI, "taint")
+	f := metadataDrift.on(m.CAPI, "taints differ")
 	f.Cause = StaleMirrorTaint
 	f.Key = taint.Key
 	f.at("spec.taints["+taintID(taint)+"]", "", taint.String())
@@ -159,7 +159,7 @@ func (t *taintCheck) finding(c *join.Cluster, set *join.Pair, m *join.Machine) F
 	if t.nodeWrong {
 		wrong = append(wrong, m.Node.Object)
 	}
-	f := metadataDrift.on(wrong[0], "taint")
+	f := metadataDrift.on(wrong[0], "taints differ")
 	f.Cause = TaintDrift
 	f.Key = t.taint.Key
 	f.relate(wrong...)

@@ -66,7 +66,7 @@ func (b *builder) applyGrace(g *Group, now time.Time) {
 		default:
 			g.Findings = append(g.Findings, f)
 			g.byMachine[f.Machine] = append(g.byMachine[f.Machine], f)
-			g.Tally.BySeverity[f.Severity]++
+			g.Tally.ByRank[f.Rank()]++
 		}
 		if m := g.drainingMachine(f); m != nil {
 			g.Tally.draining++

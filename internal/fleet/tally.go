@@ -12,8 +12,8 @@ type Tally struct {
 	Nodes, ReadyNodes, CordonedNodes           int
 	// Mirrored counts the sets and machines that carry migration state.
 	Mirrored int
-	// BySeverity counts findings, indexed by drift.Severity.
-	BySeverity [drift.Error + 1]int
+	// ByRank counts the findings.
+	ByRank drift.ByRank
 	// Ignored findings are hidden by the configuration; Unsettled ones are in their grace period.
 	Ignored, Unsettled int
 	// Underway counts the slow operations, such as a launch or a deletion, that are not overdue yet.
@@ -30,7 +30,9 @@ type Tally struct {
 }
 
 // Problems is the number of warnings and errors.
-func (t Tally) Problems() int { return t.BySeverity[drift.Warning] + t.BySeverity[drift.Error] }
+func (t Tally) Problems() int {
+	return t.ByRank[drift.RankMigration] + t.ByRank[drift.RankWarning] + t.ByRank[drift.RankError]
+}
 
 func (t *Tally) add(other Tally, sign int) {
 	t.Sets += sign * other.Sets
@@ -51,8 +53,8 @@ func (t *Tally) add(other Tally, sign int) {
 	t.hostedGroups += sign * other.hostedGroups
 	t.underDeployments += sign * other.underDeployments
 	t.underPools += sign * other.underPools
-	for i, n := range other.BySeverity {
-		t.BySeverity[i] += sign * n
+	for i, n := range other.ByRank {
+		t.ByRank[i] += sign * n
 	}
 }
 

@@ -45,7 +45,7 @@ var (
 	withdrawalCancels    = note("withdrawal-cancels", "This cluster cancels a flip whose request is withdrawn.")
 	withdrawalClean      = note("withdrawal-clean", "The flip has not begun, so withdrawing it is clean.")
 	templateReachesNodes = nodeEffect("template-reaches-nodes",
-		"Template labels and annotations will reach existing machines and their Nodes.")
+		"Template labels and annotations reach existing machines and Nodes.")
 	templateRewritten  = irreversible("template-rewritten", "The Machine API template gains defaults and duplicate labels.")
 	nodeKeysStay       = nodeEffect("node-keys-stay", "No instance is restarted. The keys that Cluster API put on Nodes stay.")
 	cannotCancel       = irreversible("cannot-cancel", "A flip cannot be cancelled once it is Migrating.")
@@ -92,14 +92,13 @@ var (
 
 // Migrations.
 var (
-	excludedTargets = leftOut("excluded-targets", "%s: excluded.")
-	riskyTargets    = leftOut("risky-targets", "%s: risky (%s).")
-	onlyBlockedLeft = refusal("only-blocked-left", "Nothing can be migrated: all that is not blocked is left out.")
-	allLeftOut      = note("all-left-out", "Nothing is migrated: all that could move to %s is left out.")
-	nothingToMove   = note("nothing-to-move", "There is nothing left to move to %s.")
-	allConvertible  = check("all-convertible", "%s to flip: Synchronized, and convertible to %s")
-	undoJob         = wayBack("undo-job",
-		"machinetui undo JOB reverses this job alone. JOB is printed when it ends, and by machinetui history.")
+	excludedTargets    = leftOut("excluded-targets", "%s: excluded.")
+	riskyTargets       = leftOut("risky-targets", "%s: risky (%s).")
+	onlyBlockedLeft    = refusal("only-blocked-left", "Nothing can be migrated: all that is not blocked is left out.")
+	allLeftOut         = note("all-left-out", "Nothing is migrated: all that could move to %s is left out.")
+	nothingToMove      = note("nothing-to-move", "There is nothing left to move to %s.")
+	allConvertible     = check("all-convertible", "%s to flip: Synchronized, and convertible to %s")
+	undoJob            = wayBack("undo-job", "machinetui undo JOB reverses it.")
 	canaryNotFound     = clause("canary-not-found", "it does not exist")
 	canaryNoMachine    = clause("canary-no-machine", "it is not a machine")
 	canaryIsMaster     = clause("canary-is-master", "control plane machines move last")
@@ -113,10 +112,10 @@ var (
 	canaryFirst        = order("canary-first", "%s goes first, alone, as the canary.")
 	canaryShowsLittle  = note("canary-shows-little",
 		"The canary shows little: none of these machines is known to be healthy, with a Ready Node.")
-	setAfterSet      = order("set-after-set", "Then one set after another: its machines, up to %d at a time, and then the set.")
+	setAfterSet      = order("set-after-set", "Then set by set, up to %d machines at a time.")
 	mastersLast      = order("masters-last", "Last, %s, one at a time.")
 	eachFlipVerified = order("each-flip-verified",
-		"Each flip is verified. The job stops at the first failure or new error, and a new plan goes on from there.")
+		"Each flip is verified; a failure or a new error stops the job.")
 	mastersLeftOut  = leftOut("masters-left-out", "%s: control plane machines move only when chosen one by one.")
 	capiOnlyLeftOut = leftOut("capi-only-left-out", "%s: only in Cluster API, with no Machine API copy to flip to.")
 )
@@ -261,9 +260,9 @@ var (
 	canaryThenBatches = order("canary-then-batches", "A set's first machine goes alone, as the canary; then %d at a time.")
 	goTogether        = order("go-together", "%s go first, together, as the set could remove any of them in place of a marked machine.")
 	backsOut          = wayBack("backs-out",
-		"The first failure, or Ctrl+C, backs out what is half done: no mark or extra replica is left.")
-	resumable = note("resumable",
-		"Progress is kept in the annotation %s, written with the replicas. If the job is killed, run it again to resume.")
+		"A failure, or stopping the job, backs out what is half done.")
+	resumable = bookkeeping("resumable",
+		"The annotation %s keeps the progress, so a job that is killed resumes when it is run again.")
 	runsShort          = nodeEffect("runs-short", "%s runs with as few as %d of its %s meanwhile.")
 	noMachineMeanwhile = risk(RiskCapacityDrop, "no-machine-meanwhile", "It has no machine at all until the new one is Ready.")
 	bootUnproven       = risk(RiskUserData, "boot-unproven",
@@ -309,7 +308,7 @@ var (
 var (
 	staysOnLockedMirror = note("stays-on-locked-mirror", "%s stays on a locked mirror until that side is authoritative.")
 	keysChangeOnNodes   = nodeEffect("keys-change-on-nodes", "%s will change on %s. No instance is restarted.")
-	undoRepair          = wayBack("undo-repair", "machinetui undo, with the job that machinetui history lists, puts the old values back.")
+	undoRepair          = wayBack("undo-repair", "machinetui undo JOB puts the old values back.")
 	nothingChosen       = note("nothing-chosen", "Nothing to repair with these choices.")
 	nothingPatchable    = note("nothing-patchable", "Nothing to repair by a patch.")
 	nothingToRepair     = note("nothing-to-repair", "Nothing to repair.")

@@ -10,6 +10,7 @@ import (
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/predict"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
 // scalable is a set, deployment or pool with the machines that its replicas stand for.
@@ -227,8 +228,8 @@ func (sc scalable) explainNewMachines(tp *TargetPlan) {
 	}
 	rollout := pool.Pool
 	if predict.BootConfig(pool) == rollout.Target {
-		tp.Say(bootsNewConfig, rollout.Target, pool.Name, rollout.Updated, rollout.Nodes)
+		tp.Say(bootsNewConfig, text.ShortHash(rollout.Target), pool.Name, rollout.Updated, rollout.Nodes)
 		return
 	}
-	tp.Say(bootsOldConfig, rollout.Finished, rollout.Target, pool.Name)
+	tp.Say(bootsOldConfig, text.ShortHash(rollout.Finished), text.ShortHash(rollout.Target), pool.Name)
 }

@@ -54,17 +54,10 @@ func NewCheck(s *Subject, p Policy) *Check {
 // Outcome finds what the policy fails.
 func (c *Check) Outcome() (bool, error) { return c.outcome(slices.ContainsFunc(c.findings, c.fails)) }
 
-func (c *Check) bySeverity() (counts [drift.Error + 1]int) {
-	for _, f := range c.findings {
-		counts[f.Severity]++
-	}
-	return counts
-}
-
 // verdict sums up the findings in scope, and says what was checked.
 func (c *Check) verdict() canvas.Line {
 	scoped := *c.Snapshot
-	scoped.Totals.BySeverity = c.bySeverity()
+	scoped.Totals.ByRank = drift.CountByRank(c.findings)
 	scoped.Totals.Underway = len(c.underway)
 	verdict := c.Verdict(&scoped)
 	// What could not be read is judged by the whole fleet, and what was checked by the scope.

@@ -135,7 +135,7 @@ func (d *Diff) cleared() Document {
 	r := d.before.Renderer
 	r.ForMarkdown = false // An item takes one line in either format.
 	shown, folded := r.fit(d.Cleared, clearedFindingLines, func(p *drift.Problem) Block {
-		title := r.Flagged(p.Severity(), r.problemTitle(p, fullName))
+		title := r.Ranked(p.First().Rank(), r.problemTitle(p, fullName))
 		detail := p.First().Summary
 		if spread := r.spread(p, fullName); len(spread) > 0 {
 			detail = spread[0]

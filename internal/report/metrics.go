@@ -91,3 +91,10 @@ func addByRule(g *gauge, context string, findings []*drift.Finding) {
 		g.add(counts[s], "context", context, "rule", s.rule, "severity", s.severity.String())
 	}
 }
+
+func (c *Check) bySeverity() (counts [drift.Error + 1]int) {
+	for _, f := range c.findings {
+		counts[f.Severity]++
+	}
+	return counts
+}

@@ -46,11 +46,7 @@ func (v Plan) Headline() Paragraph {
 
 // Body is every piece that follows the headline.
 func (v Plan) Body() Document {
-	return Document{
-		Either{Text: Document{v.Objections(), v.Sets()}, Markdown: Document{v.Sets(), v.Objections()}},
-		v.Effects(),
-		v.Details(),
-	}
+	return Document{v.Sets(), v.Objections(), v.Effects(), v.Details()}
 }
 
 // DryRun says what the server made of the plan.
@@ -118,14 +114,22 @@ func (v Plan) Sets() Document {
 	return Document{scope}
 }
 
-// setTable leaves out the columns that are empty.
+// setTable leaves out the columns that are empty and, unless Verbose or for a ticket, the risks that every set has.
 func (v Plan) setTable(sets []actions.SavedSet) Table {
 	headings := []string{"SET", "CHANGE", "MACHINES", "WRITES", "SKIPPED", "RISKS"}
 	if v.ForMarkdown {
 		headings = []string{"Set", "Change", "Machines", "Writes", "Skipped", "Risks"}
 	}
 	table := Table{row(themes.Faint, headings...)}
+	isCommon := func(risk plan.RiskCode) bool {
+		lacksIt := func(set actions.SavedSet) bool { return set.Writes > 0 && !slices.Contains(set.Risks, risk) }
+		return !v.Verbose && !v.ForMarkdown && !slices.ContainsFunc(v.Plan.Sets, lacksIt)
+	}
 	for _, set := range sets {
+		risks := slices.DeleteFunc(slices.Clone(set.Risks), isCommon)
+		if len(risks) < len(set.Risks) {
+			table[0][len(headings)-1] = canvas.Faint("EXTRA RISKS")
+		}
 		name := "(no set)"
 		if _, afterKind, hasSet := strings.Cut(set.Set, "/"); hasSet {
 			name = afterKind
@@ -136,7 +140,7 @@ func (v Plan) setTable(sets []actions.SavedSet) Table {
 		}
 		table = append(table, slices.Concat(
 			row(themes.Text, name, strings.ReplaceAll(changes, "→", v.Arrow), unlessZero(len(set.Machines)), unlessZero(set.Writes)),
-			row(themes.Drift, unlessZero(set.Skipped), strings.Join(plan.CodeNames(set.Risks), ", ")),
+			row(themes.Drift, unlessZero(set.Skipped), strings.Join(plan.CodeNames(risks), ", ")),
 		))
 	}
 	for c := len(headings) - 1; c > 0; c-- {

@@ -48,8 +48,8 @@ func TestTheDemosMigrationFitsOneScreen(t *testing.T) {
 	if len(lines)+4 > 48 {
 		t.Errorf("%d lines:\n%s", len(lines), folded)
 	}
-	if strings.Contains(folded, "oc patch") || strings.Contains(folded, `{"spec"`) || lines[1] != "Risks" {
-		t.Errorf("want the risks below the headline, and no patch or command:\n%s", folded)
+	if strings.Contains(folded, "oc patch") || strings.Contains(folded, `{"spec"`) || !strings.HasPrefix(lines[1], "SET ") {
+		t.Errorf("want the sets below the headline, and no patch or command:\n%s", folded)
 	}
 	for _, risk := range view.Plan.Risks {
 		if !strings.Contains(folded, " "+risk.Code+" ") {

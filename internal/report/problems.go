@@ -53,11 +53,14 @@ func (r Renderer) problem(p *drift.Problem, short func(string) string) Section {
 		details.Markdown = append(details.Markdown,
 			Fact{"Field", first.Field}, Fact{"Wanted", r.quotation(first.Want)}, Fact{"Found", r.quotation(first.Got)}, Fact{"Also on", related})
 	}
-	severity := r.Flagged(p.Severity(), p.Severity().String())
+	severity := p.Severity().String()
+	if first.Rank() == drift.RankMigration {
+		severity = "migration-only " + severity
+	}
 	title := r.problemTitle(p, short)
 	return Section{
-		Heading: canvas.Join(canvas.Space(2), severity.Bold(), canvas.Plain(title).Bold(), canvas.Faint(age), canvas.Faint(first.Rule)),
-		Name:    fmt.Sprintf("%s: %s (%s)", p.Severity(), title, first.Rule),
+		Heading: canvas.Join(canvas.Space(2), r.Ranked(first.Rank(), severity).Bold(), canvas.Plain(title).Bold(), canvas.Faint(age), canvas.Faint(first.Rule)),
+		Name:    fmt.Sprintf("%s: %s (%s)", severity, title, first.Rule),
 		Body:    append(body, details),
 	}
 }
@@ -186,10 +189,10 @@ func (r Renderer) fit(findings []*drift.Finding, lines int, draw func(*drift.Pro
 		return shown, nil
 	}
 	type kind struct {
-		rule     string
-		severity drift.Severity
+		rule string
+		rank drift.Rank
 	}
-	kindOf := func(p *drift.Problem) kind { return kind{p.First().Rule, p.Severity()} }
+	kindOf := func(p *drift.Problem) kind { return kind{p.First().Rule, p.First().Rank()} }
 	counts := map[kind]int{}
 	turn := map[*drift.Problem]int{}
 	for _, p := range problems {
@@ -221,7 +224,7 @@ func (r Renderer) fit(findings []*drift.Finding, lines int, draw func(*drift.Pro
 		rest[k] = append(rest[k], p.Findings...)
 	}
 	for _, k := range kinds {
-		count := r.Flagged(k.severity, text.More(len(rest[k]), "", "")+" of "+k.rule+", with other causes")
+		count := r.Ranked(k.rank, text.More(len(rest[k]), "", "")+" of "+k.rule+", with other causes")
 		others := drift.Case{Findings: rest[k]}
 		folded = append(folded, r.oneLine(canvas.Cat(count, canvas.Faint(": "+r.subjectNames(others.Subjects(), fullName)))))
 	}

@@ -100,23 +100,34 @@ func Side(side object.Side) canvas.Line {
 
 // Flagged is text in a severity's colour, behind its glyph.
 func (r Renderer) Flagged(severity drift.Severity, s string) canvas.Line {
-	switch severity {
-	case drift.Error:
+	return r.Ranked(severity.Rank(), s)
+}
+
+// Ranked is text in a rank's colour, behind its glyph.
+func (r Renderer) Ranked(rank drift.Rank, s string) canvas.Line {
+	switch rank {
+	case drift.RankError:
 		return canvas.Of(themes.Error, r.Error+" "+s)
-	case drift.Warning:
+	case drift.RankWarning:
 		return canvas.Of(themes.Drift, r.Warning+" "+s)
+	case drift.RankMigration:
+		return canvas.Of(themes.Accent, r.Migration+" "+s)
 	default:
 		return canvas.Faint(r.Info + " " + s)
 	}
 }
 
-// Counts is the number of errors and warnings, or nothing.
-func (r Renderer) Counts(bySeverity [drift.Error + 1]int) canvas.Line {
+// Counts is the number of errors and warnings that affect service, and then of those that do not. It may be empty.
+func (r Renderer) Counts(counts drift.ByRank) canvas.Line {
 	var parts []canvas.Line
-	for _, severity := range []drift.Severity{drift.Error, drift.Warning} {
-		if n := bySeverity[severity]; n > 0 {
-			parts = append(parts, r.Flagged(severity, text.Count(n, severity.String())))
-		}
+	if n := counts[drift.RankError]; n > 0 {
+		parts = append(parts, r.Ranked(drift.RankError, text.Count(n, "error")))
+	}
+	if n := counts[drift.RankWarning]; n > 0 {
+		parts = append(parts, r.Ranked(drift.RankWarning, text.Count(n, "warning")))
+	}
+	if n := counts[drift.RankMigration]; n > 0 {
+		parts = append(parts, r.Ranked(drift.RankMigration, fmt.Sprintf("%d migration-only", n)))
 	}
 	return canvas.Join(canvas.Space(2), parts...)
 }
@@ -136,33 +147,35 @@ func (r Renderer) Totals(s *fleet.Snapshot) string {
 	return sets + " " + r.Dot + " " + machines
 }
 
-// Progress shows how far the migration has come, or says why there is none.
-func (r Renderer) Progress(s *fleet.Snapshot, barWidth int) canvas.Line {
+// Progress shows how far the migration has come, in a width, or with 0 in figures alone. It is empty without a migration.
+func (r Renderer) Progress(s *fleet.Snapshot, width int) canvas.Line {
+	const narrowestBar, widestBar = 4, 16
 	t := s.Totals
-	total := t.Sets + t.Machines
-	onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI
-	neitherServed := s.State(object.MAPISet) == object.Absent && s.State(object.CAPISet) == object.Absent
-	mapiKnown := s.State(object.MAPISet) == object.Absent || s.Cluster.Listed(object.MAPISet, "")
-	switch {
-	case total == 0 && s.Groups.Len() > 0 && neitherServed:
-		return canvas.Faint("No Machine API or Cluster API here, only Nodes")
-	case total == 0:
+	if !HasMigration(s) {
 		return nil
-	case t.Mirrored == 0 && onCAPI == total && mapiKnown:
-		return canvas.Faint("Cluster API only: no Machine API here, so nothing to flip")
-	case t.Mirrored == 0 && onCAPI == 0 && s.Cluster.Listed(object.MAPIMachine, ""):
-		if gate := s.Cluster.FeatureGate; gate == nil || gate.Cluster.MigrationGate {
-			return canvas.Faint("Machine API only: nothing has migration state")
-		}
-		return canvas.Faint("Machine API only: the migration gate is off")
 	}
-	bar := func(noun string, onCAPI, all int) canvas.Line {
-		if all == 0 {
-			return nil
+	line := func(barWidth int, withSets bool) canvas.Line {
+		parts := []canvas.Line{canvas.Faint("On Cluster API")}
+		if withSets && t.Sets > 0 {
+			parts = append(parts, canvas.Cat(canvas.Faint("sets "), r.Bar(t.SetsOnCAPI, t.Sets, barWidth, themes.CAPI)))
 		}
-		return canvas.Cat(canvas.Faint("  "+noun+" "), r.Bar(onCAPI, all, barWidth, themes.CAPI))
+		if t.Machines > 0 {
+			parts = append(parts, canvas.Cat(canvas.Faint("machines "), r.Bar(t.MachinesOnCAPI, t.Machines, barWidth, themes.CAPI)))
+		}
+		return canvas.Join(canvas.Space(2), parts...)
 	}
-	return canvas.Cat(canvas.Faint("On Cluster API"), bar("sets", t.SetsOnCAPI, t.Sets), bar("machines", t.MachinesOnCAPI, t.Machines))
+	spare := width - line(0, true).Width()
+	if barWidth := min(spare/2-1, widestBar); barWidth >= narrowestBar {
+		return line(barWidth, true)
+	}
+	return line(0, spare >= 0 || width == 0)
+}
+
+// HasMigration reports whether anything has migration state, or both APIs are in use.
+func HasMigration(s *fleet.Snapshot) bool {
+	t := s.Totals
+	onCAPI := t.SetsOnCAPI + t.MachinesOnCAPI
+	return t.Mirrored > 0 || onCAPI > 0 && onCAPI < t.Sets+t.Machines
 }
 
 // Bar is a progress bar with its figures. It is full or empty only when the figures are.
@@ -213,7 +226,7 @@ func Empty(s *fleet.Snapshot, filtered bool) string {
 	case !s.Loaded:
 		return "Loading."
 	case filtered && s.Groups.Len() > 0:
-		return "Nothing matches. Text matches names and addresses; for other columns, write state:running, type:m6i or zone:us-east-2a."
+		return "Nothing matches."
 	case mapi == object.Absent && capi == object.Absent:
 		return "No Machine API or Cluster API here: this server serves neither, and no Node can be seen. Is this the right context?"
 	case mapi == object.Live || capi == object.Live:

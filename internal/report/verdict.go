@@ -19,7 +19,7 @@ import (
 
 // Verdict sums up the fleet's findings. It is "no problems" only if all that the rules need could be read.
 func (r Renderer) Verdict(s *fleet.Snapshot) canvas.Line {
-	verdict := r.Counts(s.Totals.BySeverity)
+	verdict := r.Counts(s.Totals.ByRank)
 	// A loss of contact has a banner of its own.
 	if h, stale := s.Stale(); !stale || !h.Listed {
 		verdict = canvas.Join(canvas.Space(2), verdict, r.Blindness(s))

@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -66,12 +67,22 @@ func Sentence(clause string) string {
 	if clause == "" {
 		return ""
 	}
-	first, size := utf8.DecodeRuneInString(clause)
-	if first == utf8.RuneError {
-		return Stopped(clause)
-	}
-	return Stopped(string(unicode.ToUpper(first)) + clause[size:])
+	return Stopped(Capital(clause))
 }
+
+// Capital makes the first letter a capital.
+func Capital(s string) string {
+	first, size := utf8.DecodeRuneInString(s)
+	if first == utf8.RuneError {
+		return s
+	}
+	return string(unicode.ToUpper(first)) + s[size:]
+}
+
+var endsInHash = regexp.MustCompile(`(-[0-9a-f]{6})[0-9a-f]{26}$`)
+
+// ShortHash cuts the 32-digit hash at the end of a name to its first 6. It is for prose, as no command takes the result.
+func ShortHash(name string) string { return endsInHash.ReplaceAllString(name, "$1") }
 
 // Stopped ends text with one full stop and leaves its case alone, as a quotation needs.
 func Stopped(s string) string { return strings.TrimRight(s, ". \n") + "." }

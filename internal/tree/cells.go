@@ -39,8 +39,6 @@ type Formatter struct {
 	Prefix string
 	// Labels are the keys of the label columns.
 	Labels []string
-	// Quiet dims the findings of an unfolded group where the rows below it have them too. It needs a gutter.
-	Quiet bool
 	// Changes says how a group differs from the baseline. It is nil without one.
 	Changes func(*fleet.Group) *diff.Group
 	// FlipBegan says since when a pair has been flipping. If it is set, each state that is passing shows its duration.
@@ -166,13 +164,13 @@ func (f Formatter) sync(r Row) canvas.Line {
 	case pair.Migrating():
 		return canvas.Of(themes.Drift, string(object.Migrating))
 	case pair.Pending() && !sync.True():
-		return canvas.Of(themes.Error, "blocked")
+		return canvas.Of(themes.Accent, "blocked")
 	case pair.Pending():
 		return canvas.Of(themes.Drift, "pending")
 	case pair.OwnedByCPMS() && sync.Type != "":
 		return canvas.Faint("n/a")
 	case sync.False():
-		return canvas.Of(themes.Error, "failed")
+		return canvas.Of(themes.Accent, "failed")
 	case pair.MirrorCurrent() || sync.True() && pair.Authoritative() == nil:
 		return canvas.Of(themes.OK, f.OK)
 	case sync.Type != "":

@@ -14,6 +14,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
+	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
@@ -34,6 +35,8 @@ type term struct {
 	inverted bool
 	// absentLabel is the key of a selector of the form !key.
 	absentLabel string
+	// text is set on a term of plain text or a pattern.
+	text func(string) bool
 }
 
 func (t term) passes(c *join.Cluster, r Row) bool {
@@ -53,18 +56,18 @@ func (f Filter) matches(c *join.Cluster, r Row) bool {
 // Hint explains a selector of the form !key that hides no row, since it was probably meant to hide a name.
 func (t *Tree) Hint() string {
 	for _, term := range t.options.Filter.terms {
-		if term.absentLabel != "" && !t.anyHasLabel(term.absentLabel) {
+		if term.absentLabel != "" && !t.anyRow(func(r Row) bool { return r.labels().Has(term.absentLabel) }) {
 			return fmt.Sprintf("!%s hides rows with the label %[1]s, and none has it. To hide by name, write not:%[1]s.", term.absentLabel)
 		}
 	}
 	return ""
 }
 
-func (t *Tree) anyHasLabel(key string) bool {
+func (t *Tree) anyRow(test func(Row) bool) bool {
 	for g := range t.snapshot.Groups.All() {
-		found := Row{In: g}.labels().Has(key)
+		found := test(Row{ID: ID{Group: g.ID}, In: g})
 		members(g, func(r Row) bool {
-			found = found || r.labels().Has(key)
+			found = found || test(r)
 			return !found
 		})
 		if found {
@@ -72,6 +75,46 @@ func (t *Tree) anyHasLabel(key string) bool {
 		}
 	}
 	return false
+}
+
+// widened turns the text that is in no name into a search of the cells. Names come first, since "worker"
+// must not pick every machine whose CONFIG cell has that pool.
+func (t *Tree) widened(f Filter) Filter {
+	f.terms = slices.Clone(f.terms)
+	for i, term := range f.terms {
+		if term.text == nil || t.anyRow(func(r Row) bool { return term.test(t.snapshot.Cluster, r) }) {
+			continue
+		}
+		f.terms[i].test = func(_ *join.Cluster, r Row) bool { return slices.ContainsFunc(t.cellTexts(r), term.text) }
+	}
+	return f
+}
+
+// cellTexts are kept with their group, as each key of a filter asks for them again.
+func (t *Tree) cellTexts(r Row) []string {
+	kept := t.texts[r.Group]
+	if kept.group != r.In {
+		kept = groupTexts{group: r.In, rows: map[ID][]string{}}
+		t.texts[r.Group] = kept
+	}
+	if texts, known := kept.rows[r.ID]; known {
+		return texts
+	}
+	if r.Kind == GroupRow {
+		r.Open = true // Its members match for themselves.
+		r.Machines = t.setCurrency(r.In)
+	}
+	for _, cell := range t.formatter().Cells(r).Of {
+		if len(cell) > 0 {
+			kept.rows[r.ID] = append(kept.rows[r.ID], cell.String())
+		}
+	}
+	return kept.rows[r.ID]
+}
+
+type groupTexts struct {
+	group *fleet.Group
+	rows  map[ID][]string
 }
 
 // hasFinding leaves a group's machines out: they match for themselves, and bring their group along.
@@ -243,7 +286,7 @@ func patternTerm(expression string) (term, error) {
 // nameTerm matches the names of a row and of the rows that it is nested in, its provider ID and its addresses.
 func nameTerm(match func(string) bool) term {
 	var names []string // Reused, since each key of a filter tests every row.
-	return term{test: func(c *join.Cluster, r Row) bool {
+	return term{text: match, test: func(c *join.Cluster, r Row) bool {
 		names = r.appendNames(names[:0], c)
 		// The screen drops the cluster's prefix, so ^ may stand after it.
 		cluster := cmp.Or(r.Group.Cluster, c.Info().Name)
@@ -258,7 +301,7 @@ func nameTerm(match func(string) bool) term {
 func (r Row) appendNames(names []string, c *join.Cluster) []string {
 	names = append(names, r.Name, r.Group.String(), r.Group.Owner.Name, r.Group.Namespace)
 	if c.Several && r.Group.InCluster() {
-		names = append(names, Title(c, r.Group.ClusterGroup()))
+		names = append(names, Title(c, r.Group.ClusterGroup()), r.Group.Namespace+"/"+r.Group.Cluster)
 	}
 	addAddresses := func(addresses []object.Address) {
 		for _, address := range addresses {
@@ -314,7 +357,7 @@ func (r Row) Addresses() []object.Address {
 
 // Terms describes the filter's language, for the help page and the manual.
 var Terms = []struct{ Example, Meaning string }{
-	{"worker-2a", "Part of a name, a namespace, a provider ID or an address"},
+	{"worker-2a", "Part of a name, a namespace, a provider ID or an address; if none has it, of any cell"},
 	{"worker-2[ab]$", "The same by regular expression; re: marks one that could be taken for text"},
 	{"10.0.41.8", "An IP address, or a network such as 10.0.32.0/19"},
 	{"state:notready", "The state of the machine or its Node, such as cordoned or draining"},

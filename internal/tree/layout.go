@@ -47,7 +47,7 @@ const (
 	// The findings get their room in three steps, between which the other columns get theirs.
 	leastFindings = 14
 	shortFindings = 25
-	fullFindings  = 36
+	fullFindings  = 32
 )
 
 // Layout gives the columns their widths. They grow to fit and stay so, so that they hold still while
@@ -55,11 +55,31 @@ const (
 type Layout struct {
 	labels []string
 	widths []int
+	// values are what each column has said so far.
+	values []columnValues
+}
+
+// columnValues tells whether a column has repeated one value and had no other.
+type columnValues struct {
+	first            string
+	repeated, varied bool
+}
+
+func (v *columnValues) add(value string) {
+	switch v.first {
+	case "":
+		v.first = value
+	case value:
+		v.repeated = true
+	default:
+		v.varied = true
+	}
 }
 
 // NewLayout makes an empty layout, with a column for each of the labels.
 func NewLayout(labels []string) Layout {
-	return Layout{labels: labels, widths: make([]int, int(firstLabel)+len(labels))}
+	columns := int(firstLabel) + len(labels)
+	return Layout{labels: labels, widths: make([]int, columns), values: make([]columnValues, columns)}
 }
 
 // Title is a column's heading. That of a label is the last part of its key, as in kubectl get -L.
@@ -78,8 +98,20 @@ func (l Layout) Include(cells Cells) {
 		noNews := Column(column) == UpToDate && !cells.behind
 		if len(cell) > 0 && !noNews {
 			l.widths[column] = max(l.widths[column], cell.Width(), len(l.Title(Column(column))))
+			l.values[column].add(cell.String())
 		}
 	}
+}
+
+// WithoutUniform hides those of some columns that say the same in every row.
+func (l Layout) WithoutUniform(columns ...Column) Layout {
+	l.widths = slices.Clone(l.widths)
+	for _, column := range columns {
+		if v := l.values[column]; v.repeated && !v.varied {
+			l.widths[column] = 0
+		}
+	}
+	return l
 }
 
 // Equal reports whether two layouts have the same widths.
@@ -161,11 +193,11 @@ func (l Layout) Within(width int) Layout {
 	fits := offer(Changed) && offer(l.labelColumns()...)
 	if fits {
 		widenFindings(shortFindings)
-		fits = offer(UpToDate, Zone, Type, Age, Manager, Version, Host, Autoscale, HealthCheck)
+		fits = offer(Zone, Type, UpToDate, Node, Version, Age, Manager, Host, Autoscale, HealthCheck)
 	}
 	if fits {
 		widenFindings(fullFindings)
-		offer(Config, Node)
+		offer(Config)
 	}
 	restOfName := max(min(l.widths[Name]-fitted.widths[Name], spare), 0)
 	fitted.widths[Name] += restOfName

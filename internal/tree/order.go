@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/machinetui/machinetui/internal/convert"
-	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/text"
@@ -41,7 +40,18 @@ func (o Order) compare(a, b sortKey) int {
 	return order
 }
 
-var sortGlyphs = themes.GlyphsFor(true)
+var unicodeGlyphs = themes.GlyphsFor(false)
+
+// formatter makes the cells that are sorted and searched.
+func (t *Tree) formatter() Formatter {
+	return Formatter{
+		Renderer: report.Renderer{Glyphs: unicodeGlyphs},
+		Cluster:  t.snapshot.Cluster,
+		Now:      t.snapshot.Now(),
+		Labels:   t.options.Labels,
+		Changes:  t.options.Changes,
+	}
+}
 
 // keyOf puts the youngest first by age, and the worst first by findings.
 func (t *Tree) keyOf(r Row) sortKey {
@@ -61,11 +71,14 @@ func (t *Tree) keyOf(r Row) sortKey {
 	case Type:
 		return sortKey{text: r.Placement(t.snapshot.Cluster, convert.InstanceType)}
 	case Findings:
-		counts := r.Severities()
-		return sortKey{number: -(int64(counts[drift.Error])<<40 + int64(counts[drift.Warning])<<20 + int64(counts[drift.Info]))}
+		const bitsPerRank = 15
+		var key sortKey
+		for rank, n := range r.ByRank() {
+			key.number -= int64(min(n, 1<<bitsPerRank-1)) << (rank * bitsPerRank)
+		}
+		return key
 	default:
-		f := Formatter{Renderer: report.Renderer{Glyphs: sortGlyphs}, Cluster: t.snapshot.Cluster, Labels: t.options.Labels, Changes: t.options.Changes}
-		return sortKey{text: f.cell(r, column).String()}
+		return sortKey{text: t.formatter().cell(r, column).String()}
 	}
 }
 

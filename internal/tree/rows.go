@@ -168,22 +168,16 @@ func showing(findings []*drift.Finding, o *object.Object) []*drift.Finding {
 	return shown
 }
 
-// Severities counts the findings of the row and of all that is below it.
-func (r Row) Severities() [drift.Error + 1]int {
-	var counts [drift.Error + 1]int
-	if r.Kind != GroupRow {
-		for _, f := range r.Findings() {
-			counts[f.Severity]++
-		}
-		return counts
+// ByRank counts the findings of the row and of all that is below it.
+func (r Row) ByRank() drift.ByRank {
+	switch {
+	case r.Kind != GroupRow:
+		return drift.CountByRank(r.Findings())
+	case r.Below != nil:
+		return r.In.Tally.ByRank.Plus(r.Below.ByRank)
+	default:
+		return r.In.Tally.ByRank
 	}
-	if r.Below != nil {
-		counts = r.Below.BySeverity
-	}
-	for severity, n := range r.In.Tally.BySeverity {
-		counts[severity] += n
-	}
-	return counts
 }
 
 // RowOf is the row that carries a finding.

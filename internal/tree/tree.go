@@ -33,9 +33,10 @@ type Tree struct {
 	contents map[join.GroupID]*content
 	branches map[join.GroupID]*Branch
 	counted  map[join.GroupID]countedSet
+	texts    map[join.GroupID]groupTexts
 	// sorted maps positions to the snapshot's indices, and positions the reverse. Both are nil in natural order.
 	sorted, positions []int
-	// pinned is set while the snapshot's last group, that of the whole cluster, is shown first.
+	// pinned is set if the snapshot ends in the group of the whole cluster, which is shown first.
 	pinned bool
 }
 
@@ -54,7 +55,7 @@ type content struct {
 // Branch is the groups under a Cluster or an owner.
 type Branch struct {
 	Groups                   []*fleet.Group
-	BySeverity               [drift.Error + 1]int
+	ByRank                   drift.ByRank
 	Machines, MachinesOnCAPI int
 
 	replicas replicas
@@ -65,7 +66,7 @@ type Branch struct {
 
 // New makes the tree of a snapshot.
 func New(s *fleet.Snapshot, options Options) *Tree {
-	t := &Tree{snapshot: s, counted: map[join.GroupID]countedSet{}}
+	t := &Tree{snapshot: s, counted: map[join.GroupID]countedSet{}, texts: map[join.GroupID]groupTexts{}}
 	t.Reset(options)
 	return t
 }
@@ -76,21 +77,22 @@ func (t *Tree) Reset(options Options) {
 		options.Open = func(ID) bool { return true }
 	}
 	t.options = options
+	t.options.Filter = t.widened(options.Filter)
 	t.contents = map[join.GroupID]*content{}
 	t.Update(t.snapshot)
 }
 
 // Update moves the tree to a later snapshot of the same store.
 func (t *Tree) Update(s *fleet.Snapshot) {
-	if max(len(t.contents), len(t.counted)) > 2*s.Groups.Len() {
+	if max(len(t.contents), len(t.counted), len(t.texts)) > 2*s.Groups.Len() {
 		// Most are of groups that are gone.
 		clear(t.contents)
 		clear(t.counted)
+		clear(t.texts)
 	}
 	t.snapshot = s
 	t.branches = map[join.GroupID]*Branch{}
-	wide := s.Group(join.GroupID{Kind: join.ClusterWide})
-	t.pinned = wide != nil && wide.Tally.Problems() > 0
+	t.pinned = s.Group(join.GroupID{Kind: join.ClusterWide}) != nil
 	t.sort()
 }
 
@@ -191,9 +193,7 @@ func (b *Branch) add(g *fleet.Group) {
 	b.cordoned += g.Tally.CordonedNodes
 	b.Machines += g.Tally.Machines
 	b.MachinesOnCAPI += g.Tally.MachinesOnCAPI
-	for severity, n := range g.Tally.BySeverity {
-		b.BySeverity[severity] += n
-	}
+	b.ByRank = b.ByRank.Plus(g.Tally.ByRank)
 	countedByOwner := g.Set != nil && g.Set.Owner != nil
 	if !countedByOwner {
 		b.replicas.add(replicasOf(g))

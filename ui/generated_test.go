@@ -46,8 +46,12 @@ func TestGeneratedKeyTables(t *testing.T) {
 
 // TestGeneratedPicture keeps the README's picture equal to what the demo draws.
 func TestGeneratedPicture(t *testing.T) {
-	s := demoScreen(t).resize(124, 38).press("/ search-2b-js enter esc enter tab")
-	fixture.Golden(t, "../docs/demo.svg", svg(s.View(), s.width, s.height))
+	const width, treeHeight, activityHeight = 124, 34, 20
+	rows := demoScreen(t).resize(width, treeHeight).press("/ search-2b-js enter esc enter tab")
+	// The activity view goes without the header, which the tree has shown.
+	activity := busyScreen(t).resize(width, headerHeight+activityHeight+1).press("a")
+	frame := append([]string{rows.View(), ""}, strings.Split(activity.View(), "\n")[headerHeight:]...)
+	fixture.Golden(t, "../docs/demo.svg", svg(strings.Join(frame, "\n"), width, treeHeight+activityHeight+2))
 }
 
 var (

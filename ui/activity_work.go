@@ -16,6 +16,7 @@ import (
 	"github.com/machinetui/machinetui/internal/history"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -257,9 +258,9 @@ func (e env) underWaySection(besideJobs bool) *workSection {
 			mark: canvas.Of(themes.Accent, e.glyphs.Running), name: e.subjectName(entry), figure: canvas.Faint(text.Age(entry.Began, now)),
 			now: r.Dotted(step, r.Who(entry.Actor)), began: entry.Began, ended: now, role: themes.Accent,
 		}
-		if trouble > drift.Info {
-			w.mark = r.Flagged(trouble, "")
-			w.role = [...]themes.Role{drift.Warning: themes.Drift, drift.Error: themes.Error}[trouble]
+		if trouble > drift.RankInfo {
+			w.mark = r.Ranked(trouble, "")
+			w.role = report.RoleOf(trouble)
 		}
 		s.rows = append(s.rows, w)
 	}

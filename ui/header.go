@@ -28,7 +28,7 @@ func (m *model) header() []canvas.Line {
 		return []canvas.Line{spread(title, nil), spread(m.loading(), nil), m.banner()}
 	}
 	verdict := renderer.Verdict(s)
-	progress := renderer.Progress(s, max(m.width-4-verdict.Width(), 1))
+	progress := renderer.Progress(s, max(m.width-6-verdict.Width(), 1))
 	if verdict.Width()+progress.Width()+4 > m.width {
 		progress = nil
 	}

@@ -62,12 +62,14 @@ func (e env) howTo() helpSection {
 		{canvas.Plain("See what blocks"), press("Press %s for every set", "readiness")},
 		{canvas.Plain("Replace a machine"), press("Press %s on it, or on its set", "replace")},
 		{canvas.Plain("Preview a drain"), press("Press %s for the Pods pane", "pane-pods")},
+		{canvas.Plain("Do anything else"), press("Press %s on the row", "actions")},
+		{canvas.Plain("Follow a job"), press("Press %s, whoever runs it", "activity")},
 		{canvas.Plain("Undo a job"), press("Press %s, pick it, press U", "history")},
 	}}
 }
 
 func (e env) helpSections() []helpSection {
-	sections := []helpSection{glossary(), e.symbols(), e.howTo()}
+	sections := []helpSection{e.howTo(), e.symbols(), glossary()}
 	for _, table := range e.keys.documented() {
 		section := helpSection{title: table.title}
 		for _, bindings := range table.lines() {

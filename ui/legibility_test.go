@@ -22,6 +22,7 @@ func TestWhatAffectsServiceComesBeforeWhatOnlyBlocksAMigration(t *testing.T) {
 	t.Parallel()
 	s := demoScreen(t).resize(120, 50).inOrder("✗ 2 errors", "▲ 9 warnings", "⊘ 3 migration-only")
 	s.sees("⊘ ▾ infra-2c", "✗ ▾ ci-2c")
+	s.press("a").sees("⊘ infra-2c").press("esc")
 	s.press("I").inOrder("✗ Selector misses template", "▲ Outdated instance type", "⊘ Taints cannot convert", "○ CAPI does not drain")
 }
 
@@ -48,10 +49,11 @@ func TestTheClustersRowIsOnTopAndTheCursorSkipsItsNotes(t *testing.T) {
 func TestColumnsEarnTheirRoom(t *testing.T) {
 	t.Parallel()
 	demoScreen(t).resize(200, 55).sees("NODE", "CONFIG")
-	demoScreen(t).resize(110, 55).sees("TYPE").lacks("UP-TO-DATE")
+	demoScreen(t).resize(114, 55).sees("TYPE").lacks("UP-TO-DATE")
 	hub := hubScreen(t).resize(200, 55)
 	hub.lacks("CAPI")
 	hub.lacks("On Cluster API")
+	demoScreen(t).press("/ cache enter").lacks("FINDINGS")
 }
 
 func TestTheFilterFindsAnyCellUnlessANameMatches(t *testing.T) {
@@ -77,6 +79,11 @@ func TestAPlanOpensWithItsSets(t *testing.T) {
 	t.Parallel()
 	s := demoScreen(t).press("R * m").inOrder("EXTRA RISKS", "worker-2a ", "Risks")
 	s.sees("Press a to read on")
+}
+
+func TestZonesTellClustersOfOneNameApart(t *testing.T) {
+	t.Parallel()
+	hubScreen(t).resize(120, 36).press("Z").sees("analytics/prod", "payments/prod")
 }
 
 func TestTheFooterHasNoKeyWithoutAHint(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 var levelTitles = [...]string{drift.AtTemplate: "template", drift.AtMachine: "Machine", drift.AtMirror: "mirror", drift.AtNode: "Node"}
 
 // shortVerdicts stand in for the verdicts in a narrow pane.
-var shortVerdicts = map[drift.Verdict]string{drift.NeverHeal: "never", drift.WillHeal: "heals", drift.ByDesign: "design", drift.UnknownOrigin: "unknown"}
+var shortVerdicts = map[drift.Verdict]string{drift.NeverHeal: "stays", drift.WillHeal: "heals", drift.ByDesign: "normal", drift.UnknownOrigin: "unknown"}
 
 // keyKinds are the causes that concern one key, with its kind.
 var keyKinds = map[drift.Cause]string{

@@ -69,10 +69,11 @@ func (v zonesView) table() *table[*fleet.Zone] {
 	}
 	for i, zone := range zones {
 		name := cmp.Or(zone.Name, "(no zone)")
-		cells := []canvas.Line{canvas.Faint(when(v.snapshot.Cluster.Several, zone.Cluster.Cluster)), canvas.Plain(name)}
+		cluster := v.format.Name(object.Ref{Namespace: zone.Cluster.Namespace, Name: zone.Cluster.Cluster})
+		cells := []canvas.Line{canvas.Faint(when(v.snapshot.Cluster.Several, cluster)), canvas.Plain(name)}
 		cells = append(cells, v.cells(totals[i])...)
 		cells = append(cells, canvas.Plain(strconv.Itoa(len(setsIn(zone)))), v.bar(totals[i].Ready, ready[zone.Cluster]))
-		t.rows = append(t.rows, tableRow[*fleet.Zone]{id: fmt.Sprint(zone.Cluster, name), name: name, cells: cells, value: zone, size: len(zone.Shares)})
+		t.rows = append(t.rows, tableRow[*fleet.Zone]{id: fmt.Sprint(zone.Cluster, name), name: "Sets in " + name, cells: cells, value: zone, size: len(zone.Shares)})
 	}
 	return t
 }

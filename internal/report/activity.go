@@ -10,11 +10,10 @@ import (
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/text"
-	"github.com/machinetui/machinetui/themes"
 )
 
 // Step says how far a happening that is under way has come, and how bad the worst finding on its subject is.
-func (r Renderer) Step(s *fleet.Snapshot, e history.Entry) (canvas.Line, drift.Severity) {
+func (r Renderer) Step(s *fleet.Snapshot, e history.Entry) (canvas.Line, drift.Rank) {
 	id := join.ID{Namespace: e.Subject.Namespace, Name: e.Subject.Name}
 	var step string
 	var findings []*drift.Finding
@@ -38,12 +37,11 @@ func (r Renderer) Step(s *fleet.Snapshot, e history.Entry) (canvas.Line, drift.S
 	}
 	worst := &drift.Finding{}
 	for _, f := range findings {
-		if f.Severity > worst.Severity {
+		if f.Rank() > worst.Rank() {
 			worst = f
 		}
 	}
-	role := [...]themes.Role{drift.Warning: themes.Drift, drift.Error: themes.Error}[worst.Severity]
-	return canvas.Join(canvas.Faint(": "), what, r.Dotted(canvas.Plain(step), canvas.Of(role, worst.Summary))), worst.Severity
+	return canvas.Join(canvas.Faint(": "), what, r.Dotted(canvas.Plain(step), canvas.Of(RoleOf(worst.Rank()), worst.Summary))), worst.Rank()
 }
 
 func flipStep(p *join.Pair) string {

@@ -105,16 +105,15 @@ func (r Renderer) Flagged(severity drift.Severity, s string) canvas.Line {
 
 // Ranked is text in a rank's colour, behind its glyph.
 func (r Renderer) Ranked(rank drift.Rank, s string) canvas.Line {
-	switch rank {
-	case drift.RankError:
-		return canvas.Of(themes.Error, r.Error+" "+s)
-	case drift.RankWarning:
-		return canvas.Of(themes.Drift, r.Warning+" "+s)
-	case drift.RankMigration:
-		return canvas.Of(themes.Accent, r.Migration+" "+s)
-	default:
-		return canvas.Faint(r.Info + " " + s)
-	}
+	glyphs := [...]string{drift.RankInfo: r.Info, drift.RankMigration: r.Migration, drift.RankWarning: r.Warning, drift.RankError: r.Error}
+	return canvas.Of(RoleOf(rank), glyphs[rank]+" "+s)
+}
+
+// RoleOf is a rank's colour.
+func RoleOf(rank drift.Rank) themes.Role {
+	return [...]themes.Role{
+		drift.RankInfo: themes.Faint, drift.RankMigration: themes.Accent, drift.RankWarning: themes.Drift, drift.RankError: themes.Error,
+	}[rank]
 }
 
 // Counts is the number of errors and warnings that affect service, and then of those that do not. It may be empty.

@@ -46,7 +46,7 @@ const (
 	widestCell = 26
 	// The findings get their room in three steps, between which the other columns get theirs.
 	leastFindings = 14
-	shortFindings = 25
+	shortFindings = 28
 	fullFindings  = 32
 )
 
@@ -202,7 +202,9 @@ func (l Layout) Within(width int) Layout {
 	restOfName := max(min(l.widths[Name]-fitted.widths[Name], spare), 0)
 	fitted.widths[Name] += restOfName
 	spare -= restOfName
-	fitted.widths[Findings] = max(fitted.widths[Findings]+spare, 0)
+	if l.widths[Findings] > 0 {
+		fitted.widths[Findings] = max(fitted.widths[Findings]+spare, 0)
+	}
 	return fitted
 }
 

@@ -49,7 +49,8 @@ func TestGeneratedPicture(t *testing.T) {
 	const width, treeHeight, activityHeight = 124, 34, 20
 	rows := demoScreen(t).resize(width, treeHeight).press("/ search-2b-js enter esc enter tab")
 	// The activity view goes without the header, which the tree has shown.
-	activity := busyScreen(t).resize(width, headerHeight+activityHeight+1).press("a")
+	activity := demoScreen(t).resize(width, headerHeight+activityHeight+1).press("a")
+	activity.announce(colleaguesJob(activity.clock))
 	frame := append([]string{rows.View(), ""}, strings.Split(activity.View(), "\n")[headerHeight:]...)
 	fixture.Golden(t, "../docs/demo.svg", svg(strings.Join(frame, "\n"), width, treeHeight+activityHeight+2))
 }

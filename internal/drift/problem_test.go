@@ -87,3 +87,19 @@ func TestAProblemKeepsItsIDAsItSpreads(t *testing.T) {
 		t.Errorf("the IDs are %q, want one throughout", ids)
 	}
 }
+
+func TestAMessageBelowItsObjectsNameDoesNotRepeatIt(t *testing.T) {
+	t.Parallel()
+	node := object.Ref{APIVersion: "v1", Kind: "Node", Name: "a"}
+	for message, want := range map[string]string{
+		"Node a is down: Node a said so.":  "This Node is down: Node a said so.",
+		"No pool updates Node a, as ever.": "No pool updates this Node, as ever.",
+		"Node a-1 took its place.":         "Node a-1 took its place.",
+		"The kubelet says: Node a is up.":  "The kubelet says: Node a is up.",
+	} {
+		p := &drift.Problem{Findings: []*drift.Finding{{Object: node, Message: message}}}
+		if got, _ := p.Message(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

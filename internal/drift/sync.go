@@ -16,19 +16,19 @@ import (
 
 var (
 	syncFailed = register(Rule{
-		Name: "sync-failed", Family: SyncFamily, Severity: Error, Grace: SettleGrace,
+		Name: "sync-failed", Family: SyncFamily, Severity: Error, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "`Synchronized` is False. Machines that fail because of their set share its finding.",
 		Quiet: "Masters that are never mirrored; for a minute, a write conflict.",
 		many:  "%s fail to sync",
 	})
 	syncStale = register(Rule{
-		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
+		Name: "sync-stale", Family: SyncFamily, Severity: Warning, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "`synchronizedGeneration` is not the authoritative copy's, or `Synchronized` stays Unknown.",
 		Quiet: "Unknown for 10 seconds, or 2 minutes while a mirror is made.",
 		many:  "%s have a mirror that is behind",
 	})
 	mirrorMissing = register(Rule{
-		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace,
+		Name: "mirror-missing", Family: SyncFamily, Severity: Warning, Grace: SettleGrace, MigrationOnly: true,
 		Fires: "A mirror that should exist does not. A missing authoritative copy is an `error`.",
 		Quiet: "Sets that exist only in Cluster API, and clusters without the migration.",
 		many:  "%s have no copy in the other API",
@@ -127,7 +127,7 @@ func (r *report) syncedPair(p *join.Pair) {
 
 func unknownSync(p *join.Pair) Finding {
 	sync := p.Synchronized()
-	f := syncStale.on(p.MAPI, "sync unknown")
+	f := syncStale.on(p.MAPI, "sync state unknown")
 	f.Cause = SyncUnknown
 	f.at("status.conditions[Synchronized]", "True", sync.Status)
 	f.Since = sync.Since
@@ -144,7 +144,7 @@ func unknownSync(p *join.Pair) Finding {
 func staleMirror(p *join.Pair) Finding {
 	generation := strconv.FormatInt(p.Authoritative().Generation, 10)
 	mirrored := strconv.FormatInt(p.Migration().SynchronizedGeneration, 10)
-	f := syncStale.on(p.MAPI, "mirror behind")
+	f := syncStale.on(p.MAPI, "mirror out of date")
 	f.Cause = MirrorBehind
 	f.relate(p.CAPI)
 	f.at("status.synchronizedGeneration", generation, mirrored)
@@ -185,6 +185,7 @@ func (r *report) missingCopy(p *join.Pair, remedy string) {
 	}
 	if lacking == p.Side {
 		f.Severity = Error
+		f.MigrationOnly = false
 		f.Summary = "no " + lacking.Short() + " copy"
 		f.Cause = NoAuthoritativeCopy
 		f.Message = fmt.Sprintf("%s is a paused mirror and nothing runs it: its %s copy is missing.", o.Ref, lacking.Title())

@@ -15,6 +15,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 )
 
 // retryableError has written nothing and may not recur, so the step is checked and sent again.
@@ -176,7 +177,7 @@ func (w *worker) send(ctx context.Context, step plan.Step, body []byte) error {
 		w.queueEvent(w.writer.intent(origin, step))
 	}
 	for _, warning := range warnings {
-		w.update(func(s *Status) { s.Warnings = append(s.Warnings, step.ObjectName()+": "+warning) })
+		w.update(func(s *progress.Status) { s.Warnings = append(s.Warnings, step.ObjectName()+": "+warning) })
 	}
 	switch {
 	case step.Object.Role == object.InfraTemplate && apierrors.IsAlreadyExists(err):
@@ -186,13 +187,13 @@ func (w *worker) send(ctx context.Context, step plan.Step, body []byte) error {
 	case apierrors.IsTooManyRequests(err), apierrors.IsNotFound(err) && step.Create == nil:
 		return retryableError{err}
 	case errors.Is(err, errUnanswered):
-		w.update(func(s *Status) { s.Unconfirmed = append(s.Unconfirmed, step.String()) })
+		w.update(func(s *progress.Status) { s.Unconfirmed = append(s.Unconfirmed, step.String()) })
 		w.markWritten(step)
 		return err
 	case err != nil:
 		return err
 	}
-	w.update(func(s *Status) { s.Written = append(s.Written, step.String()) })
+	w.update(func(s *progress.Status) { s.Written = append(s.Written, step.String()) })
 	w.markWritten(step)
 	// What follows is judged from the watches, where an older version would look like an undone write.
 	return w.awaitWatch(ctx, written, written)

@@ -13,6 +13,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/manifest"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -204,7 +205,7 @@ func (w *worker) edit(ctx context.Context, c *plan.Commit) (*manifest.Checkout, 
 	}
 	for _, id := range ids {
 		if journalErr := w.writer.journal.End(id, result, err); journalErr != nil {
-			w.update(func(s *Status) {
+			w.update(func(s *progress.Status) {
 				s.Notices = append(s.Notices, "An edit's outcome could not be journalled: "+journalErr.Error())
 			})
 		}
@@ -214,7 +215,7 @@ func (w *worker) edit(ctx context.Context, c *plan.Commit) (*manifest.Checkout, 
 	}
 	w.git.checkout = after
 	for _, step := range steps {
-		w.update(func(s *Status) { s.Written = append(s.Written, step.String()+", in "+text.List(files)) })
+		w.update(func(s *progress.Status) { s.Written = append(s.Written, step.String()+", in "+text.List(files)) })
 	}
 	return after, nil
 }

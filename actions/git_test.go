@@ -14,6 +14,7 @@ import (
 	"github.com/machinetui/machinetui/internal/manifest"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/text"
 )
@@ -210,11 +211,11 @@ func TestAJobStopsBetweenSetsWhenItsWindowCloses(t *testing.T) {
 	r.until(run, "the canary", says("Migrating"))
 	run.Pause(true)
 	hold.Store(false)
-	r.until(run, "the canary's end", func(s actions.Status) bool { return s.Count(actions.Done) == 1 })
+	r.until(run, "the canary's end", func(s progress.Status) bool { return s.Count(progress.Done) == 1 })
 	r.skipped.Add(int64(time.Hour))
 	run.Pause(false)
 	var late plan.OutOfTimeError
-	if status := r.until(run, "the end", finished); !errors.As(status.Err, &late) || status.Count(actions.Done) != 3 {
+	if status := r.until(run, "the end", finished); !errors.As(status.Err, &late) || status.Count(progress.Done) != 3 {
 		t.Fatalf("the job ended with %v after %+v", status.Err, status.Tasks)
 	}
 	if !slices.Equal(late.Left, []plan.Target{set("worker-2b")}) {

@@ -14,6 +14,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/sim"
 )
 
@@ -72,7 +73,7 @@ func TestAFlipAndARunningReplaceRefuseEachOther(t *testing.T) {
 	r.until(run, "the canary", says("Migrating"))
 	run.Pause(true)
 	hold.Store(false)
-	r.until(run, "the pause", func(s actions.Status) bool { return s.Count(actions.Done) == 1 })
+	r.until(run, "the pause", func(s progress.Status) bool { return s.Count(progress.Done) == 1 })
 
 	p := r.plan(replace(plan.Replace{}, machine("worker-2a-pzcg6")))
 	p = r.prepare(r.newWriter(), p)

@@ -31,6 +31,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/watch"
@@ -344,12 +345,12 @@ var (
 )
 
 // run carries a plan out, and checks that it ends with an error that says failure, or with none.
-func (r *rig) run(p *actions.Prepared, options actions.RunOptions, failure string) actions.Status {
+func (r *rig) run(p *actions.Prepared, options actions.RunOptions, failure string) progress.Status {
 	r.t.Helper()
 	return r.ended(r.writer.NewRun(p, options).Execute(r.t.Context()), failure)
 }
 
-func (r *rig) ended(status actions.Status, failure string) actions.Status {
+func (r *rig) ended(status progress.Status, failure string) progress.Status {
 	r.t.Helper()
 	if (status.Err == nil) != (failure == "") || status.Err != nil && !strings.Contains(shorten(status.Err.Error()), failure) {
 		r.t.Fatalf("the run ended with %v, want %q", status.Err, failure)
@@ -364,7 +365,7 @@ func (r *rig) start(p *actions.Prepared) *actions.Run {
 	return run
 }
 
-func (r *rig) until(run *actions.Run, what string, holds func(actions.Status) bool) actions.Status {
+func (r *rig) until(run *actions.Run, what string, holds func(progress.Status) bool) progress.Status {
 	r.t.Helper()
 	for timeout := time.After(2 * time.Minute); ; {
 		status := run.Status()
@@ -382,10 +383,10 @@ func (r *rig) until(run *actions.Run, what string, holds func(actions.Status) bo
 	}
 }
 
-func finished(s actions.Status) bool { return s.Finished }
+func finished(s progress.Status) bool { return s.Finished }
 
-func says(phrase string) func(actions.Status) bool {
-	return func(s actions.Status) bool {
-		return slices.ContainsFunc(s.Tasks, func(t actions.Task) bool { return strings.Contains(t.Detail, phrase) })
+func says(phrase string) func(progress.Status) bool {
+	return func(s progress.Status) bool {
+		return slices.ContainsFunc(s.Tasks, func(t progress.Task) bool { return strings.Contains(t.Detail, phrase) })
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 )
 
 // jobRun is a job being carried out.
@@ -60,7 +61,7 @@ func (r *Run) runJob(ctx context.Context) error {
 
 // conclude cleans up once no unit is running, and returns how the job ended.
 func (j *jobRun) conclude(ctx context.Context) error {
-	notBegun := j.Status().Count(Waiting)
+	notBegun := j.Status().Count(progress.Waiting)
 	if notBegun > 0 {
 		j.fail(cmp.Or(context.Cause(ctx), plan.ErrStopped))
 	}
@@ -68,7 +69,7 @@ func (j *jobRun) conclude(ctx context.Context) error {
 		return j.failure
 	}
 	for _, u := range j.CleanUp {
-		unlisted := &worker{Run: j.Run, unit: u, task: &Task{}}
+		unlisted := &worker{Run: j.Run, unit: u, task: &progress.Task{}}
 		err := guarded(func() error { return unlisted.perform(ctx, u.Procedure.Start(j.state)) })
 		if err != nil && !errors.Is(err, plan.ErrGone) {
 			j.failAlso(fmt.Errorf("cleaning up failed: %w", err))
@@ -84,12 +85,12 @@ func (j *jobRun) conclude(ctx context.Context) error {
 
 // fail records why the job stops, unless that is known already.
 func (j *jobRun) fail(err error) {
-	j.update(func(*Status) { j.failure = cmp.Or(j.failure, err) })
+	j.update(func(*progress.Status) { j.failure = cmp.Or(j.failure, err) })
 }
 
 // failAlso records an error that must be told even after another.
 func (j *jobRun) failAlso(err error) {
-	j.update(func(*Status) {
+	j.update(func(*progress.Status) {
 		if j.failure != nil {
 			err = fmt.Errorf("%w; %w", j.failure, err)
 		}
@@ -142,19 +143,19 @@ func (j *jobRun) runUnit(ctx context.Context, w *worker, canary bool) {
 			return
 		}
 		if w.wrote {
-			j.update(func(s *Status) { s.BackedOut = append(s.BackedOut, u.Target.String()) })
+			j.update(func(s *progress.Status) { s.BackedOut = append(s.BackedOut, u.Target.String()) })
 		}
 	}
 	switch {
 	case isSkipped:
 		w.remark(skipped.Why)
 		if !skipped.Needless {
-			j.update(func(s *Status) { s.Skipped = append(s.Skipped, u.Target.String()+": "+skipped.Why) })
+			j.update(func(s *progress.Status) { s.Skipped = append(s.Skipped, u.Target.String()+": "+skipped.Why) })
 		}
 		err = nil
 	case err == nil:
 		w.dropUnneeded()
-		j.update(func(*Status) { j.proven = j.proven || canary })
+		j.update(func(*progress.Status) { j.proven = j.proven || canary })
 	}
 	w.end(err)
 }
@@ -170,7 +171,7 @@ func (j *jobRun) attemptUnit(ctx context.Context, w *worker, canary bool) (err e
 		err = j.sendSteps(ctx, w, canary)
 	}
 	if err == nil && w.wrote {
-		j.update(func(*Status) { j.pace.Add(j.clock.Since(began) - w.awaitedGit) })
+		j.update(func(*progress.Status) { j.pace.Add(j.clock.Since(began) - w.awaitedGit) })
 	}
 	if err != nil || !canary {
 		return err
@@ -209,7 +210,7 @@ func (j *jobRun) sendSteps(ctx context.Context, w *worker, canary bool) (err err
 func (j *jobRun) soakCanary(ctx context.Context, w *worker) error {
 	if j.Soak > 0 {
 		w.note("soaking for " + j.Soak.String())
-		j.update(func(*Status) { w.task.SoakBegan = j.clock.Now() })
+		j.update(func(*progress.Status) { w.task.SoakBegan = j.clock.Now() })
 	}
 	soaking, cancel := j.withTimeout(ctx, j.Soak)
 	defer cancel()

@@ -10,10 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/sim"
 )
 
@@ -35,14 +35,14 @@ func TestAJobKeepsItsOrderAndItsBound(t *testing.T) {
 	run := r.start(r.plan(everything))
 	tasks := r.ended(r.until(run, "the end", finished), "").Tasks
 	for i, task := range tasks {
-		beside := slices.DeleteFunc(slices.Clone(tasks), func(other actions.Task) bool {
+		beside := slices.DeleteFunc(slices.Clone(tasks), func(other progress.Task) bool {
 			return other.Started.After(task.Started) || !other.Ended.After(task.Started)
 		})
-		mixed := slices.ContainsFunc(beside, func(other actions.Task) bool {
+		mixed := slices.ContainsFunc(beside, func(other progress.Task) bool {
 			machinesOfOneSet := strings.HasPrefix(task.Name, inSetA) && strings.HasPrefix(other.Name, inSetA)
 			return other != task && (other == tasks[0] || !machinesOfOneSet)
 		})
-		if task.State != actions.Done || len(beside) > 2 || mixed {
+		if task.State != progress.Done || len(beside) > 2 || mixed {
 			t.Errorf("task %d, %+v, ran beside %+v", i, task, beside)
 		}
 	}
@@ -58,7 +58,7 @@ func TestPauseAndStop(t *testing.T) {
 	r.until(run, "the canary", says("Migrating"))
 	run.Pause(true)
 	hold.Store(false)
-	r.until(run, "the canary's end", func(s actions.Status) bool { return s.Count(actions.Done) == 1 })
+	r.until(run, "the canary's end", func(s progress.Status) bool { return s.Count(progress.Done) == 1 })
 
 	// A whole other run fits into the pause.
 	scaling := r.plan(scale("worker-2c", 1))
@@ -68,11 +68,11 @@ func TestPauseAndStop(t *testing.T) {
 
 	hold.Store(true)
 	run.Pause(false)
-	r.until(run, "one more flip", func(s actions.Status) bool { return len(s.Written) == 2 })
+	r.until(run, "one more flip", func(s progress.Status) bool { return len(s.Written) == 2 })
 	run.Stop()
 	hold.Store(false)
 	status := r.ended(r.until(run, "the end", finished), "stopped on request")
-	if status.Count(actions.Done) != 2 || status.Count(actions.Waiting) != 6 || len(status.Written) != 2 {
+	if status.Count(progress.Done) != 2 || status.Count(progress.Waiting) != 6 || len(status.Written) != 2 {
 		t.Errorf("the flips under way were not seen through, or more began: %+v", status)
 	}
 }
@@ -103,7 +103,7 @@ func TestAJobStopsAtTheFirstFailure(t *testing.T) {
 		return nil
 	})
 	status := r.run(r.plan(everything), followed, "a webhook says no")
-	if status.Count(actions.Failed) != 1 || len(status.Written) != 1 {
+	if status.Count(progress.Failed) != 1 || len(status.Written) != 1 {
 		t.Errorf("the job went on: %+v", status)
 	}
 }

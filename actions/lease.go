@@ -21,6 +21,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 )
 
 const (
@@ -30,8 +31,6 @@ const (
 	// leaseSlots is how many jobs can show themselves in one namespace. Leases are reused and never deleted.
 	// docs/rbac/write.yaml names each.
 	leaseSlots = 8
-	// mostLeaseTargets keeps a Lease small, as it is written every few seconds.
-	mostLeaseTargets = 500
 	// troubleShown is how long a job that did not end well keeps its Lease, while others are free.
 	troubleShown = 24 * time.Hour
 )
@@ -42,23 +41,24 @@ var errNoFreeLease = errors.New("other jobs hold every Lease")
 type announcer struct {
 	*Run
 	namespace string
-	job       object.Job
-	// sets are the job's as planned, and setOfUnit the position among them of each unit's.
-	sets      []object.JobSet
-	setOfUnit []int
+	board     *progress.Board
 	// lease is as the server last returned it, or nil while none is held.
 	lease *coordinationv1.Lease
 }
 
 // announce takes a Lease for the run, and renews it until release is called with how the job ended.
 func (r *Run) announce(ctx context.Context) (release func(error)) {
-	a := r.newAnnouncer()
+	s := r.store.Snapshot()
+	job := object.Job{ID: r.id, Action: r.plan.Action.Name, User: r.user, Reason: r.options.Reason, Started: r.store.Now().UTC().Truncate(time.Second)}
+	a := &announcer{Run: r, namespace: r.plan.Namespace(s), board: progress.NewBoard(job, r.plan.Plan, s)}
 	renewing, cancel := context.WithCancel(ctx)
 	// A request is seen through, lest it take the Lease after its release.
 	requests := context.WithoutCancel(ctx)
 	err := a.renew(requests)
 	if err != nil {
-		r.update(func(s *Status) { s.Notices = append(s.Notices, "Others cannot see this job: "+a.explain(err)+".") })
+		r.update(func(s *progress.Status) {
+			s.Notices = append(s.Notices, "Others cannot see this job: "+a.explain(err)+".")
+		})
 	}
 	var renewer errgroup.Group
 	renewer.Go(func() (panicked error) {
@@ -75,24 +75,6 @@ func (r *Run) announce(ctx context.Context) (release func(error)) {
 	}
 }
 
-func (r *Run) newAnnouncer() *announcer {
-	s := r.store.Snapshot()
-	a := &announcer{Run: r, namespace: r.plan.Namespace(s), job: object.Job{
-		ID:      r.id,
-		Action:  r.plan.Action.Name,
-		Title:   r.plan.Title,
-		User:    r.user,
-		Reason:  r.options.Reason,
-		Total:   len(r.plan.Job.Units),
-		Started: r.store.Now().UTC().Truncate(time.Second),
-	}}
-	if targets := r.plan.Footprint(s); len(targets) <= mostLeaseTargets {
-		a.job.Targets = sets.List(targets)
-	}
-	a.planSets(s)
-	return a
-}
-
 func (a *announcer) explain(err error) string {
 	if apierrors.IsForbidden(err) {
 		return "you may not get, create and patch Leases in " + a.namespace
@@ -104,7 +86,7 @@ func (a *announcer) explain(err error) string {
 func (a *announcer) renew(ctx context.Context) error {
 	ctx, cancel := a.withTimeout(ctx, leaseTimeout)
 	defer cancel()
-	a.noteProgress()
+	a.board.Update(a.Status(), a.clock.Now(), a.store.Now())
 
 	if a.lease != nil {
 		err := a.hold(ctx, a.lease)
@@ -156,7 +138,7 @@ func (a *announcer) slots() []string {
 
 func (a *announcer) hold(ctx context.Context, lease *coordinationv1.Lease) error {
 	held := lease.DeepCopy()
-	a.job.Hold(held, a.store.Now())
+	a.board.Job.Hold(held, a.store.Now())
 	err := a.writer.client.saveLease(ctx, lease, held)
 	if err == nil {
 		a.lease = held
@@ -170,12 +152,12 @@ func (a *announcer) release(ctx context.Context, interrupted bool, ending error)
 	}
 	ctx, cancel := a.withTimeout(ctx, leaseTimeout)
 	defer cancel()
-	a.noteProgress()
+	a.board.Update(a.Status(), a.clock.Now(), a.store.Now())
 	outcome, why := a.outcome(interrupted, ending)
-	a.job.Outcome = string(outcome)
-	a.job.Ended = a.store.Now().UTC().Truncate(time.Millisecond)
+	a.board.Job.Outcome = string(outcome)
+	a.board.Job.Ended = a.store.Now().UTC().Truncate(time.Millisecond)
 	if why != nil {
-		a.job.Error = object.Announced(why.Error())
+		a.board.Job.Error = object.Announced(why.Error())
 	}
 	_ = a.hold(ctx, a.lease) // Failing that, it expires.
 }

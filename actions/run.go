@@ -16,6 +16,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 )
 
 // RunOptions adjusts how a plan is followed.
@@ -62,7 +63,7 @@ type Run struct {
 
 	mu        sync.Mutex
 	changed   *sync.Cond
-	status    Status
+	status    progress.Status
 	unwritten map[*plan.Unit][]plan.Step
 }
 
@@ -96,9 +97,9 @@ func (w *Writer) NewRun(p *Prepared, options RunOptions) *Run {
 	r.changed = sync.NewCond(&r.mu)
 	r.stopped, r.stop = context.WithCancel(context.Background())
 	r.aborted, r.abort = context.WithCancel(context.Background())
-	r.status = Status{ID: r.id, Job: isJob, Started: r.clock.Now()}
+	r.status = progress.Status{ID: r.id, Job: isJob, Started: r.clock.Now()}
 	for _, name := range r.taskNames() {
-		r.status.Tasks = append(r.status.Tasks, Task{Name: name})
+		r.status.Tasks = append(r.status.Tasks, progress.Task{Name: name})
 	}
 	return r
 }
@@ -150,15 +151,15 @@ func (r *Run) followed(waits []plan.Wait) []plan.Wait {
 }
 
 // Execute carries the plan out, and returns how it ended.
-func (r *Run) Execute(ctx context.Context) Status {
+func (r *Run) Execute(ctx context.Context) progress.Status {
 	ctx, cancel := endingWith(ctx, r.aborted)
 	defer cancel()
-	forget := context.AfterFunc(ctx, func() { r.update(func(s *Status) { s.Stopping = true }) })
+	forget := context.AfterFunc(ctx, func() { r.update(func(s *progress.Status) { s.Stopping = true }) })
 	defer forget()
 
 	err := r.execute(ctx)
 	r.journalEnd(ctx, err)
-	r.update(func(s *Status) {
+	r.update(func(s *progress.Status) {
 		s.Finished = true
 		s.Ended = r.clock.Now()
 		s.Err = err
@@ -267,19 +268,19 @@ func (r *Run) runInOrder(ctx context.Context) error {
 			}
 		} else if u.Work.Handover != nil {
 			notice := u.Target.String() + " needs a second commit: run this again once it has flipped."
-			r.update(func(s *Status) { s.Notices = append(s.Notices, notice) })
+			r.update(func(s *progress.Status) { s.Notices = append(s.Notices, notice) })
 		}
 	}
 	return followAll(r.plan.Waits)
 }
 
 // Pause holds a job back from starting further units, or lets it go on.
-func (r *Run) Pause(paused bool) { r.update(func(s *Status) { s.Paused = paused }) }
+func (r *Run) Pause(paused bool) { r.update(func(s *progress.Status) { s.Paused = paused }) }
 
 // Stop ends the run. A job first finishes or backs out what it has begun, unless it is stopped a
 // second time. A write that is on its way is always awaited.
 func (r *Run) Stop() {
-	r.update(func(s *Status) {
+	r.update(func(s *progress.Status) {
 		if !s.Job || s.Stopping {
 			r.abort()
 		}
@@ -290,7 +291,7 @@ func (r *Run) Stop() {
 
 // Abort ends the run at once, backing nothing out. A write that is on its way is still awaited.
 func (r *Run) Abort() {
-	r.update(func(s *Status) {
+	r.update(func(s *progress.Status) {
 		r.stop()
 		r.abort()
 		s.Stopping = true

@@ -8,6 +8,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 )
 
 // worker does the writes and waits of one task, and reports on it. It belongs to one goroutine.
@@ -16,7 +17,7 @@ type worker struct {
 	// unit has the writes that the worker may make.
 	unit *plan.Unit
 	// task is guarded by Run.mu.
-	task   *Task
+	task   *progress.Task
 	detail string
 	// wrote is set once any of the unit's steps has been made.
 	wrote bool
@@ -27,21 +28,21 @@ type worker struct {
 // begin starts a task, for a unit or a part of one.
 func (r *Run) begin(index int, unit *plan.Unit) *worker {
 	w := &worker{Run: r, unit: unit}
-	r.update(func(s *Status) {
+	r.update(func(s *progress.Status) {
 		w.task = &s.Tasks[index]
-		w.task.State = Running
+		w.task.State = progress.Running
 		w.task.Started = r.clock.Now()
 	})
 	return w
 }
 
 func (w *worker) end(err error) {
-	w.update(func(*Status) {
+	w.update(func(*progress.Status) {
 		w.task.Ended = w.clock.Now()
-		w.task.State = Done
+		w.task.State = progress.Done
 		w.task.Detail = ""
 		if err != nil {
-			w.task.State = Failed
+			w.task.State = progress.Failed
 			w.task.Detail = err.Error()
 		}
 	})
@@ -53,13 +54,13 @@ func (w *worker) snapshot() *fleet.Snapshot { return w.store.Snapshot() }
 func (w *worker) note(detail string) {
 	if detail != w.detail {
 		w.detail = detail
-		w.update(func(*Status) { w.task.Detail = detail })
+		w.update(func(*progress.Status) { w.task.Detail = detail })
 	}
 }
 
 // remark adds a few words to the task's name.
 func (w *worker) remark(words string) {
-	w.update(func(*Status) { w.task.Name += " (" + words + ")" })
+	w.update(func(*progress.Status) { w.task.Name += " (" + words + ")" })
 }
 
 // declared reports whether the plan listed a write for the worker's unit.
@@ -73,7 +74,7 @@ func (w *worker) declared(step plan.Step) bool {
 func (w *worker) markWritten(step plan.Step) {
 	s := w.snapshot()
 	w.wrote = true
-	w.update(func(*Status) {
+	w.update(func(*progress.Status) {
 		left := w.unwritten[w.unit]
 		i := slices.IndexFunc(left, func(expected plan.Step) bool {
 			return len(expected.Changes) == len(step.Changes) && expected.Covers(step, s)
@@ -86,7 +87,7 @@ func (w *worker) markWritten(step plan.Step) {
 
 // dropUnneeded takes off those of a finished unit's steps that turned out not to be needed.
 func (w *worker) dropUnneeded() {
-	w.update(func(*Status) { delete(w.unwritten, w.unit) })
+	w.update(func(*progress.Status) { delete(w.unwritten, w.unit) })
 }
 
 // inSight holds whenever a run can go by the snapshot, as observe sees to that.

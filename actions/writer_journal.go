@@ -12,6 +12,7 @@ import (
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -119,7 +120,7 @@ func (r *Run) journalEnd(ctx context.Context, err error) {
 		return
 	}
 	if err := r.recordEnd(r.outcome(ctx.Err() != nil, err)); err != nil {
-		r.update(func(s *Status) {
+		r.update(func(s *progress.Status) {
 			s.Notices = append(s.Notices, "The job's outcome could not be journalled: "+err.Error())
 		})
 	}

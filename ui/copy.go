@@ -40,8 +40,8 @@ func copyMenu(h host, row tree.Row, focus string) overlay {
 		f := findings[0]
 		headline := fmt.Sprintf("%s %s: %s: %s", f.Severity, f.Rule, f.Object, f.Message)
 		add("finding", text.Line(headline)+"\n"+renderer.Remedy(f))
-		if len(f.Commands) > 0 {
-			add("remedy", strings.Join(renderer.WithFlags(f.Commands...), "\n"))
+		if len(f.Commands()) > 0 {
+			add("remedy", strings.Join(renderer.WithFlags(f.Commands()...), "\n"))
 		}
 	}
 	if len(objects) > 0 {

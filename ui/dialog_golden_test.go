@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 )
 
 // progressing gives the run on the screen a status, as if it had been going for a while.
-func (s *screen) progressing(err error, states ...actions.TaskState) *screen {
+func (s *screen) progressing(err error, states ...progress.TaskState) *screen {
 	status := &s.top().(*runDialog).status
 	status.ID = "migrate-x7k2p"
 	status.Started = s.clock.Add(-3 * time.Second)
@@ -37,21 +37,23 @@ func TestGoldenDialogs(t *testing.T) {
 	keys := func(keys string) func(*screen) { return func(s *screen) { s.press(keys) } }
 	const migration = "/ worker-2a enter m a y"
 	for name, open := range map[string]func(*screen){
-		"all-problems":    keys("I"),
-		"readiness":       keys("R j space"),
-		"copy":            keys("/ master-0 enter c"),
-		"flip":            keys("/ master-1 enter f"),
-		"flip-refused":    keys("/ master-0 enter f"),
-		"flip-withdraw":   keys("/ infra-2c enter f"),
-		"migrate":         keys("* m"),
-		"replace":         keys("/ search enter u"),
-		"scale-prompt":    keys("/ spot enter s many enter"),
-		"scale":           keys("/ spot enter s -1 enter space"),
-		"repair":          keys("/ search enter r j space"),
-		"repair-host":     keys("/ oracle enter r space"),
-		"progress":        func(s *screen) { s.press(migration).progressing(nil, actions.Done, actions.Running) },
-		"progress-failed": func(s *screen) { s.press(migration).progressing(errors.New("timed out"), actions.Done, actions.Failed) },
-		"quit":            func(s *screen) { s.press(migration).progressing(nil, actions.Running).press("esc q") },
+		"all-problems":  keys("I"),
+		"readiness":     keys("R j space"),
+		"copy":          keys("/ master-0 enter c"),
+		"flip":          keys("/ master-1 enter f"),
+		"flip-refused":  keys("/ master-0 enter f"),
+		"flip-withdraw": keys("/ infra-2c enter f"),
+		"migrate":       keys("* m"),
+		"replace":       keys("/ search enter u"),
+		"scale-prompt":  keys("/ spot enter s many enter"),
+		"scale":         keys("/ spot enter s -1 enter space"),
+		"repair":        keys("/ search enter r j space"),
+		"repair-host":   keys("/ oracle enter r space"),
+		"progress":      func(s *screen) { s.press(migration).progressing(nil, progress.Done, progress.Running) },
+		"progress-failed": func(s *screen) {
+			s.press(migration).progressing(errors.New("timed out"), progress.Done, progress.Failed)
+		},
+		"quit": func(s *screen) { s.press(migration).progressing(nil, progress.Running).press("esc q") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

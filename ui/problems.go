@@ -119,7 +119,7 @@ func (pl problemsLister) handlers(h host, l *list[*drift.Problem]) handlers {
 		return cmp.Or(e.planRefusal(), e.jobRefusal(), unless(p.First().Outdated, "Only outdated machines are replaced from here."))
 	})
 	copyRefusal := l.refusal(func(p *drift.Problem) string {
-		return unless(len(p.First().Commands) > 0, "This problem has no command.")
+		return unless(len(p.First().Commands()) > 0, "This problem has no command.")
 	})
 	return handlers{
 		"problems.go": {refusal: anyRow, run: do(func() {

@@ -75,11 +75,11 @@ func (e env) findingsRepairRefusal(findings []*drift.Finding) string {
 
 func (d *manualRemedy) handlers(h host) handlers {
 	copyCommands := func() tea.Cmd {
-		commands := h.current().renderer(0).WithFlags(d.finding.Commands...)
+		commands := h.current().renderer(0).WithFlags(d.finding.Commands()...)
 		h.close(d)
 		return h.copy("the remedy", func() string { return strings.Join(commands, "\n") })
 	}
-	copyRefusal := func() string { return unless(len(d.finding.Commands) > 0, "This remedy has no command.") }
+	copyRefusal := func() string { return unless(len(d.finding.Commands()) > 0, "This remedy has no command.") }
 	return handlers{
 		"plan.copy":   {run: copyCommands, refusal: copyRefusal, hint: "copy the commands"},
 		"plan.cancel": {run: do(func() { h.close(d) }), hint: "close"},
@@ -93,7 +93,7 @@ func (d *manualRemedy) draw(e env, below []canvas.Line) []canvas.Line {
 		b.body = append(b.body, canvas.Wrap(nil, paragraph, e.boxWidth())...)
 		b.body = append(b.body, nil)
 	}
-	for _, command := range e.renderer(0).WithFlags(f.Commands...) {
+	for _, command := range e.renderer(0).WithFlags(f.Commands()...) {
 		b.body = append(b.body, canvas.Wrap(canvas.Faint("$ "), canvas.Of(themes.Accent, command), e.boxWidth())...)
 	}
 	return e.drawBox(b, &d.scroller, below)

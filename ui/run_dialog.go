@@ -13,6 +13,7 @@ import (
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/text"
 )
 
@@ -25,7 +26,7 @@ type runDialog struct {
 	once   sync.Once
 	quit   func() tea.Cmd
 
-	status actions.Status
+	status progress.Status
 	// outcome is laid out once the run has finished.
 	outcome runOutcome
 	// next is what the finished run calls for, as the snapshot nextOf shows. It may be nil.

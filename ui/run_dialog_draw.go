@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
@@ -23,7 +23,7 @@ type runOutcome struct {
 
 // summary is the run in a few words, for the banner.
 func (r *runDialog) summary(e env) canvas.Line {
-	progress := fmt.Sprintf(" %d/%d%s", r.status.Count(actions.Done), len(r.status.Tasks), r.condition())
+	progress := fmt.Sprintf(" %d/%d%s", r.status.Count(progress.Done), len(r.status.Tasks), r.condition())
 	return canvas.Cat(canvas.Of(themes.Accent, e.glyphs.Running+" "+r.plan.Title), canvas.Faint(progress))
 }
 
@@ -51,7 +51,7 @@ func (r *runDialog) draw(e env, below []canvas.Line) []canvas.Line {
 	}
 
 	room := len(below) - 2 - len(b.head) - len(b.foot)
-	tasks := r.tasksToList(room - r.status.Count(actions.Running))
+	tasks := r.tasksToList(room - r.status.Count(progress.Running))
 	b.body = slices.Clip(b.body)
 	for _, task := range tasks {
 		b.body = append(b.body, renderer.Task(task, e.now())...)
@@ -65,11 +65,11 @@ func (r *runDialog) draw(e env, below []canvas.Line) []canvas.Line {
 func (r *runDialog) head(e env, renderer report.Renderer) []canvas.Line {
 	const barWidth = 20
 	s := r.status
-	parts := []canvas.Line{renderer.Bar(s.Count(actions.Done), len(s.Tasks), barWidth, themes.OK)}
-	if running := s.Count(actions.Running); running > 0 && s.Job {
+	parts := []canvas.Line{renderer.Bar(s.Count(progress.Done), len(s.Tasks), barWidth, themes.OK)}
+	if running := s.Count(progress.Running); running > 0 && s.Job {
 		parts = append(parts, canvas.Plain(fmt.Sprintf("%d running", running)))
 	}
-	if failed := s.Count(actions.Failed); failed > 0 {
+	if failed := s.Count(progress.Failed); failed > 0 {
 		parts = append(parts, canvas.Of(themes.Error, fmt.Sprintf("%d failed", failed)))
 	}
 	parts = append(parts, canvas.Faint(report.Elapsed(s.Started, cmp.Or(s.Ended, e.now()))+r.condition()))
@@ -88,12 +88,12 @@ func (r *runDialog) head(e env, renderer report.Renderer) []canvas.Line {
 }
 
 // tasksToList are in the plan's order if they fit in the room. Otherwise what needs watching comes first.
-func (r *runDialog) tasksToList(room int) []actions.Task {
+func (r *runDialog) tasksToList(room int) []progress.Task {
 	if len(r.status.Tasks) <= room {
 		return r.status.Tasks
 	}
-	var tasks []actions.Task
-	for _, state := range []actions.TaskState{actions.Failed, actions.Running, actions.Waiting, actions.Done} {
+	var tasks []progress.Task
+	for _, state := range []progress.TaskState{progress.Failed, progress.Running, progress.Waiting, progress.Done} {
 		for i := 0; i < len(r.status.Tasks) && len(tasks) < maxTasks; i++ {
 			if r.status.Tasks[i].State == state {
 				tasks = append(tasks, r.status.Tasks[i])

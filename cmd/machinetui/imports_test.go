@@ -25,6 +25,7 @@ var layers = []string{
 	"internal/source",
 	"actions",
 	"watch",
+	"internal/progress",
 	"internal/plan", // It is no client, and imports none, so planning cannot write.
 	"internal/manifest",
 	"internal/history",

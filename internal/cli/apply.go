@@ -9,6 +9,7 @@ import (
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/manifest"
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
@@ -112,7 +113,7 @@ func (w *writeCommand) printManifests(p *actions.Prepared) error {
 }
 
 // conclude says how a run ended. The exit code is the run's, whether or not that could be printed.
-func (w *writeCommand) conclude(blocked int, status actions.Status) (again bool, err error) {
+func (w *writeCommand) conclude(blocked int, status progress.Status) (again bool, err error) {
 	renderer := w.renderer()
 	lines := renderer.Outcome(status)
 	failed := status.Err != nil

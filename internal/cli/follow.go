@@ -8,6 +8,7 @@ import (
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/source"
 	"github.com/machinetui/machinetui/internal/text"
@@ -26,7 +27,7 @@ const (
 )
 
 // follow runs a plan and prints each task as it ends, and what a slow one waits for.
-func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
+func (a *app) follow(src *source.Source, run *actions.Run) progress.Status {
 	stop := func() {
 		if s := run.Status(); s.Job && !s.Stopping {
 			a.say("\nstopping once the work under way is finished or backed out; Ctrl+C again stops at once")
@@ -70,15 +71,15 @@ func (a *app) follow(src *source.Source, run *actions.Run) actions.Status {
 type progressLog struct {
 	renderer report.Renderer
 	// seen is each task as it was last reported, or passed over.
-	seen       []actions.Task
+	seen       []progress.Task
 	ended      int
 	asides     int
 	remindedAt time.Time
 }
 
-func (p *progressLog) next(status actions.Status, now time.Time) []canvas.Line {
+func (p *progressLog) next(status progress.Status, now time.Time) []canvas.Line {
 	if p.seen == nil {
-		p.seen = make([]actions.Task, len(status.Tasks))
+		p.seen = make([]progress.Task, len(status.Tasks))
 	}
 	remind := now.Sub(p.remindedAt) >= reminderInterval
 	if remind {
@@ -88,8 +89,8 @@ func (p *progressLog) next(status actions.Status, now time.Time) []canvas.Line {
 	large := total > mostTaskLines
 	var lines []canvas.Line
 	for i, task := range status.Tasks {
-		over := task.State == actions.Done || task.State == actions.Failed
-		slow := remind && task.State == actions.Running && now.Sub(task.Started) >= slowTask
+		over := task.State == progress.Done || task.State == progress.Failed
+		slow := remind && task.State == progress.Running && now.Sub(task.Started) >= slowTask
 		if !over && !slow || task == p.seen[i] {
 			continue
 		}
@@ -108,8 +109,8 @@ func (p *progressLog) next(status actions.Status, now time.Time) []canvas.Line {
 }
 
 // worthALine picks the tasks that a large run prints: the first to end, others at even intervals, and some of the slow and failed.
-func (p *progressLog) worthALine(task actions.Task, total int) bool {
-	if task.State != actions.Done {
+func (p *progressLog) worthALine(task progress.Task, total int) bool {
+	if task.State != progress.Done {
 		p.asides++
 		return p.asides <= mostAsides
 	}

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/config"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -63,14 +63,14 @@ func TestALargeJobPrintsLittle(t *testing.T) {
 	const size = 5000
 	look := report.Renderer{Glyphs: themes.GlyphsFor(false), Width: 80}
 	now := time.Now()
-	status := actions.Status{Job: true, Tasks: make([]actions.Task, size), Err: errFound}
+	status := progress.Status{Job: true, Tasks: make([]progress.Task, size), Err: errFound}
 	log := progressLog{renderer: look}
 	var lines []canvas.Line
 	for start := 0; start < size; start += 100 {
 		// Every task is slow before it ends.
-		for _, state := range []actions.TaskState{actions.Running, actions.Done} {
+		for _, state := range []progress.TaskState{progress.Running, progress.Done} {
 			for i := start; i < start+100; i++ {
-				status.Tasks[i] = actions.Task{Name: fmt.Sprint("machine/worker-", i), Detail: "waiting", State: state, Started: now}
+				status.Tasks[i] = progress.Task{Name: fmt.Sprint("machine/worker-", i), Detail: "waiting", State: state, Started: now}
 			}
 			now = now.Add(slowTask)
 			lines = append(lines, log.next(status, now)...)

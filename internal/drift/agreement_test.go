@@ -133,7 +133,7 @@ func TestNoLabelIsAdvisedWhereMastersAreDeclined(t *testing.T) {
 	for advised, change := range map[bool]edit{true: unlabelled, false: edits(unlabelled, masterDeclined)} {
 		findings := judge(t, "healthy-mixed", change).Findings()
 		f := findings[slices.IndexFunc(findings, func(f *drift.Finding) bool { return f.Rule == "drain-skipped" })]
-		if strings.Contains(f.Remedy, "labelling") != advised || (len(f.Commands) > 0) != advised {
+		if strings.Contains(f.Remedy, "labelling") != advised || (len(f.Commands()) > 0) != advised {
 			t.Errorf("a label is to be advised: %t, but got %s", advised, spell(f))
 		}
 	}

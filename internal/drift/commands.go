@@ -25,7 +25,7 @@ func (p *Problem) Commands(wide bool) []string {
 	case cure != "":
 		return []string{cure}
 	case len(targets) == 0:
-		return first.Commands
+		return first.Commands()
 	case first.movesTaints:
 		return []string{ours("repair", append(targets, "--move-taints")...)}
 	case len(first.Fix.Edits) > 0:
@@ -33,14 +33,14 @@ func (p *Problem) Commands(wide bool) []string {
 	case first.Outdated && len(p.Findings) > 1:
 		return []string{ours("replace", targets...)}
 	default:
-		return first.Commands
+		return first.Commands()
 	}
 }
 
 // CommandsAreExample reports whether each finding has commands of its own, of which Commands gives the first's.
 func (p *Problem) CommandsAreExample() bool {
-	own := p.First().Commands
-	differs := func(f *Finding) bool { return !slices.Equal(f.Commands, own) }
+	own := p.First().Commands()
+	differs := func(f *Finding) bool { return !slices.Equal(f.Commands(), own) }
 	return slices.Equal(p.Commands(true), own) && slices.ContainsFunc(p.Findings, differs)
 }
 

@@ -67,7 +67,7 @@ func (f *Finding) cure(kind CureKind, remedy string, writes ...Write) {
 func (f *Finding) orCure(kind CureKind, writes ...Write) {
 	f.Cure = Cure{Kind: kind, Object: writes[0].Object, Writes: writes}
 	for _, w := range writes {
-		f.Commands = append(f.Commands, w.Command())
+		f.commands = append(f.commands, w.Command())
 	}
 }
 

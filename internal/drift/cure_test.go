@@ -60,8 +60,8 @@ func (sc scenario) checkRemedy(t *testing.T, s *fleet.Snapshot, f *drift.Finding
 			sc.edit(c)
 		}
 		for _, step := range p.Steps() {
-			if !slices.Contains(f.Commands, step.Command()) {
-				t.Errorf("the plan runs %s, and the finding prints %s", step.Command(), strings.Join(f.Commands, "; "))
+			if !slices.Contains(f.Commands(), step.Command()) {
+				t.Errorf("the plan runs %s, and the finding prints %s", step.Command(), strings.Join(f.Commands(), "; "))
 			}
 			c.Patch(step.Object.Role, step.Object.Name, string(step.Patch()))
 		}

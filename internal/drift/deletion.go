@@ -38,7 +38,7 @@ func (r *report) onDeletion(o *object.Object, cause Cause) Finding {
 	f.Began = o.Deleted
 	f.at("metadata.deletionTimestamp", "", text.Stamp(o.Deleted))
 	f.NotBefore = o.Deleted.Add(r.Timeouts.Deletion)
-	f.Commands = []string{ocDescribe(o)}
+	f.commands = []string{ocDescribe(o)}
 	return f
 }
 
@@ -139,7 +139,7 @@ func (r *report) explainDrain(f *Finding, m *join.Machine) {
 	}
 	f.Remedy = "Find the pod that will not leave, and the PodDisruptionBudget or finalizer that holds it."
 	if !m.NodeElsewhere() {
-		f.Commands = []string{text.Command("oc", "get", "pods", "-A", "--field-selector", "spec.nodeName="+m.NodeName()), ours("impact", machineTarget(m.ID))}
+		f.commands = []string{text.Command("oc", "get", "pods", "-A", "--field-selector", "spec.nodeName="+m.NodeName()), ours("impact", machineTarget(m.ID))}
 	}
 	if m.Workload != nil {
 		r.nameHolders(f, m)

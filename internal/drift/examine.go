@@ -6,7 +6,9 @@ import (
 	"log"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"time"
+	"unique"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
@@ -59,12 +61,17 @@ func (c Checker) Group(g *join.Group) []Finding {
 	return r.shownIn(g.ID)
 }
 
-// shownIn places the findings in the tree, and returns them.
+// shownIn places the findings in the tree, and returns them in the least room: a sick fleet has many, mostly in the same words.
 func (r *report) shownIn(group join.GroupID) []Finding {
 	for i := range r.findings {
-		r.findings[i].Group = group
+		f := &r.findings[i]
+		f.Group = group
+		f.Related = slices.Clone(f.Related)
+		for _, words := range []*string{&f.Field, &f.Summary, &f.Message, &f.Remedy, &f.detail} {
+			*words = unique.Make(*words).Value()
+		}
 	}
-	return r.findings
+	return slices.Clone(r.findings)
 }
 
 func (r *report) set(g *join.Group) {

@@ -63,8 +63,6 @@ type Finding struct {
 	Field, Want, Got string
 	// Summary says what is wrong in a few plain words, without the object's name.
 	Summary, Message, Remedy string
-	// Commands carry out the remedy, or are its first step.
-	Commands []string
 	// Aspect is the placement field concerned, and Key the label, annotation or taint.
 	Aspect convert.Aspect
 	Key    string
@@ -89,6 +87,9 @@ type Finding struct {
 	// Unwell is the object whose references may lead to the cause, if there is one. Unexplained is set while no object names it.
 	Unwell      *object.Object
 	Unexplained bool
+
+	// commands are nil where they are the fix's edits.
+	commands []string
 
 	// The rest is for a Problem of several findings. many is its title, and keyVerb part of that for a key.
 	many    string
@@ -136,6 +137,14 @@ type Edit struct {
 // ID tells a finding from all others, and stays the same while its cause lasts.
 func (f *Finding) ID() string {
 	return strings.Join([]string{f.Rule, f.Machine, f.Object.Noun(), f.Object.Namespace, f.Object.Name, f.Field, f.Key}, "|")
+}
+
+// Commands carry out the remedy, or are its first step.
+func (f *Finding) Commands() []string {
+	if f.commands == nil {
+		return patchCommands(f.Fix.Edits)
+	}
+	return f.commands
 }
 
 // MarkAgeUnknown makes a finding count that is not overdue by a time which may itself be long past.
@@ -217,6 +226,6 @@ func (f *Finding) atDiagnosis(d Diagnosis) {
 // advise sets the remedy and its commands.
 func (f *Finding) advise(remedy string, commands ...string) {
 	f.Remedy = remedy
-	f.Commands = commands
+	f.commands = commands
 	f.Cure = Cure{}
 }

@@ -111,7 +111,7 @@ func slowFlip(p *join.Pair) Finding {
 		controller = "the " + wait.Object.Noun() + " controller"
 	}
 	f.Remedy = "Check that " + controller + " is running. Do not revert the request, scale or edit the object: the flip would then never finish."
-	f.Commands = []string{object.Command("describe", wait.Object.Ref), operatorPods(p.CAPI)}
+	f.commands = []string{object.Command("describe", wait.Object.Ref), operatorPods(p.CAPI)}
 	if p.FlipsCancel() {
 		f.Remedy = "Check that " + controller + " is running. Or withdraw the request, which cancels the flip."
 		f.orCure(WithdrawFlip, requesting(p, p.Side))
@@ -128,7 +128,7 @@ func slowCancellation(p *join.Pair) Finding {
 	f.Message = fmt.Sprintf("No controller runs %s while it stays in Migrating. Its flip to %s was withdrawn, "+
 		"and waits for the migration controller to hand back to %s.", p.Name, p.Flip().To.Title(), p.Side.Title())
 	f.Remedy = "Check that the migration controller is running."
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	return f
 }
 

@@ -50,7 +50,7 @@ func (r *report) setHazards(g *join.Group) {
 			s.Name, secret, s.CAPI.Namespace, predict.CopiedUserData)
 		f.detail = secret
 		f.Remedy = "Check that the Secret exists there, with the keys value and format."
-		f.Commands = []string{text.Command("oc", "get", "secret/"+secret, "-n", s.CAPI.Namespace)}
+		f.commands = []string{text.Command("oc", "get", "secret/"+secret, "-n", s.CAPI.Namespace)}
 		r.add(f)
 	}
 }
@@ -85,7 +85,7 @@ func (r *report) autoscalingHazards(s *join.Set) {
 	}
 	f.Message = fmt.Sprintf("Autoscaling (%s) of %s has probably stopped, with no alert: %s.", autoscaling.Bounds, s.Name, cause)
 	if s.MAPI != nil && !s.Migrating() {
-		f.Commands = []string{ours("flip", setTarget(s.ID), "--to", object.MAPI.Flag())}
+		f.commands = []string{ours("flip", setTarget(s.ID), "--to", object.MAPI.Flag())}
 	}
 	r.add(f)
 }
@@ -106,7 +106,7 @@ func (r *report) drainHazard() {
 	f.Remedy = predict.NoControlPlaneRemedy(r.Cluster)
 	if r.Listed(object.MAPIMachine, "") && predict.MasterLabelRestoresDrains(r.Cluster) {
 		f.Cure = Cure{Kind: RestoreDrains, Object: anchor.Ref}
-		f.Commands = []string{ours("repair", "--all", "--rule", drainSkipped.Name)}
+		f.commands = []string{ours("repair", "--all", "--rule", drainSkipped.Name)}
 	}
 	r.add(f)
 }

@@ -125,7 +125,7 @@ func expectSilence(t *testing.T, s *fleet.Snapshot) {
 
 func spell(f *drift.Finding) string {
 	return fmt.Sprintf("%s %s on %s at %s, want <%s> got <%s>: %s %s", f.Severity, f.Rule, f.Object, f.Field, f.Want, f.Got, f.Message,
-		fmt.Sprint(f.Remedy, f.Commands))
+		fmt.Sprint(f.Remedy, f.Commands()))
 }
 
 var (
@@ -145,8 +145,8 @@ func checkForm(t *testing.T, s *fleet.Snapshot) {
 				"a known rule":                  slices.Contains(drift.RuleNames(), f.Rule),
 				"a summary, field and value":    f.Summary != "" && f.Field != "" && f.Want+f.Got != "",
 				"a message and remedy in prose": sentence.MatchString(f.Message) && sentence.MatchString(f.Remedy) && !clumsy.MatchString(f.Message),
-				"a command":                     len(f.Commands) > 0 || f.Severity == drift.Info,
-				"qualified resources":           !slices.ContainsFunc(f.Commands, bareResources.MatchString),
+				"a command":                     len(f.Commands()) > 0 || f.Severity == drift.Info,
+				"qualified resources":           !slices.ContainsFunc(f.Commands(), bareResources.MatchString),
 				"not to be related to itself":   !slices.Contains(f.Related, f.Object),
 			} {
 				if !kept {

@@ -50,7 +50,7 @@ func (r *report) hostFailure(p *join.Pair, issue convert.Issue) Finding {
 	f.because(f.Got)
 	if holder.Role != object.InfraTemplate {
 		f.Remedy = "An instance cannot change host. Fix its set's template, then replace the machine."
-		f.Commands = []string{ours("replace", machineTarget(p.ID))}
+		f.commands = []string{ours("replace", machineTarget(p.ID))}
 		return f
 	}
 	choices := "drop the affinity, or give a host ID"
@@ -58,6 +58,6 @@ func (r *report) hostFailure(p *join.Pair, issue convert.Issue) Finding {
 		choices = "drop the affinity, set host tenancy, or give another host ID"
 	}
 	f.Remedy = "Choose: " + choices + ". The template is immutable, so repair creates a new one and points the set at it."
-	f.Commands = []string{ours("repair", setTarget(p.ID), "--host", "drop-affinity")}
+	f.commands = []string{ours("repair", setTarget(p.ID), "--host", "drop-affinity")}
 	return f
 }

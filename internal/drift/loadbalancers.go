@@ -82,7 +82,7 @@ func loadBalancerFinding(m *join.Machine, state predict.LoadBalancers) Finding {
 			f.Message += " That is also why Synchronized is False."
 		}
 		f.Remedy = "Repair puts the list back in its providerSpec."
-		f.Commands = []string{object.PatchCommand(m.MAPI.Ref, mergePatch(path, state.Restored()))}
+		f.commands = []string{object.PatchCommand(m.MAPI.Ref, mergePatch(path, state.Restored()))}
 		f.Fix.Edits = []Edit{{Object: m.MAPI, Path: path, Value: state.Restored()}}
 	case state.DroppedOnCAPI:
 		f.MigrationOnly = true
@@ -92,12 +92,12 @@ func loadBalancerFinding(m *join.Machine, state predict.LoadBalancers) Finding {
 		f.Message = fmt.Sprintf("Sync will fail if %s is flipped back: the flip dropped %s from its Machine API mirror, "+
 			"because the CAPI Machine lacks the label %s. Until then Synchronized stays True.", m.Name, missing, object.CAPIControlPlaneLabel)
 		f.Remedy = "Repair labels the CAPI Machine, and the sync controller then restores the list."
-		f.Commands = []string{object.Command("label", m.CAPI.Ref, object.CAPIControlPlaneLabel+"=")}
+		f.commands = []string{object.Command("label", m.CAPI.Ref, object.CAPIControlPlaneLabel+"=")}
 		f.Fix.Edits = []Edit{{Object: m.CAPI, Path: []string{"metadata", "labels", object.CAPIControlPlaneLabel}, Value: ""}}
 	default:
 		f.Remedy = "The sync controller restores the list while the CAPI Machine has the label " + object.CAPIControlPlaneLabel +
 			". Check that it does, and that the controller is running."
-		f.Commands = []string{operatorPods(m.CAPI)}
+		f.commands = []string{operatorPods(m.CAPI)}
 	}
 	return f
 }

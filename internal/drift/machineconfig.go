@@ -75,7 +75,7 @@ func degradedPool(pool *object.Object, cause Cause, condition object.Condition, 
 	f.Message = fmt.Sprintf("Pool %s %s: %s", pool.Name, problem, text.Stopped(cmp.Or(condition.Message, condition.Reason, "no reason is given")))
 	f.because(condition.Message)
 	f.Remedy = "Correct or remove the MachineConfig, or repair the Node, that the message names. The pool's rollout has stopped until then."
-	f.Commands = []string{object.Command("describe", pool.Ref)}
+	f.commands = []string{object.Command("describe", pool.Ref)}
 	return f
 }
 
@@ -92,11 +92,11 @@ func poolRollout(pool *object.Object) Finding {
 	case poolDegraded(pool):
 		state = "is Degraded and has stopped rolling out"
 		f.Remedy = "Fix the Node or MachineConfig that the pool's conditions name."
-		f.Commands = []string{object.Command("describe", pool.Ref)}
+		f.commands = []string{object.Command("describe", pool.Ref)}
 	case p.Paused:
 		state = "is paused, and waits to roll out"
 		f.Remedy = "Unless the pause is still wanted, clear spec.paused. The pool then drains and reboots its Nodes in turn."
-		f.Commands = []string{object.PatchCommand(pool.Ref, `{"spec":{"paused":false}}`)}
+		f.commands = []string{object.PatchCommand(pool.Ref, `{"spec":{"paused":false}}`)}
 	default:
 		f.Remedy = "Nothing to do while it progresses."
 	}
@@ -128,8 +128,8 @@ func (r *report) nodeConfig(n *join.Node, m *join.Machine) {
 	if m != nil {
 		f.relate(m.Shown())
 	}
-	if f.Commands == nil {
-		f.Commands = []string{object.Command("describe", n.Ref)}
+	if f.commands == nil {
+		f.commands = []string{object.Command("describe", n.Ref)}
 	}
 	r.add(f)
 }
@@ -229,7 +229,7 @@ func lateNode(n *join.Node) Finding {
 	f.Message = fmt.Sprintf("Node %s must drain and reboot again: it joined during the rollout of pool %s, with the old currentConfig %s, not %s.",
 		n.Name, pool.Name, text.ShortHash(current), text.ShortHash(pool.Pool.Target))
 	f.because(pool.Name)
-	f.Commands = []string{object.Command("get", pool.Ref)}
+	f.commands = []string{object.Command("get", pool.Ref)}
 	updatingNow := n.Annotations[object.DesiredConfig] == pool.Pool.Target
 	switch {
 	case updatingNow:

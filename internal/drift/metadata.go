@@ -73,7 +73,7 @@ func (r *report) staleHookFinding(m *join.Machine, key string) Finding {
 	f.Remedy = "Remove the annotation from the mirror."
 	f.orCure(RemoveAnnotation, annotating(m.CAPI, key, nil))
 	if predict.GuardedOnCAPIMirror(r.Cluster, object.Annotations, key) {
-		f.advise(guardedRemedy, f.Commands...)
+		f.advise(guardedRemedy, f.commands...)
 	}
 	return f
 }
@@ -131,7 +131,6 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 	f.keyDiffers(top.want, top.got, lacksEvidence(mismatches))
 	f.sharedMessage = prognosis(mismatches)
 	f.Fix = p.fix(key, mismatches)
-	f.Commands = patchCommands(f.Fix.Edits)
 
 	switch {
 	case f.Fix.OptIn != "":
@@ -144,19 +143,19 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 		f.sharedRemedy = "Repair sets each key on the Machines and their Nodes."
 	case verdictOf(mismatches) == WillHeal:
 		f.Remedy = "Only the sync controller may write this mirror. Check that it is running."
-		f.Commands = []string{operatorPods(nil)}
+		f.commands = []string{operatorPods(nil)}
 	case top.level == AtNode:
 		f.Remedy = "Get the machine's sync working first. Until then Machine API puts the key back on the Node, from the mirror."
-		f.Commands = []string{object.Command("describe", p.subject.MAPI.Ref)}
+		f.commands = []string{object.Command("describe", p.subject.MAPI.Ref)}
 	case p.machine != nil:
 		f.Remedy = guardedRemedy
-		f.Commands = patchCommands(p.edits(key, top))
+		f.commands = patchCommands(p.edits(key, top))
 	case predict.MirrorTemplateLocked(r.Cluster):
 		f.Remedy = "A mirror's template is locked, and the key is harmless until a flip back. After one, remove it there before the set makes a machine."
-		f.Commands = p.commandsForAll(key, mismatches)
+		f.commands = p.commandsForAll(key, mismatches)
 	default:
 		f.Remedy = "Remove the key from the mirror's template, or it takes effect on a flip back."
-		f.Commands = p.commandsForAll(key, mismatches)
+		f.commands = p.commandsForAll(key, mismatches)
 	}
 	return f
 }

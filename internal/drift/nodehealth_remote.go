@@ -54,7 +54,7 @@ func (r *report) remoteNode(_ *join.Pair, m *join.Machine) {
 	}
 	f.atDiagnosis(d)
 	f.Since = d.Since
-	f.Commands = []string{ocDescribe(o)}
+	f.commands = []string{ocDescribe(o)}
 	f.quote(d)
 	r.blameMachine(&f, m)
 	r.add(f)

@@ -70,7 +70,7 @@ func (r *report) setOwnership(g *join.Group) {
 			"its selector (%s) overlaps, and also matches the machines of %s.", s.Name, f.Got, text.List(others))
 		f.Remedy = "A selector cannot be changed. Create a set whose selector names itself, move the capacity there, and retire this one."
 		f.Want = "a selector that matches only its own machines"
-		f.Commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
+		f.commands = []string{object.Command("get", s.Authoritative().Ref, "-o", "yaml")}
 		r.add(f)
 	}
 	r.surplus(g)
@@ -105,7 +105,7 @@ func (r *report) brokenSelector(g *join.Group, missed []predict.SelectorMiss) {
 	f.relateMachines(all)
 	f.Remedy = "Create a new set with a matching selector by cloning this one, move the workloads, then retire this set and its machines. " +
 		"The selector is immutable, and changing the labels to match only builds another machine."
-	f.Commands = []string{ours("clone", setTarget(s.ID), "NEW-NAME", "--replicas", "+0")}
+	f.commands = []string{ours("clone", setTarget(s.ID), "NEW-NAME", "--replicas", "+0")}
 	r.add(f)
 }
 
@@ -120,7 +120,7 @@ func (r *report) sharedInstance(_ *join.Pair, m *join.Machine) {
 		f.Message = fmt.Sprintf("Deleting either machine terminates the instance of both: %s and %s have the duplicate providerID %s.",
 			m.Name, m.SameProviderID[0].Name, f.Got)
 		f.Remedy = "Find which machine made the instance, and move its workloads off before deleting either."
-		f.Commands = []string{object.Command("describe", o.Ref)}
+		f.commands = []string{object.Command("describe", o.Ref)}
 		r.add(f)
 	}
 }
@@ -142,7 +142,7 @@ func (r *report) machineOwnership(s *join.Pair, m *join.Machine) {
 		f.at("metadata.ownerReferences", "a set that exists", m.Group.Name)
 		f.Message = fmt.Sprintf("The garbage collector will delete Machine %s: its owner, MachineSet %s, does not exist.", m.Name, m.Group.Name)
 		f.Remedy = "Move its workloads off, or remove the owner reference to keep it."
-		f.Commands = []string{object.Command("edit", o.Ref)}
+		f.commands = []string{object.Command("edit", o.Ref)}
 		r.add(f)
 	case s != nil:
 		r.unselected(s, m)
@@ -167,7 +167,7 @@ func (r *report) ownerless(m *join.Machine) {
 		f.Cause = NeverOwned
 		f.Severity = Info
 		f.Want = "a MachineSet"
-		f.Commands = nil
+		f.commands = nil
 		f.Message = fmt.Sprintf("Nothing replaces Machine %s if it fails: it has no owner and belongs to no set.", m.Name)
 		f.sharedMessage = "Nothing replaces these machines if they fail: they belong to no set."
 		f.Remedy = "Nothing to do, if that is on purpose."
@@ -195,7 +195,7 @@ func (r *report) unselected(s *join.Pair, m *join.Machine) {
 		f.many = "%s are missed by their set's selector"
 		f.detail = miss.Key
 		f.Remedy = "Restore the label. The set then removes a machine if it has too many."
-		f.Commands = []string{object.Command("edit", m.Shown().Ref)}
+		f.commands = []string{object.Command("edit", m.Shown().Ref)}
 		r.add(f)
 	}
 }

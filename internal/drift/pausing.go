@@ -73,7 +73,7 @@ func terminatingMirror(p *join.Pair, o *object.Object) Finding {
 	case o.Role == object.CAPISet:
 		f.Remedy = "A deletion cannot be taken back, and takes the set and all its machines. Create another set and move the workloads there."
 	}
-	f.Commands = []string{ocDescribe(o)}
+	f.commands = []string{ocDescribe(o)}
 	return f
 }
 
@@ -102,7 +102,7 @@ func neitherPaused(p *join.Pair, mirror *object.Object) Finding {
 	}
 	f.Message = fmt.Sprintf("Neither side is paused, so two controllers act on the same machines: %s is a mirror but is running.", mirror.Ref)
 	f.Remedy = "Check that the sync controller and the Machine API controllers are running."
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	return f
 }
 
@@ -125,7 +125,7 @@ func bothPaused(p *join.Pair, o *object.Object) Finding {
 		f.cure(Resume, "Cluster "+cluster.Name+" is paused, and all its machines with it. Unless that is on purpose, clear spec.paused.", Resuming(cluster))
 	default:
 		f.Remedy = "Check that the sync controller and the " + p.Side.Title() + " controllers are running."
-		f.Commands = []string{operatorPods(p.CAPI)}
+		f.commands = []string{operatorPods(p.CAPI)}
 	}
 	return f
 }

@@ -178,7 +178,7 @@ func (r *report) replacementOrder(s *join.Pair) (warning string, flags []string)
 
 func (r *report) imageFinding(s *join.Pair, m *join.Machine, differences []convert.Difference) Finding {
 	f := r.templateFinding(imageDrift, "older image", s, m, differences)
-	f.Commands = nil
+	f.commands = nil
 	f.Outdated = false
 	f.sharedRemedy = ""
 	f.sharedMessage = "The set's template has changed since these machines first booted."
@@ -207,11 +207,11 @@ func mismatchFinding(m *join.Machine, c contradiction) Finding {
 	if c.decidingSubnet != "" {
 		f.Message += fmt.Sprintf("Subnet %s is given by ID, and so decides the zone.", c.decidingSubnet)
 		f.Remedy = fmt.Sprintf("Make the zone and the subnet agree, in the set's template first: a replacement with this subnet would run in %s too.", c.value)
-		f.Commands = []string{object.Command("describe", holder.Ref)}
+		f.commands = []string{object.Command("describe", holder.Ref)}
 		return f
 	}
 	f.Message += "Editing a Machine's spec does not change its instance."
 	f.Remedy = fmt.Sprintf("Set the field back to the instance's value, or replace the machine to get %s.", c.inSpec)
-	f.Commands = []string{object.Command("edit", holder.Ref)}
+	f.commands = []string{object.Command("edit", holder.Ref)}
 	return f
 }

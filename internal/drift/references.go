@@ -36,12 +36,12 @@ func (r *report) infraReference(p *join.Pair) {
 	f.relate(p.MAPI)
 	f.at(field, "one that exists", ref.Name)
 	f.Message = fmt.Sprintf("The infrastructureRef of %s names %s %s, which does not exist.", p.CAPI.Ref, ref.Kind, ref.Name)
-	f.Commands = []string{object.Command("describe", p.CAPI.Ref)}
+	f.commands = []string{object.Command("describe", p.CAPI.Ref)}
 	switch {
 	case p.Side == object.MAPI:
 		f.Severity = Warning
 		f.Remedy = "The sync controller recreates a mirror's. Check that it is running."
-		f.Commands = []string{operatorPods(p.CAPI)}
+		f.commands = []string{operatorPods(p.CAPI)}
 	case p.CAPI.Machine != nil:
 		f.Remedy = "Restore it from a backup, or replace the machine and check that its instance is gone. A new " + ref.Kind + " would launch another instance."
 	case p.CAPI.Owner("MachineDeployment") != "":
@@ -108,7 +108,7 @@ func (r *report) nodeOwnership(n *join.Node, m *join.Machine) {
 	f.at("metadata.annotations["+annotation+"]", "a Machine that claims this Node", name)
 	f.Message = fmt.Sprintf("Nothing will replace or remove Node %s: it names Machine %s, which is gone or no longer refers to it.", n.Name, name)
 	f.Remedy = "If the instance still runs, drain the Node and terminate the instance yourself. Delete the Node only after that."
-	f.Commands = []string{object.Command("describe", n.Ref)}
+	f.commands = []string{object.Command("describe", n.Ref)}
 	r.add(f)
 }
 

@@ -28,7 +28,7 @@ func selectorOverLabel(f, other *Finding) bool {
 	if f.Cause != MachineNotSelected || other.Cause != LabelDrift || f.Key != other.Key {
 		return false
 	}
-	f.Commands = other.Commands
+	f.commands = other.Commands()
 	f.Fix = other.Fix
 	f.Fix.Risk = "The set will count the machine again, and remove one if it then has too many."
 	return true

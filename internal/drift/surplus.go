@@ -63,7 +63,7 @@ func (r *report) surplus(g *join.Group) {
 	f.at("spec.replicas", strconv.Itoa(replicas), strconv.Itoa(len(owned)))
 	f.Since = lastWrite(set)
 	f.detail = f.Summary
-	f.Commands = []string{object.Command("describe", set.Ref)}
+	f.commands = []string{object.Command("describe", set.Ref)}
 	f.relateMachines(surplus)
 	r.add(f)
 }

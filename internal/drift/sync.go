@@ -137,7 +137,7 @@ func unknownSync(p *join.Pair) Finding {
 	}
 	f.Message = fmt.Sprintf("No flip of %s can start: Synchronized has stayed %s (%s), which normally lasts seconds at most.", p.Name, sync.Status, sync.Reason)
 	f.Remedy = "Check that the sync controller is running."
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	return f
 }
 
@@ -152,7 +152,7 @@ func staleMirror(p *join.Pair) Finding {
 	f.Message = fmt.Sprintf("No flip of %s can start, as its mirror is out of date: the %s is at generation %s, but synchronizedGeneration is %s.",
 		p.Name, p.Authoritative().Noun(), generation, mirrored)
 	f.Remedy = "Check that the sync controller is running."
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	return f
 }
 
@@ -172,15 +172,15 @@ func (r *report) missingCopy(p *join.Pair, remedy string) {
 	f.Since = lastWrite(o)
 	f.Message = fmt.Sprintf("%s cannot be flipped: its %s mirror is missing.", o.Ref, lacking.Title())
 	f.Remedy = remedy
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	if obstacles := predict.Obstacles(r.Cluster, p, p.Side); len(obstacles) > 0 && lacking != p.Side {
 		first := obstacles[0]
 		f.Message += " It would not convert: " + text.Stopped(first.Clause("the "+first.Object.Noun(), first.Path))
 		f.Remedy = first.Remedy()
-		f.Commands = nil
+		f.commands = nil
 		if o.Machine != nil && o.Owner("MachineSet") != "" {
 			f.Remedy = "Once its set's template converts, replace the machine."
-			f.Commands = []string{ours("replace", pairTarget(p))}
+			f.commands = []string{ours("replace", pairTarget(p))}
 		}
 	}
 	if lacking == p.Side {

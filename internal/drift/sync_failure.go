@@ -21,7 +21,7 @@ func (r *report) syncFailure(p *join.Pair) Finding {
 	// mirrors counts none of them, and builds as many again.
 	if p.Pending() && !f.movesTaints {
 		f.Remedy = "First withdraw the pending flip, or it starts as soon as this is fixed. " + f.Remedy
-		f.Commands = slices.Insert(f.Commands, 0, requesting(p, p.Side).Command())
+		f.commands = slices.Insert(f.commands, 0, requesting(p, p.Side).Command())
 	}
 	return f
 }
@@ -50,13 +50,13 @@ func (r *report) explainSyncFailure(p *join.Pair) Finding {
 	f.Message = strings.Join(slices.Compact(sentences), " ")
 	f.because(strings.Join(sentences[1:], " "))
 	f.Remedy = first.Remedy()
-	f.Commands = []string{object.Command("edit", first.Object.Ref)}
+	f.commands = []string{object.Command("edit", first.Object.Ref)}
 	switch {
 	case first.Object.Role == object.InfraTemplate:
-		f.Commands = []string{object.Command("get", first.Object.Ref, "-o", "yaml")}
+		f.commands = []string{object.Command("get", first.Object.Ref, "-o", "yaml")}
 	case first.Aspect == convert.Taints && side == object.MAPI:
 		f.movesTaints = true // Such a repair withdraws a pending flip itself.
-		f.Commands = []string{ours("repair", pairTarget(p), "--move-taints")}
+		f.commands = []string{ours("repair", pairTarget(p), "--move-taints")}
 	}
 	return f
 }
@@ -74,7 +74,7 @@ func (r *report) quotedFailure(p *join.Pair) Finding {
 		p.Name, sync.Reason, text.Stopped(cmp.Or(sync.Message, "nothing more")))
 	f.because(sync.Message)
 	f.Remedy = "Change the field that the message names on the " + p.Side.Title() + " side, or read the sync controller's log."
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	switch {
 	case strings.Contains(sync.Message, "the object has been modified"):
 		f.Cause = WriteConflict

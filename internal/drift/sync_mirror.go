@@ -65,6 +65,6 @@ func (r *report) compareMirror(p *join.Pair) {
 	f.Message = fmt.Sprintf("A flip of %s would make wrong values authoritative. Synchronized is True, but in the %s mirror %s.",
 		p.Name, p.Side.Other().Title(), describe(differences))
 	f.Remedy = "The sync controller overwrites the mirror when it next runs. Check that it is running."
-	f.Commands = []string{operatorPods(p.CAPI)}
+	f.commands = []string{operatorPods(p.CAPI)}
 	r.add(f)
 }

@@ -169,7 +169,7 @@ func (t *taintCheck) finding(c *join.Cluster, set *join.Pair, m *join.Machine) F
 	f.keyDiffers(keyValue{present: t.want != nil}, keyValue{}, t.unknownOrigin)
 	f.detail = cmp.Or(spellTaint(t.want), spellTaint(got))
 	f.because(string(t.verdict))
-	f.Commands = []string{object.Command("edit", wrong[0].Ref)}
+	f.commands = []string{object.Command("edit", wrong[0].Ref)}
 	if t.unknownOrigin {
 		f.Severity = Info
 	}

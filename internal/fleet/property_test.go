@@ -126,7 +126,7 @@ func portrait(s *fleet.Snapshot) string {
 			node(n)
 		}
 		for _, f := range g.Raw {
-			fmt.Fprintf(&b, " %s %v %s %s %v\n", f.ID(), f.Related, f.Message, fmt.Sprint(f.Remedy, f.Commands), f.Fix.Edits)
+			fmt.Fprintf(&b, " %s %v %s %s %v\n", f.ID(), f.Related, f.Message, fmt.Sprint(f.Remedy, f.Commands()), f.Fix.Edits)
 		}
 	}
 	return b.String()

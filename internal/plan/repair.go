@@ -244,7 +244,7 @@ func (r *repairer) listUnfixed() {
 		names := listTargets(TargetsOf(r.snapshot, problem.Findings))
 		message, _ := problem.Message()
 		r.Say(unfixed, names, problem.First().Rule, message, problem.First().WhyNoRepair(), problem.Remedy())
-		for _, command := range problem.First().Commands {
+		for _, command := range problem.First().Commands() {
 			r.Say(unfixedCommand, command)
 		}
 	}

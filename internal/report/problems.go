@@ -115,7 +115,7 @@ func (r Renderer) shortened(s string, longest int) string {
 // ProblemCommands are a problem's commands as they are to be printed or copied. Verbose adds the patches that a repair would send.
 func (r Renderer) ProblemCommands(p *drift.Problem) []string {
 	commands := p.Commands(!r.Narrowed)
-	if own := p.First().Commands; r.Verbose && !slices.Equal(commands, own) {
+	if own := p.First().Commands(); r.Verbose && !slices.Equal(commands, own) {
 		commands = slices.Concat(commands, own)
 	}
 	return r.WithFlags(commands...)

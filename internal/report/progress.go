@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/text"
 	"github.com/machinetui/machinetui/themes"
 )
@@ -19,29 +19,29 @@ import (
 const mostOutcomeItems = 20
 
 // Task is one line of a run's progress, and more if it has a long detail.
-func (r Renderer) Task(t actions.Task, now time.Time) []canvas.Line {
+func (r Renderer) Task(t progress.Task, now time.Time) []canvas.Line {
 	var glyph canvas.Line
 	switch t.State {
-	case actions.Waiting:
+	case progress.Waiting:
 		return r.Paragraph(canvas.Faint(r.Waiting+" "), themes.Faint, t.Name)
-	case actions.Running:
+	case progress.Running:
 		glyph = canvas.Of(themes.Accent, r.Running+" ")
-	case actions.Done:
+	case progress.Done:
 		glyph = canvas.Of(themes.OK, r.OK+" ")
-	case actions.Failed:
+	case progress.Failed:
 		glyph = canvas.Of(themes.Error, r.Error+" ")
 	}
 	elapsed := canvas.Faint("  " + Elapsed(t.Started, cmp.Or(t.Ended, now)))
 	lines := canvas.Wrap(glyph, canvas.Cat(canvas.Plain(t.Name), elapsed), r.Width)
-	if t.State == actions.Running && t.Detail != "" && !strings.HasPrefix(t.Name, t.Detail) {
+	if t.State == progress.Running && t.Detail != "" && !strings.HasPrefix(t.Name, t.Detail) {
 		lines = append(lines, r.Paragraph(canvas.Space(glyph.Width()), themes.Faint, t.Detail)...)
 	}
 	return lines
 }
 
 // Tally counts a run's tasks by state.
-func Tally(s actions.Status) string {
-	return fmt.Sprintf("%d done, %d running, %d failed, %d total", s.Count(actions.Done), s.Count(actions.Running), s.Count(actions.Failed), len(s.Tasks))
+func Tally(s progress.Status) string {
+	return fmt.Sprintf("%d done, %d running, %d failed, %d total", s.Count(progress.Done), s.Count(progress.Running), s.Count(progress.Failed), len(s.Tasks))
 }
 
 // RunningJob says in one line who runs a job, what it does, how far it has come, and why.
@@ -57,7 +57,7 @@ func RunningJob(j object.Job) string {
 }
 
 // Outcome says how a finished run ended and, if badly, what was and was not written.
-func (r Renderer) Outcome(s actions.Status) []canvas.Line {
+func (r Renderer) Outcome(s progress.Status) []canvas.Line {
 	lines := slices.Concat(
 		r.outcomeList("The server warns", themes.Drift, r.Warning, s.Warnings),
 		r.outcomeList("Skipped, as they were blocked", themes.Drift, r.Warning, s.Skipped),
@@ -92,7 +92,7 @@ func (r Renderer) Outcome(s actions.Status) []canvas.Line {
 	return lines
 }
 
-func (r Renderer) failure(s actions.Status) []canvas.Line {
+func (r Renderer) failure(s progress.Status) []canvas.Line {
 	return r.Paragraph(canvas.Of(themes.Error, r.Error+" ").Bold(), themes.Error, "Not done: "+s.Err.Error())
 }
 

@@ -77,7 +77,7 @@ func (r Renderer) WithFlags(commands ...string) []string {
 
 // Remedy is a finding's remedy followed by its commands, one to a line.
 func (r Renderer) Remedy(f *drift.Finding) string {
-	lines := append([]string{f.Remedy}, r.WithFlags(f.Commands...)...)
+	lines := append([]string{f.Remedy}, r.WithFlags(f.Commands()...)...)
 	for i, line := range lines {
 		// A newline in a quoted value would pass for the start of a command.
 		lines[i] = text.Line(line)

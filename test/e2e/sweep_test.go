@@ -277,7 +277,7 @@ func outcomesOf(run *disturbedRun, job historyJob) []journal.Outcome {
 	switch {
 	case run.code == 0:
 		return []journal.Outcome{journal.JobDone}
-	case run.signal == syscall.SIGKILL:
+	case run.code < 0: // It was killed.
 		return []journal.Outcome{journal.JobAbandoned}
 	case run.code == 1 && job.Error != "":
 		// One that did all of its plan says what the plan skipped.

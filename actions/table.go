@@ -20,7 +20,7 @@ var Table = []*Action{Migrate, Flip, Scale, Edit, Clone, Repair, Replace, Cordon
 // Migrate is the row of plan.Migrate.
 var Migrate = define(Action{
 	Name: "migrate", Usage: "TARGET... --to capi|mapi", Required: []string{"to"}, Pace: "concurrency", Undo: plan.UndoFlips,
-	Key: "m", KeyHelp: "Migrate the set with its machines, or the marked rows",
+	Key: "m", KeyHelp: "Migrate the set with its machines",
 	Summary: "Move sets with all their machines, as one job",
 	Description: `Flips one healthy machine as a canary, then one set after another: its machines, and then the set.
 Each flip is verified. Blocked objects are skipped and listed, and make the exit code 1. Control
@@ -56,7 +56,7 @@ running it again resumes.`,
 // Flip is the row of plan.Flip.
 var Flip = define(Action{
 	Name: "flip", Usage: "TARGET... --to capi|mapi", Required: []string{"to"}, Undo: plan.UndoFlips,
-	Key: "f", KeyHelp: "Flip the row, or the marked rows; withdraw a pending flip",
+	Key: "f", KeyHelp: "Flip only the row itself; withdraw a pending flip",
 	Summary: "Make the other API authoritative for sets or machines",
 	Description: `A flip changes spec.authoritativeAPI, and is followed to its end. Flipping a set moves none of its
 machines; migrate does. Flipping to the side that is still authoritative withdraws a pending flip.`,
@@ -68,7 +68,7 @@ machines; migrate does. Flipping to the side that is still authoritative withdra
 // Replace is the row of plan.Replace. It destroys what an undo would need.
 var Replace = define(Action{
 	Name: "replace", Usage: "TARGET...", Pace: "max-surge", Kinds: []string{"machine", "machineset", "machinedeployment"},
-	Key: "u", KeyHelp: "Replace the machine, or the outdated machines of the set or the marked rows",
+	Key: "u", KeyHelp: "Replace the machine, or a set's outdated machines",
 	Summary: "Replace outdated machines, new one first",
 	Description: `Replaces a set's outdated machines, or a named machine whether outdated or not. It adds a replica, waits
 for the new Node to be Ready, and has the set drain and remove the old machine. A MachineDeployment is
@@ -88,7 +88,7 @@ A failure or Ctrl+C backs out what is half done; after a kill, running it again 
 var Repair = define(Action{
 	Name: "repair", Usage: "TARGET...", NeedsFindings: true, Undo: plan.UndoPatches,
 	Kinds: []string{"machine", "machineset", "machinedeployment", "machinepool", "machinehealthcheck", "cluster"},
-	Key:   "r", KeyHelp: "Repair the row and all below it, or the marked rows",
+	Key:   "r", KeyHelp: "Repair the row and all below it",
 	Summary: "Fix drifted metadata, stuck flips, pauses, pending CSRs and Failed machines",
 	Description: `Patches from the top down, where each change lasts, then checks that the finding stays gone.
 A target stands for all that is below it. What takes a decision, such as withdrawing a flip, resuming,

@@ -12,7 +12,7 @@ import (
 // Cordon is the row of plan.Cordon. Its key uncordons what is cordoned.
 var Cordon = define(Action{
 	Name: "cordon", Usage: "TARGET...", Undo: plan.UndoPatches,
-	Key: "X", KeyHelp: "Cordon, or uncordon, the Nodes of the row or the marked rows", Unhinted: true,
+	Key: "X", KeyHelp: "Cordon, or uncordon, the row's Nodes", Unhinted: true,
 	Summary: "Keep new pods off the Nodes of machines or sets",
 	Description: `No pod is evicted. A cordon stalls a config rollout or an upgrade, as a machine config pool never
 updates a cordoned Node.`,
@@ -32,7 +32,7 @@ var Uncordon = define(Action{
 var Pause = define(Action{
 	Name: "pause", Usage: "TARGET...", Undo: plan.UndoPatches,
 	Kinds: []string{"machinehealthcheck", "machinedeployment", "cluster"},
-	Key:   "P", KeyHelp: "Pause, or resume, the row's health check, deployment or Cluster", Unhinted: true,
+	Key:   "P", KeyHelp: "Pause, or resume, its health check, deployment or Cluster", Unhinted: true,
 	Summary: "Pause a health check, a deployment's rollouts or a Cluster",
 	Description: `Records on the object who paused it, when, and the --reason. machinetui check mentions a pause that has
 lasted a day, and any that holds up work.`,

@@ -14,7 +14,7 @@ import (
 var Scale = define(Action{
 	Name: "scale", Usage: "TARGET... --replicas N", Required: []string{"replicas"}, Instead: []string{"empty-zone", "min", "max"}, Undo: plan.UndoScale,
 	Kinds: []string{"machineset", "machinedeployment", "machinepool"}, operands: takeCounts,
-	Key: "s", KeyHelp: "Scale the set, deployment or pool, or the marked sets",
+	Key: "s", KeyHelp: "Scale the set, deployment or pool",
 	Summary: "Scale sets, deployments or pools, where the change lasts",
 	Description: `Says which machines a scale-down removes and what their drains will do, then waits until new machines
 have Nodes and old ones are gone. It fails if another machine went. A deployment's set is scaled
@@ -74,7 +74,7 @@ func takeCounts(f *pflag.FlagSet, args []string) (targets []string, err error) {
 var Edit = define(Action{
 	Name: "edit", Usage: "TARGET --set ASPECT=VALUE...", Required: []string{"set"}, Undo: plan.UndoEdits,
 	Kinds: []string{"machineset", "machinedeployment"},
-	Key:   "e", KeyHelp: "Edit the set's size, zone, image, network, disk, spot or keys",
+	Key:   "e", KeyHelp: "Edit the set's size, zone, image, disk, labels and more",
 	Summary: "Change what a set or deployment makes, where the change lasts",
 	Description: `Changes the template on the authoritative side, by the same names on every platform: size, zone, image,
 network, disk, spot, label.KEY and annotation.KEY. It refuses what would stop the sync, and says which

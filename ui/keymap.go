@@ -21,7 +21,7 @@ var defaultKeys = keymap{
 		bind("toggle", "enter", "fold", "Fold or unfold the row"),
 		bind("fold-all", "-", "", "Fold, or unfold, every group"),
 		bind("unfold-all", "+ =", "", "Fold, or unfold, every group"),
-		bind("mark", "space", "mark", "Mark or unmark the row"),
+		bind("mark", "space", "mark", "Mark or unmark the row; actions take all marked rows"),
 		bind("mark-all", "*", "", "Mark every row that the filter matches"),
 		bind("back", "esc", "", "Leave the past; clear the marks, then the filter"),
 	}},

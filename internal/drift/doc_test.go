@@ -24,7 +24,7 @@ Rules that say "while watched" need the dashboard, 'watch' or a recording: a liv
 
 ## Grace periods
 
-On a live cluster a state must outlast its rule's grace period, counted from the time that the objects record, so a normal
+On a live cluster a state must outlast a grace period, counted from the time that the objects record, so a normal
 flip or scale raises nothing. A launch, deletion or rollout has a longer limit, which a known cause cuts short.
 [A dump](dumps.md#which-objects-are-used) has only those.
 

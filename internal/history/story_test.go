@@ -126,7 +126,10 @@ func TestAWriteIsNamedAfterWhoeverMadeIt(t *testing.T) {
 			c.scale("machinetui", 2)
 			c.scale("cluster-autoscaler", 3)
 		}, []string{"job job-1: started: Replace [admin job-1 CHG-1]", ours, "scale 2b: scaled from 2 to 3 [cluster-autoscaler]"}},
-		"someone else just after": {func(c *cluster) { c.log.Wrote(history.WriteOf(write(c))); c.scale("argocd", 2) }, []string{"scale 2b: scaled from 1 to 2 [argocd]"}},
+		"someone else just after": {func(c *cluster) {
+			c.log.Wrote(history.WriteOf(write(c)))
+			c.scale("argocd", 2)
+		}, []string{"scale 2b: scaled from 1 to 2 [argocd]"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := healthy(t)

@@ -104,6 +104,9 @@ func BoundsForm(s *fleet.Snapshot, targets []Target) []Input {
 func (b Bounds) plan(s *fleet.Snapshot, r Request) *Plan {
 	targets := r.Chosen().Holders(s).Named
 	p := &Plan{Request: r, Title: "Set the autoscaler's bounds of " + describeTargets(targets), Timeout: repairTimeout}
+	if b.Min != nil && b.Max != nil {
+		p.Title += " to " + predict.Bounds{Min: fmt.Sprint(*b.Min), Max: fmt.Sprint(*b.Max)}.String()
+	}
 	for _, t := range targets {
 		p.include(planTarget(s, t, b.planTarget))
 	}

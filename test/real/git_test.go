@@ -160,6 +160,6 @@ func TestWhatIsDoneOnCallToAManagedSetLasts(t *testing.T) {
 	m.inGit(0, "repair")
 	m.holds(inFile("search") && m.own(object.Node)[0].Labels["team"] == "search", "the label is in Git and on the Node")
 
-	m.inGit(0, "clone", m.set.name+"-copy", "--replicas", "0")
-	m.holds(inFile("name: "+m.set.name+"-copy") && m.get(object.MAPISet, m.set.name+"-copy") != nil, "the clone came through Git")
+	m.inGit(0, "clone", m.name+"-copy", "--replicas", "0")
+	m.holds(inFile("name: "+m.name+"-copy") && m.get(object.MAPISet, m.name+"-copy") != nil, "the clone came through Git")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"github.com/machinetui/machinetui/internal/dump/scan"
@@ -27,9 +28,16 @@ func TestPruningChangesNoObject(t *testing.T) {
 			if fixture.RoleOf(u) == object.Unrelated {
 				continue
 			}
+			if u.GetKind() == "Node" {
+				image := map[string]any{"names": []any{"example.com/app@sha256:0123"}, "sizeBytes": int64(1)}
+				check(t, unstructured.SetNestedSlice(u.Object, []any{image, image}, "status", "images"))
+			}
 			text, err := yaml.Marshal(u.Object)
 			check(t, err)
-			pruned := scan.Prune(text)
+			pruned := scan.Prune(text, u.GetKind())
+			if bytes.Contains(pruned, []byte("sizeBytes")) {
+				t.Fatalf("%s of %s keeps its images", u.GetName(), name)
+			}
 			if diff := cmp.Diff(decode(text), decode(pruned), cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 				t.Fatalf("%s of %s:\n%s", u.GetName(), name, diff)
 			}
@@ -48,7 +56,7 @@ func TestPruningChangesNoObject(t *testing.T) {
 func TestPruningLeavesTextThatOnlyLooksLikeManagedFields(t *testing.T) {
 	const text = "metadata:\n  annotations:\n    note: |\n      metadata:\n        managedFields:\n        - operation: Apply\n" +
 		"  managedFields: [{\n    operation: Apply, manager: a}]\nspec:\n  managedFields:\n  - operation: Apply\n"
-	if got := string(scan.Prune([]byte(text))); got != text {
+	if got := string(scan.Prune([]byte(text), "Machine")); got != text {
 		t.Errorf("got:\n%s", got)
 	}
 }

@@ -32,17 +32,28 @@ func allAnd(fields outlines) *Outline { return &Outline{fields, Whole} }
 
 var ownedMetadata = only(outlines{"f:labels": Whole, "f:annotations": Whole})
 
-// Decoded covers all that wireManager reads, so that a reader of YAML need not parse the rest.
-var Decoded = allAnd(outlines{
-	"metadata": allAnd(outlines{"managedFields": only(outlines{
-		"manager": Whole, "subresource": Whole, "time": Whole,
-		"fieldsV1": only(outlines{
-			"f:metadata": ownedMetadata,
-			"f:spec": only(outlines{
-				"f:metadata": ownedMetadata, "f:taints": Whole,
-				"f:replicas": Present, "f:template": Present, "f:authoritativeAPI": Present, "f:providerSpec": Present, "f:unschedulable": Present,
-			}),
-			"f:status": Present,
+// decodedMetadata covers all that wireManager reads.
+var decodedMetadata = allAnd(outlines{"managedFields": only(outlines{
+	"manager": Whole, "subresource": Whole, "time": Whole,
+	"fieldsV1": only(outlines{
+		"f:metadata": ownedMetadata,
+		"f:spec": only(outlines{
+			"f:metadata": ownedMetadata, "f:taints": Whole,
+			"f:replicas": Present, "f:template": Present, "f:authoritativeAPI": Present, "f:providerSpec": Present, "f:unschedulable": Present,
 		}),
-	})}),
-})
+		"f:status": Present,
+	}),
+})})
+
+var (
+	anyOutline  = allAnd(outlines{"metadata": decodedMetadata})
+	nodeOutline = allAnd(outlines{"metadata": decodedMetadata, "status": allAnd(outlines{"images": Ignored})})
+)
+
+// OutlineOf says what is decoded of a kind, so that a reader of YAML need not parse the rest.
+func OutlineOf(kind string) *Outline {
+	if kind == "Node" {
+		return nodeOutline
+	}
+	return anyOutline
+}

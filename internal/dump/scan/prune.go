@@ -8,13 +8,13 @@ import (
 
 // Prune returns block YAML without the fields that no decoded object keeps, which are half of a must-gather's
 // lines. Every other line keeps its number.
-func Prune(text []byte) []byte {
+func Prune(text []byte, kind string) []byte {
 	type level struct {
 		indent int
 		fields *object.Outline
 	}
 	out := make([]byte, 0, len(text))
-	levels := []level{{-1, object.Decoded}}
+	levels := []level{{-1, object.OutlineOf(kind)}}
 	for raw := range bytes.Lines(text) {
 		whole := line{body: bytes.TrimSpace(raw)}
 		whole.indent = len(raw) - len(bytes.TrimLeft(raw, " "))

@@ -34,6 +34,7 @@ type client struct {
 func newClient(config *rest.Config, store *fleet.Store) (*client, error) {
 	config = dynamic.ConfigFor(config)
 	config.WarningHandlerWithContext = rest.NoWarnings{} // They are shown with the step that drew them.
+	config.QPS = -1                                      // A run's concurrency bounds its requests.
 	r, err := rest.UnversionedRESTClientFor(config)
 	return &client{r, store}, err
 }

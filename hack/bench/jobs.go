@@ -43,7 +43,11 @@ func timeJobs(ctx context.Context, out io.Writer, s settings) error {
 		if err := f.server.lab.StartControllers(ctx, ""); err != nil {
 			return err
 		}
-		go func() { log.Print(sim.Run(ctx, f.server.lab.ControllerConfig(), sim.Options{MigrationOnly: true})) }()
+		go func() {
+			if err := sim.Run(ctx, f.server.lab.ControllerConfig(), sim.Options{MigrationOnly: true}); err != nil {
+				log.Print(err)
+			}
+		}()
 		bare := newBareLoop(ctx, f)
 		time.Sleep(5 * calm)
 
@@ -188,11 +192,14 @@ func (b *bareLoop) replaceRound(set string, old []string) error {
 		})
 		return err
 	}
-	err := scale(jobPerSet + len(old))
+	// Marked first, or the set's controller may see the scale before a mark and remove another machine.
 	for _, machine := range old {
-		err = cmp.Or(err, b.fleet.patch(b.ctx, object.MAPIMachine, machine, fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}}}`, object.MAPIDeleteMachine)))
+		mark := fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}}}`, object.MAPIDeleteMachine)
+		if err := b.fleet.patch(b.ctx, object.MAPIMachine, machine, mark); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	if err := scale(jobPerSet + len(old)); err != nil {
 		return err
 	}
 	return scale(jobPerSet)

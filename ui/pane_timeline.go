@@ -134,7 +134,7 @@ func (c timelineColumns) wrapped(e history.Entry) []canvas.Line {
 func (e env) entryMark(entry history.Entry) canvas.Line {
 	switch {
 	case entry.Severity > drift.Info:
-		return e.renderer(0).Flagged(entry.Severity, "")
+		return e.renderer(0).Ranked(entry.Rank(), "")
 	case entry.UnderWay:
 		return canvas.Of(themes.Accent, e.glyphs.Running)
 	case entry.Recovery:

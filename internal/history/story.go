@@ -293,6 +293,7 @@ func (s *story) judged(now time.Time, raised, cleared []*drift.Finding, news boo
 	for _, p := range drift.Problems(raised) {
 		h := s.aboutProblem(p)
 		h.Severity = p.Severity()
+		h.MigrationOnly = p.First().MigrationOnly
 		message := p.First().Message
 		if len(p.Findings) > 1 {
 			message = p.Title()

@@ -61,6 +61,8 @@ type Entry struct {
 	Object   object.Ref
 	Message  string
 	Severity drift.Severity
+	// MigrationOnly marks a finding that leaves service alone.
+	MigrationOnly bool
 	// To is where a flip goes.
 	To object.Side
 	Actor
@@ -77,6 +79,12 @@ type Entry struct {
 
 	// within holds the subject's set and owner, and any further subjects.
 	within []Subject
+}
+
+// Rank says how pressing the happening is.
+func (e Entry) Rank() drift.Rank {
+	finding := drift.Finding{Severity: e.Severity, MigrationOnly: e.MigrationOnly}
+	return finding.Rank()
 }
 
 // Concerns reports whether the happening is on, or below, any of the subjects.

@@ -152,7 +152,7 @@ func (s *Subject) LogLines(e history.Entry) []canvas.Line {
 	kind := canvas.Faint(string(e.Type)).Fit(len(history.Finding), "")
 	what := s.Happened(e, cmp.Or(s.Now, s.Snapshot.Now()))
 	if e.Severity > drift.Info {
-		what = s.Flagged(e.Severity, e.Message)
+		what = s.Ranked(e.Rank(), e.Message)
 	}
 	lines := []canvas.Line{canvas.Join(gap, canvas.Faint(history.Stamp(e.Time)), kind, canvas.Plain(s.subjectOf(e)).Bold(), what, s.Who(e.Actor))}
 	if s.Verbose {
@@ -165,13 +165,15 @@ func (s *Subject) LogLines(e history.Entry) []canvas.Line {
 
 // Happened is an entry's message, in the colour of what it means.
 func (r Renderer) Happened(e history.Entry, now time.Time) canvas.Line {
-	role := [...]themes.Role{drift.Info: themes.Text, drift.Warning: themes.Drift, drift.Error: themes.Error}[e.Severity]
+	role := themes.Text
 	switch {
 	case e.UnderWay:
 		return canvas.Of(themes.Accent, e.Message+" for "+history.Span(e.Duration(now)))
 	case e.Recovery:
 		role = themes.OK
-	case e.Minor && e.Severity == drift.Info:
+	case e.Severity > drift.Info:
+		role = RoleOf(e.Rank())
+	case e.Minor:
 		role = themes.Faint
 	}
 	return canvas.Of(role, e.Message)

@@ -117,7 +117,7 @@ func planRevert(sub subject, w pastWrite, tp *TargetPlan) {
 		default:
 			step.change(c.Old, c.Path...)
 			fields = append(fields, c.Path[len(c.Path)-1])
-			if c.Old == nil && sub.machine != nil {
+			if c.Old == nil && sub.machine != nil && o.Role != object.Node {
 				tp.Say(passedKeyMayStay)
 			}
 		}

@@ -153,7 +153,20 @@ func TestUndoPlans(t *testing.T) {
 	}
 }
 
-var reversals = map[string]plan.Reversal{"flip": plan.UndoFlips, "migrate": plan.UndoFlips, "scale": plan.UndoScale, "repair": plan.UndoPatches}
+var reversals = map[string]plan.Reversal{
+	"flip": plan.UndoFlips, "migrate": plan.UndoFlips, "scale": plan.UndoScale, "repair": plan.UndoPatches, "cordon": plan.UndoPatches,
+}
+
+func TestUndoOfACordonLeavesNothingBehind(t *testing.T) {
+	node := nodeOf(t, "6xqnp")
+	objects := edited(t, "healthy-mapi", edit{object.Node, node, `{"spec":{"unschedulable":true}}`}).Objects()
+	job := pastJob(t, objects, "cordon", []pastChange{{role: object.Node, suffix: node, path: "spec.unschedulable", new: true}})
+	p := undo(job, nil)(fleettest.Store(objects).Snapshot())
+	equal(t, "steps", stepsOf(p), []string{shorten("Node "+node) + ` {"spec":{"unschedulable":null}}`})
+	if notes := describe(p.In(plan.Note)); strings.Contains(notes, "passed-key-may-stay") || strings.Contains(notes, "findings-return") {
+		t.Errorf("got the notes of a repair: %s", notes)
+	}
+}
 
 func TestUndoTakesNothingUnreadableForDeleted(t *testing.T) {
 	job := pastJob(t, fixture.Recording(t, "healthy-mapi").Objects(), "migrate", []pastChange{

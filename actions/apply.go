@@ -176,6 +176,9 @@ func (w *worker) send(ctx context.Context, step plan.Step, body []byte) error {
 	if err == nil {
 		w.queueEvent(w.writer.intent(origin, step))
 	}
+	if err == nil || errors.Is(err, errUnanswered) {
+		w.offerUndo(step)
+	}
 	for _, warning := range warnings {
 		w.update(func(s *progress.Status) { s.Warnings = append(s.Warnings, step.ObjectName()+": "+warning) })
 	}

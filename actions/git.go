@@ -187,7 +187,7 @@ func (w *worker) edit(ctx context.Context, c *plan.Commit) (*manifest.Checkout, 
 	}
 	for _, step := range steps {
 		// The way back is through Git too.
-		if step.Undo != nil || step.Reversible {
+		if step.HasWayBack() {
 			step.Undo = []string{"undo", w.id, "--git", dir}
 		}
 		entry := w.writer.intent(w.origin(), step)
@@ -213,6 +213,7 @@ func (w *worker) edit(ctx context.Context, c *plan.Commit) (*manifest.Checkout, 
 	if err != nil {
 		return nil, fmt.Errorf("the checkout was not edited: %w", err)
 	}
+	w.offerUndo(steps...)
 	w.git.checkout = after
 	for _, step := range steps {
 		w.update(func(s *progress.Status) { s.Written = append(s.Written, step.String()+", in "+text.List(files)) })

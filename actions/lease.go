@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -15,7 +16,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/machinetui/machinetui/internal/journal"
@@ -31,8 +31,6 @@ const (
 	// leaseSlots is how many jobs can show themselves in one namespace. Leases are reused and never deleted.
 	// docs/rbac/write.yaml names each.
 	leaseSlots = 8
-	// troubleShown is how long a job that did not end well keeps its Lease, while others are free.
-	troubleShown = 24 * time.Hour
 )
 
 var errNoFreeLease = errors.New("other jobs hold every Lease")
@@ -50,7 +48,7 @@ type announcer struct {
 func (r *Run) announce(ctx context.Context) (release func(error)) {
 	s := r.store.Snapshot()
 	job := object.Job{ID: r.id, Action: r.plan.Action.Name, User: r.user, Reason: r.options.Reason, Started: r.store.Now().UTC().Truncate(time.Second)}
-	a := &announcer{Run: r, namespace: r.plan.Namespace(s), board: progress.NewBoard(job, r.plan.Plan, s)}
+	a := &announcer{Run: r, namespace: r.plan.Namespace(s), board: progress.NewBoard(job, r.plan.Plan, r.Status(), s)}
 	renewing, cancel := context.WithCancel(ctx)
 	// A request is seen through, lest it take the Lease after its release.
 	requests := context.WithoutCancel(ctx)
@@ -114,26 +112,29 @@ func (a *announcer) renew(ctx context.Context) error {
 	return errNoFreeLease
 }
 
-// slots names the Leases in the order in which to try them. Those that show how another job failed or was abandoned come last.
+// slots names the Leases in the order in which to try them. That of an abandoned scale which this one takes up comes
+// first, and those that show how another job failed or was abandoned come last.
 func (a *announcer) slots() []string {
-	troubled := sets.New[string]()
+	own := a.board.Job
+	order := map[string]int{}
 	for _, lease := range a.store.Snapshot().Cluster.JobLeases {
 		for _, job := range object.JobsOf([]*object.Object{lease}) {
-			recent := a.store.Now().Sub(cmp.Or(job.Ended, job.Expires)) < troubleShown
-			if lease.Namespace == a.namespace && job.ID != a.id && job.Outcome != string(journal.JobDone) && recent {
-				troubled.Insert(lease.Name)
+			recent := a.store.Now().Sub(cmp.Or(job.Ended, job.Expires)) < object.JobTroubleShown
+			switch {
+			case lease.Namespace != a.namespace || job.ID == a.id || job.Outcome == string(journal.JobDone) || !recent:
+			case job.Outcome == "" && job.Action == Scale.Name && a.plan.Job == nil && job.Covers(own.Targets...):
+				order[lease.Name] = -1
+			default:
+				order[lease.Name] = 1
 			}
 		}
 	}
-	var first, last []string
-	for slot := range leaseSlots {
-		if name := fmt.Sprintf("machinetui-job-%d", slot); troubled.Has(name) {
-			last = append(last, name)
-		} else {
-			first = append(first, name)
-		}
+	names := make([]string, leaseSlots)
+	for slot := range names {
+		names[slot] = fmt.Sprintf("machinetui-job-%d", slot)
 	}
-	return append(first, last...)
+	slices.SortStableFunc(names, func(a, b string) int { return order[a] - order[b] })
+	return names
 }
 
 func (a *announcer) hold(ctx context.Context, lease *coordinationv1.Lease) error {

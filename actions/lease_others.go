@@ -44,7 +44,7 @@ func (p *Prepared) excludes(j object.Job) bool {
 
 // weighOtherJobs makes it a risk, or a refusal, that another job is writing to the plan's objects.
 func (w *Writer) weighOtherJobs(ctx context.Context, p *Prepared) {
-	if p.Job != nil {
+	if p.Announced() {
 		namespace := p.Namespace(p.Snapshot)
 		p.Say(plan.HoldsLease, namespace)
 		if !p.Snapshot.SeesJobsIn(namespace) {

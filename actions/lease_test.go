@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/machinetui/machinetui/actions"
+	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/plan"
@@ -98,4 +100,25 @@ func TestWithoutALeaseAJobRunsAndSaysSo(t *testing.T) {
 	status := r.run(r.plan(migrate(object.CAPI, machine("worker-2b-6xqnp"))), followed, "")
 	r.wrote(toCAPI)
 	eachSays(t, "notices", status.Notices, []string{"Others cannot see this job: you may not get, create and patch Leases in openshift-machine-api"})
+}
+
+func TestAScaleOfSeveralSetsIsSeenAndTakesUpOneThatDied(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi"))
+	dead := object.Job{ID: "scale-dead1", Action: "scale", Targets: []string{set("worker-2b").String()}}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "machinetui-job-3"}}
+	dead.Hold(lease, r.store.Now().Add(-time.Minute))
+	_, err := kubernetes.NewForConfigOrDie(r.server.Config()).CoordinationV1().Leases(object.MAPINamespace).Create(t.Context(), lease, metav1.CreateOptions{})
+	must(t, err)
+	halfDone := func(s *fleet.Snapshot) bool {
+		return slices.ContainsFunc(s.Findings(), func(f *drift.Finding) bool { return f.Rule == "scale-abandoned" })
+	}
+	r.await("the finding", halfDone)
+
+	counts := []plan.Count{{Target: set("worker-2b"), Replicas: plan.Replicas{Count: 2}}, {Target: set("worker-2a"), Replicas: plan.Replicas{Count: 1}}}
+	run := r.start(r.plan(planOf(actions.Scale, &plan.Scale{Counts: counts})))
+	r.await("the job in its place", func(s *fleet.Snapshot) bool {
+		return len(s.Jobs()) == 1 && len(s.Jobs()[0].Sets) == 2 && len(s.Cluster.JobLeases) == 1 && !halfDone(s)
+	})
+	run.Abort()
+	r.ended(r.until(run, "the end", finished), "stopped on request")
 }

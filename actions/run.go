@@ -97,10 +97,7 @@ func (w *Writer) NewRun(p *Prepared, options RunOptions) *Run {
 	r.changed = sync.NewCond(&r.mu)
 	r.stopped, r.stop = context.WithCancel(context.Background())
 	r.aborted, r.abort = context.WithCancel(context.Background())
-	r.status = progress.Status{ID: r.id, Job: isJob, Started: r.clock.Now()}
-	for _, name := range r.taskNames() {
-		r.status.Tasks = append(r.status.Tasks, progress.Task{Name: name})
-	}
+	r.status = progress.Status{ID: r.id, Job: isJob, Started: r.clock.Now(), Tasks: r.tasks()}
 	return r
 }
 
@@ -115,31 +112,34 @@ func unitsOf(p *plan.Plan) []*plan.Unit {
 	return units
 }
 
-// taskNames lists a job's units, or else each write and wait in the order of runInOrder.
-func (r *Run) taskNames() []string {
-	var names []string
+// tasks lists a job's units, or else each write and wait in the order of runInOrder.
+func (r *Run) tasks() []progress.Task {
+	var tasks []progress.Task
+	add := func(name string, target plan.Target) {
+		tasks = append(tasks, progress.Task{Name: name, Target: target})
+	}
 	if r.plan.Job != nil {
 		for _, u := range r.plan.Job.Units {
-			names = append(names, u.Target.String())
+			add(u.Target.String(), u.Target)
 		}
-		return names
+		return tasks
 	}
-	addWaits := func(waits []plan.Wait) {
+	addWaits := func(waits []plan.Wait, target plan.Target) {
 		for _, wait := range r.followed(waits) {
-			names = append(names, wait.Until.String())
+			add(wait.Until.String(), target)
 		}
 	}
 	for _, tp := range r.plan.Targets {
 		for _, step := range tp.Steps {
-			names = append(names, step.String())
+			add(step.String(), tp.Target)
 		}
-		addWaits(tp.Waits)
+		addWaits(tp.Waits, tp.Target)
 		if r.handsOver(tp) {
-			names = append(names, tp.Handover.Purpose)
+			add(tp.Handover.Purpose, tp.Target)
 		}
 	}
-	addWaits(r.plan.Waits)
-	return names
+	addWaits(r.plan.Waits, plan.Target{})
+	return tasks
 }
 
 // followed returns the waits, unless the run does not wait.
@@ -199,12 +199,16 @@ func (r *Run) execute(ctx context.Context) (err error) {
 		return context.Cause(ctx)
 	}
 	flushEvents := r.leaveEvents(ctx)
-	if r.plan.Job == nil {
+	work := r.runInOrder
+	if r.plan.Job != nil {
+		work = r.runJob
+	}
+	if !r.plan.Announced() {
 		defer flushEvents()
-		return r.runInOrder(ctx)
+		return work(ctx)
 	}
 	release := r.announce(ctx)
-	err = guarded(func() error { return r.runJob(ctx) })
+	err = guarded(func() error { return work(ctx) })
 	r.writer.noteEnded(r.id)
 	flushEvents()
 	release(err)

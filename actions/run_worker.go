@@ -85,6 +85,13 @@ func (w *worker) markWritten(step plan.Step) {
 	})
 }
 
+// offerUndo notes that undo has something to take back, if any of the steps just made has a way back.
+func (w *worker) offerUndo(steps ...plan.Step) {
+	if Undoable(w.plan.Action.Name) && slices.ContainsFunc(steps, plan.Step.HasWayBack) {
+		w.update(func(s *progress.Status) { s.Undoable = true })
+	}
+}
+
 // dropUnneeded takes off those of a finished unit's steps that turned out not to be needed.
 func (w *worker) dropUnneeded() {
 	w.update(func(*progress.Status) { delete(w.unwritten, w.unit) })

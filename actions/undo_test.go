@@ -97,3 +97,14 @@ func TestUndoOfARepairRestoresEachLevel(t *testing.T) {
 		t.Errorf("after the undo: %v\nbefore the job: %v", after, before)
 	}
 }
+
+func TestUndoIsOfferedOnlyForAWriteWithAWayBack(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi"))
+	unfollowed := actions.RunOptions{AcceptRisk: true, NoWait: true}
+	if !r.run(r.plan(flip(object.CAPI, machine("worker-2b-6xqnp"))), unfollowed, "").Undoable {
+		t.Error("a flip is not offered to undo")
+	}
+	if r.run(r.plan(flip(object.MAPI, machine("worker-2b-6xqnp"))), unfollowed, "").Undoable {
+		t.Error("its withdrawal is offered to undo")
+	}
+}

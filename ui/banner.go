@@ -36,7 +36,7 @@ func (m *model) banner() canvas.Line {
 		jobs = m.othersJobs()
 	}
 	// A job that has ended must not push a warning off the line.
-	if len(m.snapshot.Jobs()) > 0 {
+	if slices.ContainsFunc(m.snapshot.Jobs(), func(job object.Job) bool { return !m.ownJob(job) }) {
 		parts = append(parts, jobs)
 		jobs = nil
 	}
@@ -72,15 +72,18 @@ func (m *model) viewState() []canvas.Line {
 	}
 }
 
+func (e env) ownJob(job object.Job) bool {
+	return slices.ContainsFunc(e.runs, func(own *runDialog) bool { return own.status.ID == job.ID })
+}
+
 // othersJobs shows the jobs that other processes are running: who and how far first, since the end may be cut.
 func (e env) othersJobs() canvas.Line {
-	jobs := slices.DeleteFunc(e.shownJobs(endAnnounced), func(job object.Job) bool {
-		return slices.ContainsFunc(e.runs, func(own *runDialog) bool { return own.status.ID == job.ID })
-	})
-	// Of those that have ended, only the latest is news, and only while none runs.
+	jobs := e.shownJobs(endAnnounced)
+	// Of those that have ended, only the latest is news, and only while none runs, ours included.
 	if i := slices.IndexFunc(jobs, func(job object.Job) bool { return job.Outcome != "" }); i >= 0 {
 		jobs = jobs[:max(i, 1)]
 	}
+	jobs = slices.DeleteFunc(jobs, e.ownJob)
 	parts := []canvas.Line{canvas.Of(themes.Accent, when(len(jobs) > 1, fmt.Sprintf("%d jobs:", len(jobs)))).Bold()}
 	for _, job := range jobs {
 		who := canvas.Of(themes.Accent, cmp.Or(job.User, "someone")).Bold().CutMiddle(e.width/4, e.glyphs.Ellipsis)

@@ -15,6 +15,7 @@ import (
 // form asks for what a request lacks, starting from the present values, and then opens its plan.
 type form struct {
 	scroller
+	title   string
 	request actions.Request
 	inputs  []plan.Input
 	fields  []field
@@ -25,7 +26,7 @@ type form struct {
 }
 
 func newForm(request actions.Request, inputs []plan.Input, startAt string) *form {
-	f := &form{request: request, inputs: slices.Clone(inputs), startAt: startAt}
+	f := &form{title: request.Title(), request: request, inputs: slices.Clone(inputs), startAt: startAt}
 	for i, input := range inputs {
 		f.fields = append(f.fields, newField("", "", input.Value))
 		// A field shortens a long value and drops control characters, which is no change by the operator.
@@ -75,7 +76,7 @@ func (f *form) accept(h host) tea.Cmd {
 func (f *form) draw(e env, below []canvas.Line) []canvas.Line {
 	const promise = "Nothing is written until you confirm the plan."
 	renderer := e.renderer(narrowBox)
-	b := box{title: f.request.Title(), role: themes.Accent, width: narrowBox}
+	b := box{title: f.title, role: themes.Accent, width: narrowBox}
 	hint := f.inputs[f.cursor].Hint
 	if hint != "" {
 		hint = text.Sentence(hint) + " "

@@ -22,6 +22,7 @@ func (s *screen) progressing(err error, states ...progress.TaskState) *screen {
 		task.Started = status.Started
 		task.Detail = "waiting for the MAPI Machine to report Paused=True"
 		status.Written = append(status.Written, status.Unwritten[0])
+		status.Undoable = true
 		status.Unwritten = status.Unwritten[1:]
 	}
 	if err != nil {

@@ -32,7 +32,8 @@ type list[T any] struct {
 	// table is empty until the first reading ends, and loaded is set then.
 	table  *table[T]
 	loaded bool
-	cursor int
+	// placed is where the operator last put the cursor, which then follows its row.
+	cursor, placed int
 	// rows and details are the windows on the two halves.
 	rows, details scroller
 	// detailed is the ID of the row whose detail was last drawn.
@@ -96,6 +97,7 @@ func (l *list[T]) refresh(e env) tea.Cmd {
 // replace keeps the cursor on its row or, if that is gone, at its place.
 func (l *list[T]) replace(next *table[T]) {
 	if row := l.row(); row != nil {
+		l.cursor = l.placed // A problem sinks while it is repaired, and the next one is where it began.
 		same := slices.IndexFunc(next.rows, func(other tableRow[T]) bool { return other.id == row.id })
 		if same >= 0 {
 			l.cursor = same
@@ -103,7 +105,7 @@ func (l *list[T]) replace(next *table[T]) {
 	}
 	l.table = next
 	l.loaded = true
-	l.scrollBy(0)
+	l.cursor = max(min(l.cursor, len(next.rows)-1), 0)
 }
 
 // row is the row under the cursor, or nil.
@@ -126,6 +128,7 @@ func (l *list[T]) refusal(why func(T) string) func() string {
 
 func (l *list[T]) scrollBy(by int) {
 	l.cursor = max(min(l.cursor+by, len(l.table.rows)-1), 0)
+	l.placed = l.cursor
 }
 
 func (l *list[T]) handlers(h host) handlers {
@@ -140,6 +143,7 @@ func (l *list[T]) handlers(h host) handlers {
 func (l *list[T]) find(step int) bool {
 	at, found := l.seek(len(l.table.rows), l.cursor, step, func(i int) string { return l.table.rows[i].words })
 	l.cursor = at
+	l.placed = at
 	return found
 }
 

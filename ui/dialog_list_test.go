@@ -140,3 +140,21 @@ func TestHistoryListsJobsNewestFirstWithTheirReasons(t *testing.T) {
 	}
 	s.press("j U").sees("Undo", rows[1].value.ID)
 }
+
+func TestTheCursorReturnsFromARowThatSankAndWent(t *testing.T) {
+	t.Parallel()
+	of := func(ids string) *table[string] {
+		rows := &table[string]{}
+		for id := range strings.FieldsSeq(ids) {
+			rows.rows = append(rows.rows, tableRow[string]{id: id})
+		}
+		return rows
+	}
+	l := &list[string]{table: of("a b c d")}
+	l.scrollBy(1)
+	l.replace(of("a c d b"))
+	l.replace(of("a c d"))
+	if got := l.row().id; got != "c" {
+		t.Errorf("the cursor is on %s, want c", got)
+	}
+}

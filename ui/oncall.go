@@ -66,6 +66,11 @@ func (m *model) pause() tea.Cmd {
 func (m *model) bounds() tea.Cmd {
 	request := actions.Scale.New()
 	*request.Chosen() = m.setsSelected()
-	m.open(newForm(request, plan.BoundsForm(m.snapshot, request.Chosen().Named), ""))
+	f := newForm(request, plan.BoundsForm(m.snapshot, request.Chosen().Named), "")
+	f.title = "Autoscaler's bounds"
+	if named := request.Chosen().Named; len(named) == 1 {
+		f.title += " of " + named[0].String()
+	}
+	m.open(f)
 	return nil
 }

@@ -138,6 +138,10 @@ func (d *planDialog) withVerdict(e env, b box) box {
 	if len(b.body) > 0 {
 		b.foot = []canvas.Line{nil}
 	}
+	if d.request.Action == actions.Repair && d.choice < len(d.choices) && choiceLine(e, d.choices[d.choice]).Width() > b.width-2 {
+		why := text.Sentence(d.choices[d.choice].Why) // Its line has no room for all of it.
+		b.foot = append(b.foot, canvas.Wrap(nil, canvas.Faint(why), b.width)...)
+	}
 	if d.reason != "" {
 		b.foot = append(b.foot, reasonLine(d.reason))
 	}
@@ -154,14 +158,17 @@ func (d *planDialog) drawChoice(e env, i int) canvas.Line {
 	if i < 0 || i >= len(d.choices) {
 		return nil
 	}
-	c := d.choices[i]
+	return e.cursorLine(choiceLine(e, d.choices[i]), i == d.choice, d.body.width)
+}
+
+func choiceLine(e env, c plan.Choice) canvas.Line {
 	tick := canvas.Faint("[ ] ")
 	if c.Selected {
 		tick = canvas.Of(themes.OK, "[x] ")
 	}
 	format := e.formatter(0)
 	label := strings.Replace(format.Short(c.Label), c.ID, format.Short(c.ID), 1)
-	return e.cursorLine(canvas.Cat(tick, canvas.Plain(label), canvas.Faint("  "+c.Why)), i == d.choice, d.body.width)
+	return canvas.Cat(tick, canvas.Plain(label), canvas.Faint("  "+c.Why))
 }
 
 // progress says what the plan in the making waits for, and for how long once that is worth saying.

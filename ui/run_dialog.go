@@ -51,8 +51,6 @@ func (r *runDialog) execute(ctx context.Context) { r.once.Do(func() { r.run.Exec
 
 func (r *runDialog) wrote() bool { return len(r.status.Written)+len(r.status.Unconfirmed) > 0 }
 
-func (r *runDialog) undoable() bool { return r.wrote() && actions.Undoable(r.plan.Action.Name) }
-
 // whyAgain explains a plan that follows a run which the cluster overtook.
 func (r *runDialog) whyAgain() string {
 	written := "Nothing was written."
@@ -76,7 +74,7 @@ func (r *runDialog) handlers(h host) handlers {
 	}
 	undoRefusal := func() string {
 		return cmp.Or(unless(s.Finished, "Stop the run with x first."), unless(r.wrote(), "Nothing was written."),
-			unless(r.undoable(), "This cannot be undone."), h.current().undoRefusal())
+			unless(s.Undoable, "This cannot be undone."), h.current().undoRefusal())
 	}
 	e := h.current()
 	next := cmp.Or(r.sequel(e.snapshot), &plan.Sequel{})

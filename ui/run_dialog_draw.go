@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/machinetui/machinetui/internal/canvas"
+	"github.com/machinetui/machinetui/internal/plan"
 	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/report"
 	"github.com/machinetui/machinetui/internal/text"
@@ -42,7 +43,9 @@ func (r *runDialog) draw(e env, below []canvas.Line) []canvas.Line {
 			b.role = themes.Error
 		}
 		if r.outcome.width != renderer.Width {
-			r.outcome = runOutcome{width: renderer.Width, lines: append(renderer.Outcome(r.status), nil)}
+			status := r.status
+			status.Skipped = slices.Concat(r.plan.Words(plan.Skipped), status.Skipped)
+			r.outcome = runOutcome{width: renderer.Width, lines: append(renderer.Outcome(status), nil)}
 		}
 		b.body = r.outcome.lines
 	}
@@ -112,7 +115,7 @@ func (r *runDialog) nextStep(e env) (themes.Role, string) {
 		return themes.Faint, next.Why
 	case next != nil:
 		return themes.Accent, next.Why + " Press n to " + next.Action + ", or U to undo."
-	case s.Finished && r.undoable():
+	case s.Finished && s.Undoable:
 		return themes.Accent, "To undo it, press U. Later, H lists every job."
 	case s.Finished || !s.Job:
 		return themes.Text, ""

@@ -69,7 +69,10 @@ func (m *model) finish(r *runDialog) tea.Cmd {
 	case inSight:
 	case s.Err != nil:
 		m.notify(themes.Error, fmt.Sprintf("%s %s: %s Press o for the details.", m.glyphs.Error, r.plan.Title, text.Stopped(s.Err.Error())))
-	case r.undoable():
+	case len(r.plan.Blocked)+len(s.Skipped) > 0:
+		skipped := text.Count(len(r.plan.Blocked)+len(s.Skipped), "blocked object")
+		m.notify(themes.Drift, fmt.Sprintf("%s %s: done, but for %s. Press o for the details.", m.glyphs.Warning, r.plan.Title, skipped))
+	case s.Undoable:
 		m.notify(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done. To undo it, press H and then U.")
 	default:
 		m.notify(themes.OK, m.glyphs.OK+" "+r.plan.Title+": done.")

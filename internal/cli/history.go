@@ -76,10 +76,10 @@ func (a *app) readHistory(args []string) (jobs []journal.Job, scope string, err 
 	return jobs, " of job " + args[0] + scope, nil
 }
 
-// undoCommandOf is the command that undoes a job, if it may have changed anything.
+// undoCommandOf is the command that undoes a job, if any of its writes has a way back.
 func (a *app) undoCommandOf(job journal.Job) string {
-	wrote := slices.ContainsFunc(job.Records, func(r journal.Record) bool { return r.Result != journal.Failed })
-	if !wrote || !actions.Undoable(job.Action) {
+	reversible := slices.ContainsFunc(job.Records, func(r journal.Record) bool { return r.Result != journal.Failed && r.Undo != "" })
+	if !reversible || !actions.Undoable(job.Action) {
 		return ""
 	}
 	args := []string{"undo", job.ID}

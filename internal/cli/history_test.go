@@ -21,7 +21,7 @@ func TestHistoryGroupsByJobAndHonoursTheContext(t *testing.T) {
 	file := journal.Journal{Path: config.JournalPath()}
 	write := func(job, context, name string) {
 		id, err := file.Begin(journal.Write{
-			Job: job, Context: context, Action: "migrate", User: "admin", Reason: "CHG-1042\x1b[2J",
+			Job: job, Context: context, Action: "migrate", User: "admin", Reason: "CHG-1042\x1b[2J", Undo: "machinetui flip",
 			Object: object.Ref{APIVersion: "machine.openshift.io/v1beta1", Kind: "Machine", Name: name},
 		})
 		if err == nil {

@@ -25,7 +25,32 @@ var (
 		Quiet: "Others' marks, and machines being deleted.",
 		many:  "%s have a delete mark that was left behind",
 	})
+	scaleAbandoned = register(Rule{
+		Name: "scale-abandoned", Family: OwnerFamily, Severity: Info,
+		Fires: "The process that scaled several sets, or emptied a zone, stopped reporting within the last day.",
+		Quiet: "Once another scale of any of those sets has begun.",
+		many:  "%s show a scale that may be half done",
+	})
 )
+
+func (r *report) abandonedScales() {
+	for _, lease := range r.JobLeases {
+		for _, job := range object.JobsOf([]*object.Object{lease}) {
+			if job.Action != "scale" || job.Outcome != "" || job.Expires.IsZero() {
+				continue
+			}
+			f := scaleAbandoned.on(lease, "scale half done")
+			f.at("spec.holderIdentity", "", job.ID)
+			f.dormantUntil(job.Expires)
+			f.Began = job.Expires
+			f.NotAfter = job.Expires.Add(object.JobTroubleShown)
+			f.Message = fmt.Sprintf("Some sets may have their new count and others their old one: %s (%s) stopped at step %d of %d, and no process is seen to run it.",
+				job.ID, job.Title, min(job.Done+1, job.Total), job.Total)
+			f.advise("Run its command again, which resumes it, or undo it. The journal of the user who ran it has its writes.", ours("history", job.ID))
+			r.add(f)
+		}
+	}
+}
 
 func (r *report) abandonedWork(g *join.Group) {
 	target := setTarget(g.Set.ID)
@@ -63,7 +88,7 @@ func (r *report) abandonedReplace(holder *object.Object, set *object.SetInfo, ta
 	}
 	f := replaceAbandoned.on(holder, "replace half done")
 	f.at("metadata.annotations["+object.Replacing+"]", "", holder.Annotations[object.Replacing])
-	f.NotBefore = r.replaceRunsUntil(target)
+	f.dormantUntil(r.replaceRunsUntil(target))
 	subject := holder.Kind + " " + holder.Name
 	f.advise("Run the replace again, which resumes it.", resumeCommand(record, target))
 	round := record.Round
@@ -126,7 +151,7 @@ func (r *report) abandonedMark(set *join.Pair, m *join.Machine, target string) {
 		f.Machine = m.Name
 		f.relate(m.Both()...)
 		f.at("metadata.annotations["+key+"]", "", value)
-		f.NotBefore = r.replaceRunsUntil(target)
+		f.dormantUntil(r.replaceRunsUntil(target))
 		f.Message = fmt.Sprintf("Machine %s will be the first to go in any scale-down: a %s that did not finish left its delete mark.",
 			m.Name, strings.TrimPrefix(value, "machinetui-"))
 		unmark := annotating(o, key, nil)

@@ -2,6 +2,7 @@ package drift_test
 
 import (
 	"fmt"
+	"testing"
 	"time"
 
 	"github.com/machinetui/machinetui/internal/object"
@@ -21,12 +22,14 @@ func recordOnMAPISet(fields string) edit {
 	return edits(annotate(object.MAPISet, mapiSet, object.Replacing, record), annotate(object.CAPISet, mapiSet, object.Replacing, record))
 }
 
-// replaceLease announces a replace of the set, whose Lease was last renewed a while ago.
-func replaceLease(age time.Duration) edit {
-	job := `{"id":"replace-x7k2p","action":"replace","targets":["machineset/demo-7xk2p-` + mapiSet + `"]}`
+func replaceLease(age time.Duration) edit { return jobLease("replace", age) }
+
+// jobLease announces a job on the set, whose Lease was last renewed a while ago.
+func jobLease(action string, age time.Duration) edit {
+	job := `{"id":"job-x7k2p","action":"` + action + `","title":"Its title","done":2,"total":5,"targets":["machineset/demo-7xk2p-` + mapiSet + `"]}`
 	return add(fmt.Sprintf(`{"apiVersion":"coordination.k8s.io/v1","kind":"Lease",
 		"metadata":{"name":"machinetui-job-0","namespace":%q,"annotations":{%q:%q}},
-		"spec":{"holderIdentity":"replace-x7k2p","leaseDurationSeconds":10,"renewTime":%q}}`,
+		"spec":{"holderIdentity":"job-x7k2p","leaseDurationSeconds":10,"renewTime":%q}}`,
 		object.MAPINamespace, object.JobLabel, job, fleettest.Now.Add(-age).Format("2006-01-02T15:04:05.000000Z")))
 }
 
@@ -53,4 +56,15 @@ var _ = addScenarios([]scenario{
 		edit: edits(annotate(object.MAPIMachine, onMAPI, object.MAPIOldDeleteMachine, object.MarkedByReplace), replaceLease(time.Second)),
 	},
 	{rule: "mark-abandoned", name: "a person's", edit: annotate(object.MAPIMachine, onMAPI, object.MAPIOldDeleteMachine, "true")},
+	{rule: "scale-abandoned", name: "killed", edit: jobLease("scale", time.Minute), says: []string{"Its title", "step 3 of 5", "machinetui history job-x7k2p"}},
+	{rule: "scale-abandoned", name: "still running", edit: jobLease("scale", time.Second)},
+	{rule: "scale-abandoned", name: "long ago", edit: jobLease("scale", 2*object.JobTroubleShown)},
 })
+
+func TestARunningJobIsNotCalledStopped(t *testing.T) {
+	t.Parallel()
+	marked := annotate(object.MAPIMachine, onMAPI, object.MAPIOldDeleteMachine, object.MarkedByReplace)
+	for _, w := range judge(t, "healthy-mixed", edits(oneShort, marked, replaceLease(time.Second))).Waits() {
+		t.Errorf("it waits to say: %s", w.Message)
+	}
+}

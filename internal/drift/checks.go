@@ -68,7 +68,9 @@ var (
 		join.OfCluster:    {(*report).autoscalers, (*report).healthChecks, (*report).forgottenPauses},
 	}
 
-	clusterWideChecks = []func(*report){(*report).pools, (*report).operators, (*report).nodeCeiling, (*report).drainHazard}
+	clusterWideChecks = []func(*report){
+		(*report).pools, (*report).operators, (*report).nodeCeiling, (*report).drainHazard, (*report).abandonedScales,
+	}
 )
 
 func (r *report) runOnGroup(subject *object.Object, checks []groupCheck, g *join.Group) {

@@ -71,6 +71,7 @@ var withoutRepair = map[string]string{
 	"replace-abandoned":            "It takes the replace itself, which resumes when it is run again.",
 	"role-not-on-nodes":            "",
 	"rollout-stuck":                needsController,
+	"scale-abandoned":              "It takes the job's own command, which only the user who ran it knows.",
 	"selector-mismatch":            needsNewSet,
 	"selector-overlap":             needsNewSet,
 	"set-growing":                  needsController,

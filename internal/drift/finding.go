@@ -74,6 +74,8 @@ type Finding struct {
 
 	// NotBefore is when a slow operation becomes overdue, live or in a dump.
 	NotBefore time.Time
+	// Dormant is set if nothing is amiss until then, as while a job that has yet to clean up is running.
+	Dormant bool
 	// NotAfter is when a finding about the recent past stops counting, unless more happens. It is zero for any other.
 	NotAfter time.Time
 	Grace    Grace
@@ -158,6 +160,12 @@ func (f *Finding) MarkAgeUnknown() {
 	if f.sharedMessage != "" {
 		f.sharedMessage += doubt
 	}
+}
+
+// dormantUntil keeps quiet about a job's traces until its Lease expires.
+func (f *Finding) dormantUntil(expiry time.Time) {
+	f.NotBefore = expiry
+	f.Dormant = true
 }
 
 // overdueBy ends a slow operation's grace no later than a moment. A moment that is not known ends it at once.

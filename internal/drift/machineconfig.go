@@ -247,12 +247,14 @@ func lateNode(n *join.Node) Finding {
 	return f
 }
 
-// cordonHoldsRollout reports whether someone other than its pool has cordoned a Node that the pool has yet to update.
+// cordonHoldsRollout reports whether someone other than its pool has cordoned a Node in a rollout. One that has the
+// new config already counts against maxUnavailable all the same.
 func cordonHoldsRollout(n *join.Node) bool {
 	pool := n.Pools[0]
 	desired := n.Annotations[object.DesiredConfig]
-	waiting := desired != "" && desired != pool.Pool.Target && n.Annotations[object.ConfigState] == "Done"
-	return n.Node.Unschedulable && waiting && predict.RollingOut(pool) && !pool.Pool.Paused
+	itsTurn := desired == pool.Pool.Target && desired != n.Annotations[object.CurrentConfig]
+	idle := desired != "" && !itsTurn && n.Annotations[object.ConfigState] == "Done"
+	return n.Node.Unschedulable && idle && predict.RollingOut(pool) && !pool.Pool.Paused
 }
 
 func cordonedNode(n *join.Node) Finding {
@@ -261,7 +263,7 @@ func cordonedNode(n *join.Node) Finding {
 	f.Cause = NodeCordoned
 	f.many = "%s are cordoned, which holds up a config rollout"
 	f.at("spec.unschedulable", "false", "true")
-	f.Message = fmt.Sprintf("The rollout of pool %s cannot finish while Node %s is cordoned: the pool never updates it, and counts it against maxUnavailable.",
+	f.Message = fmt.Sprintf("The rollout of pool %s cannot finish while Node %s is cordoned: the pool updates no cordoned Node, and counts it against maxUnavailable.",
 		pool.Name, n.Name)
 	f.because(pool.Name)
 	f.cure(Uncordon, "Uncordon the Node, unless it is cordoned for other work.", uncordoning(n))

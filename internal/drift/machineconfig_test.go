@@ -85,13 +85,15 @@ var _ = addScenarios([]scenario{
 
 func TestACordonThatHoldsARolloutIsNamed(t *testing.T) {
 	t.Parallel()
-	const waitsItsTurn = "ip-10-0-61-59.us-east-2.compute.internal"
+	const waitsItsTurn, updated = "ip-10-0-61-59.us-east-2.compute.internal", "ip-10-0-20-83.us-east-2.compute.internal"
 	holds := func(f *drift.Finding) bool { return f.Cause == drift.NodeCordoned }
 	if slices.ContainsFunc(judge(t, "config-rollout", nil).Findings(), holds) {
 		t.Error("the Node that the pool itself has cordoned is blamed")
 	}
-	findings := judge(t, "config-rollout", set(object.Node, waitsItsTurn, "spec unschedulable", true)).Findings()
-	if i := slices.IndexFunc(findings, holds); i < 0 || findings[i].Object.Name != waitsItsTurn {
-		t.Errorf("no finding names the cordon of %s", waitsItsTurn)
+	for _, node := range []string{waitsItsTurn, updated} {
+		findings := judge(t, "config-rollout", set(object.Node, node, "spec unschedulable", true)).Findings()
+		if i := slices.IndexFunc(findings, holds); i < 0 || findings[i].Object.Name != node {
+			t.Errorf("no finding names the cordon of %s", node)
+		}
 	}
 }

@@ -56,6 +56,8 @@ func (b *builder) applyGrace(g *Group, now time.Time) {
 				g.Tally.Ignored++
 			}
 			continue
+		case f.Dormant && now.Before(f.NotBefore):
+			continue
 		case now.Before(f.NotBefore):
 			g.Tally.Underway++
 			g.Waits = append(g.Waits, Wait{Finding: f, From: cmp.Or(f.Began, f.Since), Until: until})

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,8 @@ type story struct {
 	// rebuiltFrom says whether an Event or the journal told of a job's earlier writes to a subject.
 	rebuiltFrom map[jobSubject]bool
 	jobs        map[string]*object.Job
+	// lapsed says when drift went out of sight in a flip, by its finding's ID.
+	lapsed map[string]time.Time
 	// lostContact is since when the objects have been stale, or zero.
 	lostContact time.Time
 }
@@ -66,6 +69,7 @@ func newStory(log *Log, budget int) *story {
 		log:           log,
 		budget:        budget,
 		open:          sets.New[*happening](),
+		lapsed:        map[string]time.Time{},
 		threads:       map[Subject]*thread{},
 		machineOfNode: map[string]Subject{},
 		events:        map[eventKey]*toldEvent{},
@@ -284,12 +288,13 @@ func (t *thread) current(now time.Time) *happening {
 // judged tells of each cause once, however many objects show it.
 func (s *story) judged(now time.Time, raised, cleared []*drift.Finding, news bool) {
 	isInfo := func(f *drift.Finding) bool { return f.Severity == drift.Info }
-	for _, p := range drift.Problems(slices.DeleteFunc(slices.Clone(cleared), isInfo)) {
+	raised, cleared = s.withoutLapses(now, raised, cleared)
+	for _, p := range drift.Problems(slices.DeleteFunc(cleared, isInfo)) {
 		h := s.aboutProblem(p)
 		h.Recovery = true
 		s.end(h, now, "cleared: "+p.First().Rule+several(p))
 	}
-	raised = slices.DeleteFunc(slices.Clone(raised), func(f *drift.Finding) bool { return isInfo(f) || !news && f.Began.IsZero() })
+	raised = slices.DeleteFunc(raised, func(f *drift.Finding) bool { return isInfo(f) || !news && f.Began.IsZero() })
 	for _, p := range drift.Problems(raised) {
 		h := s.aboutProblem(p)
 		h.Severity = p.Severity()
@@ -307,6 +312,37 @@ func (s *story) judged(now time.Time, raised, cleared []*drift.Finding, news boo
 	}
 }
 
+// withoutLapses passes over drift that goes during a flip, when it is not looked for, and its return soon afterwards.
+func (s *story) withoutLapses(now time.Time, raised, cleared []*drift.Finding) (stillRaised, stillCleared []*drift.Finding) {
+	const longestLapse = time.Minute
+	maps.DeleteFunc(s.lapsed, func(_ string, at time.Time) bool { return now.Sub(at) > longestLapse })
+	flipping := func(subject Subject) bool {
+		t := s.threads[subject]
+		return t != nil && t.current(now) != nil && t.current(now).Type == Flip
+	}
+	stillCleared = slices.DeleteFunc(slices.Clone(cleared), func(f *drift.Finding) bool {
+		lapses := (f.Aspect != "" || f.Key != "") && slices.ContainsFunc(s.subjectsOf(f), flipping)
+		if lapses {
+			s.lapsed[f.ID()] = now
+		}
+		return lapses
+	})
+	stillRaised = slices.DeleteFunc(slices.Clone(raised), func(f *drift.Finding) bool { return len(s.lapsed) > 0 && !s.lapsed[f.ID()].IsZero() })
+	return stillRaised, stillCleared
+}
+
+// subjectsOf returns a finding's own subject, and then its set, if any.
+func (s *story) subjectsOf(f *drift.Finding) []Subject {
+	subjects := []Subject{SubjectOf(s.log.options.Namespaces, f.Object)}
+	if f.Machine != "" {
+		subjects[0] = Subject{Kind: MachineKind, Namespace: f.Group.Namespace, Name: f.Machine}
+	}
+	if f.Group.Kind == join.OfSet {
+		subjects = append(subjects, Subject{Kind: SetKind, Namespace: f.Group.Namespace, Name: f.Group.Name})
+	}
+	return subjects
+}
+
 func several(p *drift.Problem) string {
 	if len(p.Findings) == 1 {
 		return ""
@@ -315,20 +351,11 @@ func several(p *drift.Problem) string {
 }
 
 func (s *story) aboutProblem(p *drift.Problem) *happening {
-	subjectOf := func(f *drift.Finding) Subject {
-		if f.Machine != "" {
-			return Subject{Kind: MachineKind, Namespace: f.Group.Namespace, Name: f.Machine}
-		}
-		return SubjectOf(s.log.options.Namespaces, f.Object)
-	}
-	h := s.about(subjectOf(p.First()), nil, Finding)
+	h := s.about(s.subjectsOf(p.First())[0], nil, Finding)
 	h.Object = p.First().Object
 	within := sets.New(h.within...)
 	for _, f := range p.Findings {
-		within.Insert(subjectOf(f))
-		if f.Group.Kind == join.OfSet {
-			within.Insert(Subject{Kind: SetKind, Namespace: f.Group.Namespace, Name: f.Group.Name})
-		}
+		within.Insert(s.subjectsOf(f)...)
 	}
 	h.within = within.UnsortedList()
 	return h

@@ -128,13 +128,23 @@ func (s *story) tellEnd(job *object.Job, at time.Time, rebuilt bool) {
 	s.end(h, at, Ending(job))
 }
 
+func (s *story) tellJournalledEnd(job journal.Job) {
+	s.tellEnd(&object.Job{
+		ID: job.ID, User: job.User, Reason: job.Reason, Started: job.Started, Ended: job.Ended,
+		Outcome: string(job.Outcome), Error: object.Announced(job.Error),
+	}, job.Ended, true)
+}
+
 // Ending says how a job ended.
 func Ending(job *object.Job) string {
 	took := Span(job.Ended.Sub(job.Started))
-	progress := fmt.Sprintf(" at %d of %d, after %s", job.Done, job.Total, took)
+	progress := " after " + took
+	if job.Total > 0 {
+		progress = fmt.Sprintf(" at %d of %d,%s", job.Done, job.Total, progress)
+	}
 	switch journal.Outcome(job.Outcome) {
 	case journal.JobDone:
-		return "done in " + took
+		return strings.TrimSuffix("done in "+took+": "+job.Error, ": ")
 	case journal.JobFailed, journal.JobStopped:
 		return strings.TrimSuffix(job.Outcome+progress+": "+job.Error, ": ")
 	case journal.JobAbandoned:

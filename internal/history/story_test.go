@@ -12,6 +12,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/history"
 	"github.com/machinetui/machinetui/internal/journal"
 	"github.com/machinetui/machinetui/internal/object"
@@ -197,7 +198,7 @@ func TestTheTimeBeforeTheWatchIsRebuilt(t *testing.T) {
 	ofAnotherCluster.UID = "other"
 	ofAnotherCluster.Job = "scale-2"
 	c.Apply(c.eventOf(scaled))
-	c.log.AddJournal([]journal.Record{{Write: scaled, Result: journal.Applied}, {Write: ofAnotherCluster, Result: journal.Applied}})
+	c.log.AddJournal([]journal.Job{{Records: []journal.Record{{Write: scaled, Result: journal.Applied}, {Write: ofAnotherCluster, Result: journal.Applied}}}})
 
 	counts := map[history.Type]int{}
 	for _, e := range c.log.Entries(history.Query{}) {
@@ -211,5 +212,41 @@ func TestTheTimeBeforeTheWatchIsRebuilt(t *testing.T) {
 	}
 	if fresh, _ := c.log.Follow(history.Query{}, 0); len(fresh) > 0 {
 		t.Errorf("these are followed as news: %+v", fresh)
+	}
+}
+
+func TestAJobWhoseLeaseIsGoneEndsAsItsJournalSays(t *testing.T) {
+	t.Parallel()
+	c := healthy(t)
+	o := c.find(object.MAPISet, set)
+	began := c.Now().Add(-time.Hour)
+	write := journal.Record{Result: journal.Applied, Write: journal.Write{Time: began, Object: o.Ref, UID: o.UID, Job: "replace-1"}}
+	c.log.AddJournal([]journal.Job{{
+		ID: "replace-1", Started: began, Ended: began.Add(time.Minute), Outcome: journal.JobFailed, Error: "no capacity", Records: []journal.Record{write, write},
+	}})
+	ended := func(e history.Entry) bool { return e.Job == "replace-1" && e.Message == "failed after 60s: no capacity" }
+	if entries := c.log.Entries(history.Query{}); !slices.ContainsFunc(entries, ended) {
+		t.Errorf("its end is not among %+v", entries)
+	}
+}
+
+func TestDriftThatAFlipHidesIsNotCalledCleared(t *testing.T) {
+	t.Parallel()
+	c := healthy(t)
+	drifted := []*drift.Finding{{Rule: "metadata-drift", Severity: drift.Warning, Key: "team", Machine: c.find(object.MAPIMachine, machine).Name}}
+	c.requestFlip("oc", object.CAPI)
+	c.authority(object.Migrating)
+	c.log.Judged(nil, drifted, true)
+	c.authority(object.CAPI)
+	c.wait(2 * time.Second)
+	c.log.Judged(drifted, nil, true)
+	toldOf := func(line string) bool { return strings.Contains(line, "metadata-drift") }
+	if told := story(c.log, time.Time{}); slices.ContainsFunc(told, toldOf) {
+		t.Errorf("it tells %q", told)
+	}
+	c.wait(time.Hour)
+	c.log.Judged(nil, drifted, true)
+	if told := story(c.log, time.Time{}); !slices.ContainsFunc(told, toldOf) {
+		t.Errorf("its repair is not among %q", told)
 	}
 }

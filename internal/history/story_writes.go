@@ -1,18 +1,18 @@
 package history
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
-
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/journal"
@@ -43,6 +43,12 @@ func WriteOf(w journal.Write) Write {
 		case "spec.replicas":
 			write.Type = Scale
 			write.Message = scaled(cmp.Or[any](c.Old, 1), c.New)
+		case "spec.unschedulable":
+			write.Type = State
+			write.Message = "Node uncordoned"
+			if c.New == true {
+				write.Message = "Node cordoned"
+			}
 		case "spec":
 			write.Message = w.Object.Kind + " created"
 		default:
@@ -103,14 +109,22 @@ func (l *Log) Wrote(w Write) {
 	l.recorder.add(item{at: w.Time, write: &w})
 }
 
-// AddJournal adds the writes that were made, before the watch began, to objects that it has seen.
-func (l *Log) AddJournal(records []journal.Record) {
+// AddJournal adds the writes that were made, before the watch began, to objects that it has seen, and the ends of their jobs.
+func (l *Log) AddJournal(jobs []journal.Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, r := range records {
+	here := sets.New[string]()
+	for _, r := range journal.Records(jobs) {
 		o := l.get(r.Object.Key())
 		if r.Result == journal.Applied && r.Checkout == "" && o != nil && o.UID != "" && o.UID == r.UID && r.Time.Before(l.started) {
 			l.story.wroteEarlier(WriteOf(r.Write), false)
+			here.Insert(r.Job)
+		}
+	}
+	for _, job := range jobs {
+		// One write tells its own story, and a Lease that of its job.
+		if here.Has(job.ID) && len(job.Records) > 1 && l.story.jobs[job.ID] == nil && !job.Ended.IsZero() && job.Ended.Before(l.started) {
+			l.story.tellJournalledEnd(job)
 		}
 	}
 }

@@ -34,7 +34,9 @@ type Job struct {
 	ID                                    string
 	Action, Context, Server, User, Reason string
 	Started                               time.Time
-	Outcome                               Outcome
+	// Ended is zero unless the job recorded its end.
+	Ended   time.Time
+	Outcome Outcome
 	// Error says why the job is not done.
 	Error string
 	// Records are oldest first.
@@ -102,6 +104,9 @@ func jobsOf(lines []line) []Job {
 			jobs = append(jobs, Job{ID: id, Action: w.Action, Context: w.Context, Server: w.Server, User: w.User, Reason: w.Reason, Started: w.Time})
 			jobs[i].Outcome = Outcome(endingOf(w.Job).Result)
 			jobs[i].Error = endingOf(w.Job).Error
+			if jobs[i].Outcome != JobRunning {
+				jobs[i].Ended = endingOf(w.Job).Time
+			}
 		}
 		jobs[i].Records = append(jobs[i].Records, Record{Write: *w, Result: Result(endingOf(w.ID).Result), Error: endingOf(w.ID).Error})
 	}

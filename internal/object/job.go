@@ -13,8 +13,12 @@ import (
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-// JobLeaseDuration is how long a job is taken to be running after it last renewed its Lease.
-const JobLeaseDuration = 10 * time.Second
+const (
+	// JobLeaseDuration is how long a job is taken to be running after it last renewed its Lease.
+	JobLeaseDuration = 10 * time.Second
+	// JobTroubleShown is how long a job that did not end well keeps its Lease, while others are free.
+	JobTroubleShown = 24 * time.Hour
+)
 
 // jobAnnotation holds a Job as JSON.
 const jobAnnotation = JobLabel

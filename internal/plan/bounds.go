@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,7 +36,7 @@ func (b Bounds) Given() bool { return b.Min != nil || b.Max != nil }
 
 func (b Bounds) validate() error {
 	if b.Min != nil && b.Max != nil && *b.Min > *b.Max {
-		return errors.New("--min must not be above --max")
+		return fmt.Errorf("the minimum, %d, must not be above the maximum, %d", *b.Min, *b.Max)
 	}
 	return nil
 }

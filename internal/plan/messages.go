@@ -308,6 +308,7 @@ var (
 var (
 	staysOnLockedMirror = note("stays-on-locked-mirror", "%s stays on a locked mirror until that side is authoritative.")
 	keysChangeOnNodes   = nodeEffect("keys-change-on-nodes", "%s will change on %s. No instance is restarted.")
+	repairStays         = irreversible("repair-stays", "machinetui undo cannot take back %s, as the opposite patch is not safe.")
 	undoRepair          = wayBack("undo-repair", "machinetui undo JOB puts the old values back.")
 	nothingChosen       = note("nothing-chosen", "Nothing to repair with these choices.")
 	nothingPatchable    = note("nothing-patchable", "Nothing to repair by a patch.")
@@ -397,6 +398,7 @@ var (
 	journalDamaged  = warning("journal-damaged", "The journal may lack some of the job's writes: %s")
 	nothingUndoable = refusal("nothing-undoable", "nothing that is left of the job can be undone.")
 	jobOrigin       = note("job-origin", "The %s began at %s, run by %s.")
+	undoneTogether  = note("undone-together", "%s emptied zone %s between them, and are undone together.")
 	jobReason       = note("job-reason", "Its reason was: %s")
 	createdStays    = leftOut("created-stays", "%s stays, unused: machinetui deletes nothing.")
 	goneSince       = leftOut("gone-since", "%s was deleted or recreated since the job.")

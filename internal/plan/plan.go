@@ -39,7 +39,12 @@ type Plan struct {
 	Timeout time.Duration
 	// Job is set for a plan that runs as one.
 	Job *Job
+	// inTurn is set for a plan that is no job, yet waits for machines between its writes.
+	inTurn bool
 }
+
+// Announced reports whether others are shown the plan's run, which lasts and could be left half done.
+func (p *Plan) Announced() bool { return p.Job != nil || p.inTurn }
 
 // Choice is one selectable change, victim or option.
 type Choice struct {

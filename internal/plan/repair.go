@@ -209,7 +209,11 @@ func (r *repairer) conclude() {
 	if r.nodesChanged > 0 {
 		r.Say(keysChangeOnNodes, list(sets.List(r.nodeKeys)), count(r.nodesChanged, "Node"))
 	}
-	if r.Job == nil && slices.ContainsFunc(steps, func(step Step) bool { return step.Reversible }) {
+	final := slices.DeleteFunc(slices.Clone(steps), func(step Step) bool { return step.HasWayBack() || step.Create != nil })
+	if r.Job == nil && len(final) > 0 && len(r.In(WayBack))+len(r.In(Irreversible)) == 0 {
+		r.Say(repairStays, count(len(final), "write"))
+	}
+	if r.Job == nil && slices.ContainsFunc(steps, Step.HasWayBack) {
 		r.Say(undoRepair)
 	}
 }

@@ -82,6 +82,7 @@ func (r *Scale) planSeveral(s *fleet.Snapshot, p *Plan) {
 	if p.Empty() {
 		return
 	}
+	p.inTurn = len(shrinking) > 0 && len(planned) > 1
 	if len(growing) > 0 && len(shrinking) > 0 {
 		p.Say(growsFirst)
 	}

@@ -101,3 +101,23 @@ func TestEmptyingAZoneAgainAddsNoMachineTwice(t *testing.T) {
 		{name: "someone has scaled since", plan: after("us-east-2a", journal.JobStopped, 5), edits: halfWay, risks: toZero, steps: afresh},
 	})
 }
+
+func TestTheRunsThatEmptiedAZoneAreUndoneTogether(t *testing.T) {
+	objects := fixture.Recording(t, "healthy-mapi").Objects()
+	run := func(id string, outcome journal.Outcome, c pastChange) journal.Job {
+		job := pastJob(t, objects, "scale", []pastChange{c})
+		job.ID = id
+		job.Outcome = outcome
+		job.Records[0].EmptyZone = "us-east-2a"
+		return job
+	}
+	history := []journal.Job{
+		run("scale-long-ago", journal.JobDone, pastChange{role: object.MAPISet, suffix: "2c", path: "spec.replicas", old: 4.0, new: 0.0}),
+		run("scale-killed", journal.JobAbandoned, pastChange{role: object.MAPISet, suffix: "2b", path: "spec.replicas", old: 0.0, new: 1.0}),
+		run("scale-resumed", journal.JobDone, pastChange{role: object.MAPISet, suffix: "2a", path: "spec.replicas", old: 5.0, new: 2.0}),
+	}
+	for _, job := range history[1:] {
+		p := undo(job, history)(fleettest.Store(objects).Snapshot())
+		equal(t, "steps of "+job.ID, stepsOf(p), []string{scaledTo("worker-2a", "5"), scaledTo("worker-2b", "0")})
+	}
+}

@@ -42,19 +42,33 @@ func (r *Scale) planZone(s *fleet.Snapshot, p *Plan) {
 	}
 }
 
-// unfinishedWrites are those of the jobs that began to empty the zone, since the last that finished.
-func (r *Scale) unfinishedWrites() []pastWrite {
-	var records []journal.Record
-	for _, job := range r.History {
-		switch {
-		case len(job.Records) == 0 || job.Records[0].EmptyZone != r.EmptyZone:
-		case job.Outcome == journal.JobDone:
-			records = nil
-		default:
-			records = append(records, job.Records...)
+// emptyings groups the jobs that worked on emptying a zone. Each group ends with the one that finished, but the last may have none.
+func emptyings(history []journal.Job, zone string) [][]journal.Job {
+	groups := [][]journal.Job{nil}
+	for _, job := range history {
+		if zone == "" || zoneEmptiedBy(job) != zone {
+			continue
+		}
+		last := len(groups) - 1
+		groups[last] = append(groups[last], job)
+		if job.Outcome == journal.JobDone {
+			groups = append(groups, nil)
 		}
 	}
-	return netWrites(records)
+	return groups
+}
+
+func zoneEmptiedBy(job journal.Job) string {
+	if len(job.Records) == 0 {
+		return ""
+	}
+	return job.Records[0].EmptyZone
+}
+
+// unfinishedWrites are those of the jobs that began to empty the zone, since the last that finished.
+func (r *Scale) unfinishedWrites() []pastWrite {
+	groups := emptyings(r.History, r.EmptyZone)
+	return netWrites(journal.Records(groups[len(groups)-1]))
 }
 
 // replicasBefore takes back what some writes did to the replicas, unless someone has changed them since.

@@ -247,4 +247,7 @@ func spell(value any) string {
 	return string(Marshal(value))
 }
 
+// HasWayBack reports whether undo can reverse the step.
+func (s Step) HasWayBack() bool { return s.Undo != nil || s.Reversible }
+
 func fieldName(path []string) string { return strings.Join(path, ".") }

@@ -68,8 +68,9 @@ var (
 
 // Plan implements Request.
 func (r Undo) Plan(s *fleet.Snapshot) *Plan {
-	past := r.Job
-	written := locateWrites(s, netWrites(past.Records))
+	jobs := r.jobs()
+	past := jobs[len(jobs)-1]
+	written := locateWrites(s, netWrites(journal.Records(jobs)))
 	writes, superseded := withoutSuperseded(s, slices.Clone(written), past, r.History)
 	unseen := unseenKinds(s, written)
 	p := &Plan{}
@@ -101,10 +102,29 @@ func (r Undo) Plan(s *fleet.Snapshot) *Plan {
 	for _, note := range r.Damage {
 		p.Say(journalDamaged, note)
 	}
+	if len(jobs) > 1 {
+		var ids fullList
+		for _, job := range jobs {
+			ids = append(ids, job.ID)
+		}
+		p.Say(undoneTogether, ids, zoneEmptiedBy(past))
+	}
 	p.Request = &r
-	p.Title = "Undo " + past.ID
-	p.concludeUndo(past)
+	p.Title = "Undo " + r.Job.ID
+	p.concludeUndo(r.Job)
 	return p
+}
+
+// jobs are the one to undo and, if it worked on emptying a zone, those that it resumed or that resumed it. Undone
+// alone, the first of those would take away the machines that the zone's pods have moved to.
+func (r Undo) jobs() []journal.Job {
+	sameServer := slices.DeleteFunc(slices.Clone(r.History), func(job journal.Job) bool { return job.Server != r.Job.Server })
+	for _, jobs := range emptyings(sameServer, zoneEmptiedBy(r.Job)) {
+		if slices.ContainsFunc(jobs, func(job journal.Job) bool { return job.ID == r.Job.ID }) {
+			return jobs
+		}
+	}
+	return []journal.Job{r.Job}
 }
 
 func (r Undo) reversal(writes []pastWrite) Reversal {

@@ -116,7 +116,7 @@ func planRevert(sub subject, w pastWrite, tp *TargetPlan) {
 			tp.Say(mirrorKeyStaysGone)
 		default:
 			step.change(c.Old, c.Path...)
-			fields = append(fields, c.Path[len(c.Path)-1])
+			fields = append(fields, c.restored())
 			if c.Old == nil && sub.machine != nil && o.Role != object.Node {
 				tp.Say(passedKeyMayStay)
 			}

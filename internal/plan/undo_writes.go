@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -68,6 +69,15 @@ type pastChange struct {
 	reversible bool
 }
 
+// restored names the field and, if it is one of an autoscaler's bounds, the value that it gets back.
+func (c pastChange) restored() string {
+	name := c.Path[len(c.Path)-1]
+	if slices.ContainsFunc(everyBound, func(path []string) bool { return slices.Equal(path, c.Path) }) && c.Old != nil {
+		return fmt.Sprint(name, " to ", c.Old)
+	}
+	return name
+}
+
 // pastWrite is the net effect of a job on one object.
 type pastWrite struct {
 	ref     object.Ref
@@ -120,7 +130,8 @@ func netWrites(records []journal.Record) []pastWrite {
 func (w *pastWrite) add(r journal.Record) {
 	for _, c := range r.Changes {
 		net := pastChange{Change: c, reversible: r.Undo != ""}
-		if earlier, again := w.change(c.Path); again {
+		// What someone else wrote in between is not ours to take back.
+		if earlier, again := w.change(c.Path); again && reflect.DeepEqual(earlier.New, c.Old) {
 			net.Old = earlier.Old
 			net.reversible = net.reversible && earlier.reversible
 		}

@@ -17,29 +17,32 @@ const mostTargets = 500
 // Board keeps the description of a job that its Lease shows to others.
 type Board struct {
 	Job  object.Job
-	plan *plan.Job
-	// sets are the job's as planned, and setOfUnit the position among them of each unit's.
+	soak time.Duration
+	// sets are the job's as planned, and setOfTask the position among them of each task's.
 	sets      []object.JobSet
-	setOfUnit []int
+	setOfTask []int
 }
 
-// NewBoard completes a job's description from its plan: its units by their sets, and what it skips.
-func NewBoard(job object.Job, p *plan.Plan, s *fleet.Snapshot) *Board {
+// NewBoard completes a job's description from its plan: its tasks by their sets, and what it skips.
+func NewBoard(job object.Job, p *plan.Plan, status Status, s *fleet.Snapshot) *Board {
 	job.Title = p.Title
-	job.Total = len(p.Job.Units)
+	job.Total = len(status.Tasks)
 	if targets := p.Footprint(s); len(targets) <= mostTargets {
 		job.Targets = sets.List(targets)
 	}
-	b := &Board{Job: job, plan: p.Job}
+	b := &Board{Job: job}
+	if p.Job != nil {
+		b.soak = p.Job.Soak
+	}
 	positions := map[plan.Target]int{}
-	for _, u := range p.Job.Units {
-		whole := u.Target.Whole(s)
+	for _, task := range status.Tasks {
+		whole := task.Target.Whole(s)
 		if _, known := positions[whole]; !known {
 			positions[whole] = len(b.sets)
 			b.sets = append(b.sets, object.JobSet{Name: whole.Name, State: object.SetQueued})
 		}
 		b.sets[positions[whole]].Total++
-		b.setOfUnit = append(b.setOfUnit, positions[whole])
+		b.setOfTask = append(b.setOfTask, positions[whole])
 	}
 	for _, remark := range p.In(plan.Skipped) {
 		whole := remark.Target.Whole(s)
@@ -61,7 +64,7 @@ func (b *Board) Update(status Status, now, serverNow time.Time) {
 		if task.State == Waiting {
 			continue
 		}
-		set := &current[b.setOfUnit[i]]
+		set := &current[b.setOfTask[i]]
 		if set.Started.IsZero() {
 			set.Started = onServer(task.Started)
 		}
@@ -69,17 +72,17 @@ func (b *Board) Update(status Status, now, serverNow time.Time) {
 			set.Ended = onServer(task.Ended)
 		}
 		if !task.SoakBegan.IsZero() {
-			b.Job.Soaked = min(now.Sub(task.SoakBegan), b.plan.Soak)
+			b.Job.Soaked = min(now.Sub(task.SoakBegan), b.soak)
 		}
 		switch {
 		case task.State == Done:
 			set.Done++
 		case task.State == Failed && set.State != object.SetFailed:
-			describe(set, object.SetFailed, task, b.plan.Units[i].Target)
+			describe(set, object.SetFailed, task)
 		case task.State == Running && set.State == object.SetQueued:
-			describe(set, object.SetRunning, task, b.plan.Units[i].Target)
+			describe(set, object.SetRunning, task)
 			if !task.SoakBegan.IsZero() {
-				set.Until = onServer(task.SoakBegan.Add(b.plan.Soak))
+				set.Until = onServer(task.SoakBegan.Add(b.soak))
 			}
 		}
 		if set.Done == set.Total {
@@ -89,10 +92,10 @@ func (b *Board) Update(status Status, now, serverNow time.Time) {
 	b.Job.ShowSets(current)
 }
 
-func describe(set *object.JobSet, state object.SetState, task Task, target plan.Target) {
+func describe(set *object.JobSet, state object.SetState, task Task) {
 	set.State = state
 	set.Now = object.Announced(task.Detail)
-	if target.Name != set.Name {
-		set.Object = target.Name
+	if task.Target.Name != set.Name {
+		set.Object = task.Target.Name
 	}
 }

@@ -21,7 +21,9 @@ const (
 
 // Task is one line of progress: a write, a thing waited for, or one unit of a job.
 type Task struct {
-	Name, Detail   string
+	Name, Detail string
+	// Target is zero for a wait on the plan as a whole.
+	Target         plan.Target
 	State          TaskState
 	Started, Ended time.Time
 	// SoakBegan is when a canary's soak began, or zero.
@@ -41,6 +43,8 @@ type Status struct {
 	Skipped []string
 	// BackedOut lists the objects whose half-done work was taken back.
 	BackedOut []string
+	// Undoable is set once a write that has a way back may have been made.
+	Undoable bool
 	// Job is set for a run that can be paused, such as a migration.
 	Job, Paused, Stopping, Finished bool
 	Started, Ended                  time.Time

@@ -145,6 +145,6 @@ func (s *Source) ReadJournal() {
 	}
 	s.journalRead.Do(func() {
 		jobs, _, _ := journal.Journal{Path: s.journal}.Read()
-		s.History.AddJournal(journal.Records(jobs))
+		s.History.AddJournal(jobs)
 	})
 }

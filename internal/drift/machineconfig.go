@@ -263,8 +263,8 @@ func cordonedNode(n *join.Node) Finding {
 	f.Cause = NodeCordoned
 	f.many = "%s are cordoned, which holds up a config rollout"
 	f.at("spec.unschedulable", "false", "true")
-	f.Message = fmt.Sprintf("The rollout of pool %s cannot finish while Node %s is cordoned: the pool updates no cordoned Node, and counts it against maxUnavailable.",
-		pool.Name, n.Name)
+	f.Message = fmt.Sprintf("The rollout of pool %s cannot finish while Node %s is cordoned: "+
+		"the pool updates no cordoned Node, and counts it against maxUnavailable.", pool.Name, n.Name)
 	f.because(pool.Name)
 	f.cure(Uncordon, "Uncordon the Node, unless it is cordoned for other work.", uncordoning(n))
 	return f

@@ -125,7 +125,7 @@ func nestsTooDeep(data []byte) bool {
 }
 
 func (doc *rawDocument) decodeYAML() {
-	root, err := scan.ParseYAML(bytes.NewReader(scan.Prune(doc.Text, doc.Header.Kind)))
+	root, err := scan.ParseYAML(bytes.NewReader(scan.Prune(doc.Text, doc.Kind)))
 	if err != nil {
 		// What was pruned may hold an anchor, or the error's true place.
 		root, err = scan.ParseYAML(bytes.NewReader(doc.Text))

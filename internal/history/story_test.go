@@ -224,7 +224,9 @@ func TestAJobWhoseLeaseIsGoneEndsAsItsJournalSays(t *testing.T) {
 	c.log.AddJournal([]journal.Job{{
 		ID: "replace-1", Started: began, Ended: began.Add(time.Minute), Outcome: journal.JobFailed, Error: "no capacity", Records: []journal.Record{write, write},
 	}})
-	ended := func(e history.Entry) bool { return e.Job == "replace-1" && e.Message == "failed after 60s: no capacity" }
+	ended := func(e history.Entry) bool {
+		return e.Job == "replace-1" && e.Message == "failed after 60s: no capacity"
+	}
 	if entries := c.log.Entries(history.Query{}); !slices.ContainsFunc(entries, ended) {
 		t.Errorf("its end is not among %+v", entries)
 	}

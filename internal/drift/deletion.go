@@ -160,10 +160,13 @@ func (r *report) nameHolders(f *Finding, m *join.Machine) {
 	if len(left) > 0 {
 		f.Message += " Pods left: " + text.List(left) + "."
 	}
-	var blockers, remedies []string
+	var blockers, remedies, delays []string
 	for _, hold := range impact.Holds {
 		// A hold that a drain timeout will end blocks until then.
 		if hold.Verdict != predict.DrainBlocked && hold.Timeout == 0 {
+			if hold.Verdict == predict.DrainDelayed || hold.Cause == predict.HeldByAwaitedPod {
+				delays = append(delays, hold.Reason)
+			}
 			continue
 		}
 		blockers = append(blockers, hold.Reason)
@@ -177,7 +180,7 @@ func (r *report) nameHolders(f *Finding, m *join.Machine) {
 			f.overdueBy(m.Shown().Deleted.Add(reaction))
 		}
 	}
-	switch delays := impact.Reasons(predict.DrainDelayed); {
+	switch {
 	case len(blockers) > 0:
 		f.Message += " The drain is blocked: " + strings.Join(blockers, "; ") + "."
 		f.because(strings.Join(blockers, "; "))
@@ -200,6 +203,8 @@ func drainRemedy(hold predict.Hold) string {
 		return "Let the work on the other master finish, and uncordon it once that is over."
 	case predict.HeldByDrainRule:
 		return "Correct the selector of that MachineDrainRule."
+	case predict.HeldByAwaitedPod:
+		return "Have the pod's owner delete it once its work is done."
 	default:
 		return "See what machinetui impact says about that pod."
 	}

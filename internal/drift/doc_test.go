@@ -52,7 +52,7 @@ var riskMeanings = map[plan.RiskCode]string{
 	"autoscaled":          "The autoscaler may undo the change, or begin to add and remove machines.",
 	"capacity-drop":       "Pods may find no Node.",
 	"drain-blocked":       "A drain would not end until someone acts.",
-	"drain-unknown":       "What a drain would do could not be read.",
+	"drain-unknown":       "What a drain would do could not be read, or cannot be foreseen.",
 	"evicts-pods":         "Running pods go down, as under a `NoExecute` taint.",
 	"large-change":        "The number of machines changes by a surprising amount.",
 	"launch-may-fail":     "New machines may not launch, as in a zone that does not exist.",

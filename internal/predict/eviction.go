@@ -75,7 +75,7 @@ const (
 	PodEvicted PodFate = "evicted"
 	// PodSkipped stays until the instance is gone.
 	PodSkipped PodFate = "skipped"
-	// PodAwaited is not evicted, and the drain waits until it ends by itself.
+	// PodAwaited is not evicted, and the drain waits until something else has deleted it.
 	PodAwaited PodFate = "awaited"
 )
 
@@ -102,12 +102,11 @@ func (d drainer) fate(pod *object.Pod) (PodFate, string) {
 	switch behavior, source := d.behavior(pod); {
 	case behavior == "Skip":
 		return PodSkipped, source
-	case behavior == "WaitCompleted" && pod.Finished():
-		return PodSkipped, "it has completed"
-	case behavior == "WaitCompleted":
-		return PodAwaited, "until it completes, by " + source
 	case pod.Terminating:
 		return PodAwaited, "already terminating"
+	case behavior == "WaitCompleted":
+		// Despite the name, Cluster API never looks at the pod's phase.
+		return PodAwaited, "until it is deleted, by " + source
 	default:
 		return PodEvicted, ""
 	}

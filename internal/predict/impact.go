@@ -77,8 +77,8 @@ const (
 	HeldByPause
 	HeldByCordonedMaster
 	HeldByDrainRule
-	// HeldByEndlessPod is a pod that the drain waits for, and that never completes.
-	HeldByEndlessPod
+	// HeldByAwaitedPod is a pod that the drain does not evict, and waits for.
+	HeldByAwaitedPod
 )
 
 // Hold is one thing that keeps a drain from being clear.

@@ -132,9 +132,8 @@ func (m *MachineImpact) addPodHolds(p PodImpact, d drainer) {
 	}
 	guardedByKubeVirt := slices.ContainsFunc(p.Budgets, func(b *BudgetImpact) bool { return b.GuardsVM })
 	switch {
-	case p.Fate == PodAwaited && p.NeverCompletes && !p.Terminating:
-		reason := fmt.Sprintf("it waits for pod %s, %s, and with restartPolicy Always the pod never does", p.NamespacedName, p.Why)
-		m.Holds = append(m.Holds, Hold{Verdict: DrainBlocked, Reason: reason, Cause: HeldByEndlessPod, Permanent: true, ofPods: true})
+	case p.Fate == PodAwaited && !p.Terminating:
+		m.Holds = append(m.Holds, awaitingDeletion(p))
 	case p.Fate == PodAwaited:
 		m.podHold(DrainDelayed, "it waits for pod %s, %s", p.NamespacedName, p.Why)
 	case p.RunsVM() && !p.Finished() && !guardedByKubeVirt:
@@ -148,6 +147,27 @@ func (m *MachineImpact) addPodHolds(p PodImpact, d drainer) {
 		reason := fmt.Sprintf("pod %s stays after its eviction until a controller removes the finalizer %s", p.NamespacedName, finalizers)
 		m.Holds = append(m.Holds, Hold{Verdict: DrainDelayed, Reason: reason, Cause: HeldByPodFinalizer, Finalizer: finalizers, ofPods: true})
 	}
+}
+
+// awaitingDeletion is the hold of a pod that the drain waits for, and that nothing has deleted yet.
+func awaitingDeletion(p PodImpact) Hold {
+	hold := Hold{Verdict: DrainBlocked, Cause: HeldByAwaitedPod, ofPods: true}
+	var outlook string
+	switch {
+	case p.NeverCompletes && !p.Finished():
+		hold.Permanent = true
+		outlook = "with restartPolicy Always the pod never ends"
+	case p.Controller.Name == "":
+		hold.Permanent = true
+		outlook = "no controller deletes the pod, even once it has completed"
+	case p.Finished():
+		outlook = "the pod has ended, but its " + p.Controller.Kind + " has not deleted it"
+	default:
+		hold.Verdict = DrainUnseen
+		outlook = "its " + p.Controller.Kind + " may keep the pod once it has completed"
+	}
+	hold.Reason = fmt.Sprintf("it waits for pod %s, %s, and %s", p.NamespacedName, p.Why, outlook)
+	return hold
 }
 
 func (m *MachineImpact) addBudgetHolds() {

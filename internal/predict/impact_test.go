@@ -92,7 +92,7 @@ func TestDrainImpact(t *testing.T) {
 		"an orphaned one":        {[]string{onMAPI}, &object.Workload{Pods: pods{daemon(true)}, Budgets: tight}, "blocked evicted"},
 		"the skip label on MAPI": {[]string{onMAPI}, &object.Workload{Pods: pods{skipLabel}}, "clear evicted"},
 		"the skip label on CAPI": {[]string{onCAPI}, &object.Workload{Pods: pods{skipLabel}, Budgets: tight}, "clear skipped"},
-		"a rule that waits":      {[]string{onCAPI}, &object.Workload{Pods: pods{web}, Rules: rule("WaitCompleted", nil)}, "delayed awaited MachineDrainRule"},
+		"a rule that waits":      {[]string{onCAPI}, &object.Workload{Pods: pods{web}, Rules: rule("WaitCompleted", nil)}, "unknown awaited MachineDrainRule"},
 		"an invalid rule": {
 			[]string{onCAPI}, &object.Workload{Rules: rule("Skip", &metav1.LabelSelector{MatchLabels: map[string]string{"a b": ""}})}, "blocked invalid",
 		},
@@ -116,9 +116,18 @@ func TestDrainImpact(t *testing.T) {
 			[]string{onCAPI}, &object.Workload{Pods: pods{webPod(func(p *object.Pod) { p.NeverCompletes = true })}, Rules: rule("WaitCompleted", nil)},
 			"blocked awaited restartPolicy",
 		},
+		"a wait for a bare pod": {[]string{onCAPI}, &object.Workload{Pods: pods{bare}, Rules: rule("WaitCompleted", nil)}, "blocked awaited"},
+		"a wait for a pod that has completed": {
+			[]string{onCAPI}, &object.Workload{Pods: pods{webPod(func(p *object.Pod) { p.Phase = "Succeeded" })}, Rules: rule("WaitCompleted", nil)},
+			"blocked awaited",
+		},
+		"a wait for a pod that is being deleted": {
+			[]string{onCAPI}, &object.Workload{Pods: pods{webPod(func(p *object.Pod) { p.Terminating = true })}, Rules: rule("WaitCompleted", nil)},
+			"delayed awaited",
+		},
 		"a VM alone":               {[]string{onMAPI}, &object.Workload{Pods: pods{vm}}, "delayed virtual"},
 		"the label in capitals":    {[]string{onCAPI}, &object.Workload{Pods: pods{labelled("SKIP")}, Budgets: tight}, "clear skipped"},
-		"the label with no hyphen": {[]string{onCAPI}, &object.Workload{Pods: pods{labelled("WaitCompleted")}, Budgets: tight}, "delayed awaited"},
+		"the label with no hyphen": {[]string{onCAPI}, &object.Workload{Pods: pods{labelled("WaitCompleted")}, Budgets: tight}, "unknown awaited"},
 		"the only labelled master": {[]string{"master-0"}, &object.Workload{Pods: pods{web}, Budgets: tight}, "not-drained skipped hooks"},
 		"a master's hook":          {[]string{"master-1"}, &object.Workload{}, "delayed EtcdQuorumOperator"},
 		"no permission":            {[]string{onMAPI}, &object.Workload{Unknown: "you may not list pods"}, "unknown may not"},

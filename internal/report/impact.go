@@ -36,7 +36,7 @@ func (i Impact) Outcome() (bool, error) {
 	switch {
 	case err != nil:
 	case i.Drain.Verdict == predict.DrainUnseen:
-		err = errors.New("whether the drain would block is unknown; the report says what could not be read")
+		err = errors.New("whether the drain would block is unknown; the report says why")
 	case !found && i.Incomplete:
 		err = errIncomplete
 	}

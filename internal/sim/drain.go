@@ -29,7 +29,7 @@ type drainRule struct {
 // remainingPod is a pod that holds up a drain.
 type remainingPod struct {
 	*item
-	// awaited marks a pod that is left to complete by itself.
+	// awaited marks a pod that is not evicted. It holds the drain until it is deleted, completed or not.
 	awaited bool
 	// refusal is the server's answer to the eviction, if it did not accept it.
 	refusal error
@@ -40,8 +40,7 @@ func (c *controllers) drain(manager string, node *item, ruleFor func(pod *item) 
 	c.patch(manager, node, nest(true, "spec", "unschedulable"))
 	unreachable := node.Condition("Ready").Status == "Unknown"
 	pods := where(c.findAll(podRole, node.Name), func(pod *item) bool {
-		behavior := ruleFor(pod).behavior
-		return !c.neverDrained(pod, unreachable) && behavior != skipPod && (behavior != awaitPod || !podFinished(pod.doc))
+		return !c.neverDrained(pod, unreachable) && ruleFor(pod).behavior != skipPod
 	})
 	lowest := int64(math.MaxInt64)
 	for _, pod := range pods {

@@ -148,7 +148,7 @@ func (s *set) releasePods() {
 	}
 }
 
-// completePods lets the pods that can complete do so, if a drain waits for them.
+// completePods lets the awaited pods that can complete do so, which must not end the wait.
 func (s *set) completePods() {
 	s.t.Helper()
 	for _, pod := range s.pods() {
@@ -184,7 +184,6 @@ func (s *set) holdFates(impact impactReport, before []corev1.Pod) {
 		switch {
 		case predicted.Fate == "skipped":
 			err = errors.Join(err, unless(left, "%s was evicted", pod.Name))
-		case pod.Spec.RestartPolicy == corev1.RestartPolicyNever && predicted.Fate == "awaited":
 		case left:
 			abandoned = true
 		case len(pod.Finalizers) > 0:

@@ -98,3 +98,35 @@ func TestWhatHoldsADrainDecidesWhenItCounts(t *testing.T) {
 		})
 	}
 }
+
+func TestADrainNamesThePodThatItAwaits(t *testing.T) {
+	t.Parallel()
+	const pod = `{"metadata":{"name":"backup","namespace":"shop","labels":{"cluster.x-k8s.io/drain":"wait-completed"},
+		"ownerReferences":[{"kind":"Job","name":"backup","controller":true}]},"spec":{"nodeName":%q},"status":{"phase":%q}}`
+	for phase, says := range map[string]string{"Running": "is delayed: it waits for pod shop/backup", "Succeeded": "owner delete it"} {
+		var all object.Workloads
+		if err := all.Add(object.PodKind, fmt.Appendf(nil, pod, capiOnlyNode, phase)); err != nil {
+			t.Fatal(err)
+		}
+		c := fixture.Recording(t, "healthy-mixed")
+		deleting(object.CAPIMachine, capiOnly, time.Hour)(c)
+		condition(object.CAPIMachine, capiOnly, "Deleting", "True", "DrainingNode", "")(c)
+		store := fleet.NewStore(fleet.Options{
+			Recorded: true,
+			Now:      func() time.Time { return fleettest.Now },
+			ReadWorkloads: func(context.Context, []string) map[string]*object.Workload {
+				return map[string]*object.Workload{capiOnlyNode: all.On(capiOnlyNode)}
+			},
+		})
+		store.Fill(c.Objects(), fleettest.Kinds())
+		var said string
+		for _, f := range store.ExplainDrains(t.Context()).Findings() {
+			if f.Rule == "deletion-held" {
+				said += f.Message + " " + f.Remedy
+			}
+		}
+		if !strings.Contains(said, says) {
+			t.Errorf("%s: got %q, want %q", phase, said, says)
+		}
+	}
+}

@@ -45,8 +45,11 @@ func (s *set) deploy(node string, apps ...app) {
 	for _, a := range apps {
 		must(s.t, a.create(ctx, s.name, node))
 	}
+	// Budgets come last: a pod's change reaches only one of the budgets that select it, and leaves the others stale.
 	for _, a := range apps {
-		s.await(func() error { return a.atRest(ctx, s.name) })
+		s.await(func() error { return a.running(ctx, s.name) })
+		must(s.t, a.createBudgets(ctx, s.name))
+		s.await(func() error { return a.counted(ctx, s.name) })
 	}
 }
 
@@ -100,6 +103,11 @@ func (a app) create(ctx context.Context, namespace, node string) (err error) {
 		pod.Name = a.name
 		_, err = plane.typed.CoreV1().Pods(namespace).Create(ctx, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, metav1.CreateOptions{})
 	}
+	return err
+}
+
+func (a app) createBudgets(ctx context.Context, namespace string) (err error) {
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": a.name}}
 	for i, spec := range a.budgets {
 		spec.Selector = selector
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(a.name, "-", i), Labels: selector.MatchLabels}, Spec: spec}
@@ -109,18 +117,17 @@ func (a app) create(ctx context.Context, namespace, node string) (err error) {
 	return err
 }
 
-func (a app) atRest(ctx context.Context, namespace string) error {
-	own := metav1.ListOptions{LabelSelector: "app=" + a.name}
-	running := own
-	running.FieldSelector = "status.phase=Running"
+func (a app) running(ctx context.Context, namespace string) error {
+	running := metav1.ListOptions{LabelSelector: "app=" + a.name, FieldSelector: "status.phase=Running"}
 	pods, err := plane.typed.CoreV1().Pods(namespace).List(ctx, running)
 	if err != nil {
 		return err
 	}
-	if len(pods.Items) != int(a.replicas) {
-		return fmt.Errorf("%s has %d running pods", a.name, len(pods.Items))
-	}
-	budgets, err := plane.typed.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, own)
+	return unless(len(pods.Items) == int(a.replicas), "%s has %d running pods", a.name, len(pods.Items))
+}
+
+func (a app) counted(ctx context.Context, namespace string) error {
+	budgets, err := plane.typed.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + a.name})
 	if err != nil {
 		return err
 	}

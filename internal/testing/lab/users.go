@@ -56,7 +56,9 @@ func (l *Lab) User(ctx context.Context, name string, rbac ...*unstructured.Unstr
 			return nil, err
 		}
 	}
-	token, err := accounts.CreateToken(ctx, account.Name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	// The default of an hour is less than the longest tests take.
+	forADay := authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}
+	token, err := accounts.CreateToken(ctx, account.Name, &authenticationv1.TokenRequest{Spec: forADay}, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err
 	}

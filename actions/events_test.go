@@ -1,10 +1,13 @@
 package actions_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -45,9 +48,10 @@ func TestAJobLeavesAnEventOnWhatItChanges(t *testing.T) {
 		t.Errorf("the plan lists only %q", p.Words(plan.Bookkeeping))
 	}
 	status := r.run(p, actions.RunOptions{AcceptRisk: true, Reason: "CHG-1042"}, "")
-	r.await("the Event", func(*fleet.Snapshot) bool {
+	// A job's Event is nothing to the rules, so it wakes no reader.
+	must(t, wait.PollUntilContextTimeout(t.Context(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		return slices.ContainsFunc(r.store.Objects(), func(o *object.Object) bool {
 			return o.Annotations[object.EventJob] == status.ID && strings.HasSuffix(o.Event.Regarding.Name, "6xqnp") && strings.Contains(o.Event.Message, "CHG-1042")
-		})
-	})
+		}), nil
+	}))
 }

@@ -36,10 +36,14 @@ func (r *Run) runJob(ctx context.Context) error {
 		watchdog: plan.NewWatchdog(r.store.Snapshot()),
 		slots:    make(chan struct{}, max(r.plan.Job.Concurrency, 1)),
 	}
+	var inTheWay sync.WaitGroup
 	for i, u := range j.Units {
 		startsBatch := i > 0 && u.Batch != j.Units[i-1].Batch
-		if startsBatch || !j.isProven() {
+		switch {
+		case !j.isProven(), startsBatch && u.Work.Exclusive:
 			j.running.Wait()
+		case startsBatch:
+			inTheWay.Wait()
 		}
 		if !j.admit() {
 			break
@@ -50,9 +54,14 @@ func (r *Run) runJob(ctx context.Context) error {
 		}
 		w := j.begin(i, u)
 		canary := !j.isProven() && i < len(j.Units)-1 && u.Healthy(w.snapshot())
+		inTheWay.Add(1)
+		w.makeWay = sync.OnceFunc(func() {
+			<-j.slots
+			inTheWay.Done()
+		})
 		j.running.Go(func() {
 			j.runUnit(ctx, w, canary)
-			<-j.slots
+			w.makeWay()
 		})
 	}
 	j.running.Wait()
@@ -186,6 +195,12 @@ func (j *jobRun) sendSteps(ctx context.Context, w *worker, canary bool) (err err
 	for i := 0; i < len(tp.Steps) && err == nil; i++ {
 		err = w.runStep(ctx, tp, i)
 	}
+	healthy := plan.Wait{Until: j.watchdog.StaysHealthy(tp.Target)}
+	if err == nil && w.unit.MakesWay != nil && tp.Handover == nil {
+		if err = w.await(ctx, plan.Wait{Until: w.unit.MakesWay}, healthy); err == nil {
+			w.makeWay()
+		}
+	}
 	if err == nil {
 		err = w.await(ctx, tp.Waits...)
 	}
@@ -199,7 +214,6 @@ func (j *jobRun) sendSteps(ctx context.Context, w *worker, canary bool) (err err
 	case err != nil:
 		return err
 	}
-	healthy := plan.Wait{Until: j.watchdog.StaysHealthy(tp.Target)}
 	if canary || tp.Exclusive {
 		healthy.Hold = plan.StabilityWindow // The new side's controllers first act a second or so after the flip.
 	}

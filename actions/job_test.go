@@ -8,11 +8,13 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
+	"github.com/machinetui/machinetui/internal/plan"
 	"github.com/machinetui/machinetui/internal/progress"
 	"github.com/machinetui/machinetui/internal/sim"
 )
@@ -40,7 +42,8 @@ func TestAJobKeepsItsOrderAndItsBound(t *testing.T) {
 		})
 		mixed := slices.ContainsFunc(beside, func(other progress.Task) bool {
 			machinesOfOneSet := strings.HasPrefix(task.Name, inSetA) && strings.HasPrefix(other.Name, inSetA)
-			return other != task && (other == tasks[0] || !machinesOfOneSet)
+			madeWay := other.Target == set("worker-2b") && task.Target == set("worker-2c")
+			return other != task && (other == tasks[0] || !machinesOfOneSet && !madeWay)
 		})
 		if task.State != progress.Done || len(beside) > 2 || mixed {
 			t.Errorf("task %d, %+v, ran beside %+v", i, task, beside)
@@ -48,6 +51,55 @@ func TestAJobKeepsItsOrderAndItsBound(t *testing.T) {
 	}
 	if left := everything(r.store.Snapshot()); !left.Empty() {
 		t.Errorf("still to do: %q", stepsOf(left))
+	}
+}
+
+// onCAPI holds once a set has flipped.
+type onCAPI string
+
+func (c onCAPI) String() string { return string(c) + " has flipped" }
+
+func (c onCAPI) Check(s *fleet.Snapshot) (string, error) {
+	if s.Set(join.ID{Name: long(string(c))}).Set.Side != object.CAPI {
+		return string(c), nil
+	}
+	return "", nil
+}
+
+func TestTheNextSetBeginsDuringTheLastWaitsOfAnyButTheFirst(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
+	p := r.plan(everything)
+	var makeWay []plan.Target
+	for _, u := range p.Job.Units {
+		if u.MakesWay != nil {
+			makeWay = append(makeWay, u.Target)
+			u.Work.Waits = append(u.Work.Waits, plan.Wait{Until: onCAPI("worker-2c")})
+		}
+	}
+	if !slices.Equal(makeWay, []plan.Target{set("worker-2b")}) {
+		t.Fatalf("%v make way", makeWay)
+	}
+	r.run(p, followed, "")
+}
+
+func TestASetThatClusterAPIDoesNotTakeUpMakesNoWay(t *testing.T) {
+	r := newRig(t, edited(t, "healthy-mapi"))
+	sets := r.other(r.find(object.MAPISet, "worker-2b"))
+	r.control(sim.Options{Ignore: func(kind, name string) bool {
+		if kind != "MachineSet" || name != long("worker-2b") {
+			return false
+		}
+		live, err := sets.Get(t.Context(), name, metav1.GetOptions{})
+		return err == nil && object.FieldOf(live.Object, "status", "authoritativeAPI") == string(object.CAPI)
+	}})
+	run := r.start(r.plan(everything))
+	r.await("a synchronized set", func(s *fleet.Snapshot) bool { return s.Set(join.ID{Name: long("worker-2b")}).Set.Settled(object.CAPI) })
+	r.until(run, "the wait for its health", says("paused"))
+	r.endGrace()
+	r.patch(object.MAPISet, "worker-2a", `{"metadata":{"labels":{"wakes":"the-store"}}}`)
+	status := r.ended(r.until(run, "the end", finished), "Both sides are paused")
+	if left := status.Count(progress.Waiting); left != 3 {
+		t.Errorf("%d tasks were not begun, want the last set and the masters: %+v", left, status.Tasks)
 	}
 }
 

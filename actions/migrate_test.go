@@ -33,7 +33,8 @@ func TestAJobStaysSerialUntilAFlipIsVerified(t *testing.T) {
 			r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{})
 			r.run(r.plan(scale("worker-2a", 4)), followed, "")
 			r.await("the new machines' mirrors", func(s *fleet.Snapshot) bool {
-				return len(migrate(object.CAPI, set("worker-2a"))(s).Words(plan.Skipped)) == 0
+				p := migrate(object.CAPI, set("worker-2a"))(s)
+				return !p.Refused() && len(p.Words(plan.Skipped)) == 0
 			})
 			p := r.plan(migration(plan.Migrate{Selection: named(set("worker-2a")), Canary: machine("worker-2a-4gg8d")}))
 			change(r)

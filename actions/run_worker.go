@@ -23,6 +23,8 @@ type worker struct {
 	wrote bool
 	// awaitedGit is the time that people took, which says nothing of the cluster's pace.
 	awaitedGit time.Duration
+	// makeWay gives up the unit's place in a job.
+	makeWay func()
 }
 
 // begin starts a task, for a unit or a part of one.

@@ -33,12 +33,19 @@ type flipReached struct {
 	known drift.Known
 }
 
-// flipWaits follow a flip to its end.
-func flipWaits(sub subject, to object.Side) []Wait {
+// flipSettled holds once the flip is handed over and synchronized.
+func flipSettled(sub subject, to object.Side) flipReached {
 	known := drift.Known{}
 	known.Add(sub.findingsWithSet()...)
+	return flipReached{sub.Target, sub.MAPI.Ref, to, flipSynchronized, known}
+}
+
+// flipWaits follow a flip to its end.
+func flipWaits(sub subject, to object.Side) []Wait {
+	condition := flipSettled(sub, to)
 	reached := func(phase flipPhase) Wait {
-		return Wait{Until: flipReached{sub.Target, sub.MAPI.Ref, to, phase, known}}
+		condition.phase = phase
+		return Wait{Until: condition}
 	}
 	waits := []Wait{reached(flipBegun), reached(flipHandedOver)}
 	if sub.machine == nil && to == object.CAPI {

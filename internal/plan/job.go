@@ -35,8 +35,10 @@ type Unit struct {
 	// are sent as they stand.
 	Procedure Procedure
 	// Batch joins neighbours that may run side by side. A batch begins when the one before it has ended.
-	Batch  int
-	canary canaryRule
+	Batch int
+	// MakesWay lets the next batch begin once it holds and the object is healthy, while the unit's last waits go on. It may be nil.
+	MakesWay Condition
+	canary   canaryRule
 }
 
 // canaryRule says when a unit can stand in as the canary, should the planned one have gone or fallen ill.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/join"
+	"github.com/machinetui/machinetui/internal/object"
 )
 
 // newJob makes a unit of each move, in batches of those that may run side by side.
@@ -24,11 +25,20 @@ func (m *migration) newJob(moves []move) *Job {
 	job := &Job{Concurrency: m.Concurrency, Soak: m.Soak.Duration, Exhaustive: true}
 	canary := m.canaryOf(moves)
 	batch := 0
+	setFlipped := false
 	for i, mv := range moves {
 		if i > 0 && !sideBySide(moves[i-1], mv) {
 			batch++
 		}
-		job.Units = append(job.Units, &Unit{Target: mv.Target, Work: mv.TargetPlan, Steps: mv.Steps, Batch: batch, canary: canaryRuleOf(mv, canary)})
+		u := &Unit{Target: mv.Target, Work: mv.TargetPlan, Steps: mv.Steps, Batch: batch, canary: canaryRuleOf(mv, canary)}
+		if m.To == object.CAPI && mv.flips && mv.Target.IsSet() && setsWithMachines.Has(mv.Set) {
+			// Its selector takes longer than its flip, and matters only to a flip back. The first set is a canary for the others.
+			if setFlipped {
+				u.MakesWay = flipSettled(mv.subject, m.To)
+			}
+			setFlipped = true
+		}
+		job.Units = append(job.Units, u)
 	}
 	return job
 }

@@ -42,6 +42,7 @@ var layers = []string{
 	"internal/convert",
 	"internal/platform",
 	"internal/object",
+	"internal/delta",
 	"internal/text",
 	"internal/bootterm",
 }

@@ -206,7 +206,7 @@ func (s Source) facts() map[string]bool {
 	all := map[string]bool{}
 	metadata, _ := json.Marshal(s.Object.Metadata)
 	facts("metadata", tree(metadata), all)
-	facts("spec", tree(s.Object.Spec), all)
+	facts("spec", tree(s.Object.Spec.Bytes()), all)
 	if s.Infra != nil {
 		facts("spec", tree([]byte(s.Infra.Infra.ProviderSpec)), all)
 	}

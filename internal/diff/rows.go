@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -160,7 +159,7 @@ func (c *comparison) instance(before, after *join.Machine) {
 	f := c.on(current, Settings)
 	if before.ProviderID() == after.ProviderID() {
 		f.value("spec.providerID", old.Infra.ProviderID, current.Infra.ProviderID)
-		if !bytes.Equal(old.Spec, current.Spec) {
+		if !old.Spec.Equal(current.Spec) {
 			f.known("spec.instanceID", old.Text("spec.instanceID"), current.Text("spec.instanceID"))
 		}
 	}

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/machinetui/machinetui/internal/object"
@@ -16,7 +15,7 @@ func Edits(before, after *object.Object) []Change {
 	case after.Node != nil:
 		f.flag("spec.unschedulable", before.Node.Unschedulable, after.Node.Unschedulable)
 		f.taints("spec.taints", before.Node.Taints, after.Node.Taints)
-	case before.APIVersion == after.APIVersion && !bytes.Equal(before.Spec, after.Spec):
+	case before.APIVersion == after.APIVersion && !before.Spec.Equal(after.Spec):
 		f.spec(specOf(before), specOf(after))
 	}
 	return r.changes

@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"bytes"
 	"fmt"
 	"log"
 	"reflect"
@@ -66,7 +65,11 @@ func (r *report) shownIn(group join.GroupID) []Finding {
 	for i := range r.findings {
 		f := &r.findings[i]
 		f.Group = group
-		f.Related = slices.Clone(f.Related)
+		if i > 0 && slices.Equal(f.Related, r.findings[i-1].Related) {
+			f.Related = r.findings[i-1].Related
+		} else {
+			f.Related = slices.Clip(slices.Clone(f.Related))
+		}
 		for _, words := range []*string{&f.Field, &f.Summary, &f.Message, &f.Remedy, &f.detail} {
 			*words = unique.Make(*words).Value()
 		}
@@ -125,7 +128,7 @@ func sameButForCounters(a, b *object.Object) bool {
 		return a == b
 	}
 	sameSync := a.Migration == b.Migration && a.Condition(object.Synchronized) == b.Condition(object.Synchronized)
-	return a.Ref == b.Ref && sameSync && a.Equal(b.Metadata) && bytes.Equal(a.Spec, b.Spec) && reflect.DeepEqual(a.Owners, b.Owners)
+	return a.Ref == b.Ref && sameSync && a.Equal(b.Metadata) && a.Spec.Equal(b.Spec) && reflect.DeepEqual(a.Owners, b.Owners)
 }
 
 func (r *report) machine(s *join.Pair, m *join.Machine) {

@@ -3,13 +3,14 @@ package dump
 import (
 	"archive/tar"
 	"archive/zip"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 var errEncrypted = errors.New("is an encrypted zip archive; unzip it with its password and pass the directory")

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -113,7 +112,7 @@ func compareCollections(a, b *decodedObject) int {
 	if order := compareVersions(a.Object, b.Object); order != 0 {
 		return order
 	}
-	if !bytes.Equal(a.Status, b.Status) {
+	if !a.Status.Equal(b.Status) {
 		return first.newest.Compare(second.newest)
 	}
 	return 0

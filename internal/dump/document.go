@@ -43,8 +43,8 @@ type decodedObject struct {
 
 func (o *decodedObject) position() string { return fmt.Sprintf("%s:%d", o.file.name, o.line) }
 
-func (doc *rawDocument) decode() {
-	if !doc.IsJSON || !doc.decodeJSON() {
+func (doc *rawDocument) decode(r *repeats) {
+	if !doc.decodeJSON() && !doc.decodeWithRepeats(r) {
 		doc.decodeYAML()
 	}
 	if doc.mayEndMidLine() {
@@ -87,17 +87,22 @@ func (doc *rawDocument) mayEndMidLine() bool {
 	return o.CutShort || served(o.Object) && (writtenByOC || o.Malformed != "")
 }
 
-// decodeJSON reports false for JSON that needs the repairs that YAML gets.
+// decodeJSON reports false for YAML, and for JSON that needs the repairs that YAML gets.
 func (doc *rawDocument) decodeJSON() bool {
+	if !doc.IsJSON {
+		return false
+	}
 	if nestsTooDeep(doc.Text) {
 		doc.notes.ReportLoss(doc.Line, errDepth.Error())
 		return true
 	}
-	data := jsontext.Value(bytes.Clone(doc.Text))
-	if data.Format(jsontext.ReorderRawObjects(true)) != nil {
-		return false
-	}
-	doc.addObject(data, doc.Header, decodedObject{origin: doc.Origin, line: doc.Line, deleted: doc.Deleted})
+	data, err := jsontext.AppendFormat(nil, doc.Text, jsontext.ReorderRawObjects(true))
+	return err == nil && doc.addIfSound(data, doc.Line)
+}
+
+// addIfSound keeps the document's one object, unless it is malformed.
+func (doc *rawDocument) addIfSound(data []byte, line int) bool {
+	doc.addObject(data, doc.Header, decodedObject{origin: doc.Origin, line: line, deleted: doc.Deleted})
 	if len(doc.objects) == 1 && doc.objects[0].Malformed == "" {
 		return true
 	}

@@ -108,16 +108,21 @@ func locate(archive, name string) location {
 	if path.Base(name) == "timestamp" {
 		return location{use: useTimestamp, root: rootAbove(1)}
 	}
-	if match := workloadPath.FindStringSubmatch(name); match != nil && !isStray(match[1], match[0]) {
+	// The patterns are slow to pass over the long names above a layout.
+	gathered := ""
+	if i := slices.IndexFunc(segments, func(s string) bool { return s == "namespaces" || s == "cluster-scoped-resources" }); i >= 0 {
+		gathered = strings.Join(segments[i:], "/")
+	}
+	if match := workloadPath.FindStringSubmatch(gathered); match != nil && !isStray(match[1], match[0]) {
 		return location{use: useWorkloads, layout: gatherLayout, root: rootAbove(pathDepth(match[0])), namespace: match[1]}
 	}
-	if match := containerLogPath.FindStringSubmatch(name); match != nil {
+	if match := containerLogPath.FindStringSubmatch(gathered); match != nil {
 		return location{use: useLog, namespace: match[1], pod: match[2], container: match[3]}
 	}
 	if logsPath.MatchString(name) {
 		return location{use: useNever}
 	}
-	if match := gatherPath.FindStringSubmatch(name); match != nil {
+	if match := gatherPath.FindStringSubmatch(gathered); match != nil {
 		at := gatherLocation(match[1], match[2], match[3])
 		at.depth = pathDepth(match[0])
 		at.root = rootAbove(at.depth)

@@ -3,7 +3,6 @@ package dump
 import (
 	"bytes"
 	"cmp"
-	"compress/flate"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/klauspost/compress/flate"
 
 	"github.com/machinetui/machinetui/internal/dump/scan"
 	"github.com/machinetui/machinetui/internal/object"
@@ -113,8 +114,9 @@ func (l *loader) readAll(ctx context.Context, paths []string) error {
 	defer close(l.queue)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
+			var r repeats
 			for doc := range l.queue {
-				doc.decode()
+				doc.decode(&r)
 			}
 		})
 	}
@@ -244,18 +246,11 @@ func (l *loader) readFile(ctx context.Context, in *input, m member, r io.Reader)
 		return errObjects
 	}
 	in.files = append(in.files, f)
-	return l.enqueue(ctx, f.documents, len(text))
+	return l.enqueue(ctx, f.documents)
 }
 
 // enqueue hands the documents of one text to the decoders.
-func (l *loader) enqueue(ctx context.Context, documents []*rawDocument, textSize int) error {
-	const largeText = 16 * mebibyte
-	if textSize >= largeText {
-		// Each copy is freed as it is decoded, so that text and objects are never both held in full.
-		for _, doc := range documents {
-			doc.Text = bytes.Clone(doc.Text)
-		}
-	}
+func (l *loader) enqueue(ctx context.Context, documents []*rawDocument) error {
 	for _, doc := range documents {
 		select {
 		case l.queue <- doc:

@@ -4,22 +4,27 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/base64"
-	"encoding/json"
 	"encoding/pem"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	utilsets "k8s.io/apimachinery/pkg/util/sets"
 )
+
+// lenient takes the JSON that a server may send.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Redact copies an archive that Snapshot.Write wrote, with a pseudonym for every name, address and ID.
 // It goes through every string and key, so a field that it has never heard of is redacted too.
@@ -34,10 +39,10 @@ func Redact(ctx context.Context, w io.Writer, archive io.Reader) error {
 		return err
 	}
 	var file struct {
-		Header json.RawMessage   `json:"machinetuiSnapshot"`
-		Items  []json.RawMessage `json:"items"`
+		Header jsontext.Value   `json:"machinetuiSnapshot"`
+		Items  []jsontext.Value `json:"items"`
 	}
-	if err := json.NewDecoder(files).Decode(&file); err != nil {
+	if err := json.UnmarshalRead(files, &file, lenient); err != nil {
 		return err
 	}
 	documents := [][]byte{file.Header}
@@ -52,8 +57,8 @@ func Redact(ctx context.Context, w io.Writer, archive io.Reader) error {
 		}
 	}
 	for i, document := range documents {
-		var out bytes.Buffer
-		if err := cmp.Or(context.Cause(ctx), p.visit(&out, document, p.replace)); err != nil {
+		out := bytes.NewBuffer(make([]byte, 0, len(document)+1))
+		if err := cmp.Or(context.Cause(ctx), p.visit(out, document, p.replace)); err != nil {
 			return err
 		}
 		documents[i] = bytes.TrimSpace(out.Bytes())
@@ -107,11 +112,14 @@ func (p *pseudonymizer) visit(w io.Writer, document []byte, change func(occurren
 		return change(occurrence{key, asProse})
 	}
 	return rewrite(w, document, rename, func(path []string, value string) string {
-		var nested strings.Builder
-		switch {
-		case strings.HasPrefix(value, "{") && json.Valid([]byte(value)) && p.visit(&nested, []byte(value), change) == nil:
+		if strings.HasPrefix(value, "{") && jsontext.Value(value).IsValid(lenient) {
 			// A record in an annotation keeps its syntax and its numbers.
-			return strings.TrimSpace(nested.String())
+			var nested strings.Builder
+			if p.visit(&nested, []byte(value), change) == nil {
+				return strings.TrimSpace(nested.String())
+			}
+		}
+		switch {
 		case slices.Equal(path, []string{"spec", "request"}):
 			return change(occurrence{value, asCertificateRequest})
 		case len(path) > 1 && path[0] == "status" && path[1] == "featureGates" && path[len(path)-1] == "name":
@@ -124,8 +132,12 @@ func (p *pseudonymizer) visit(w io.Writer, document []byte, change func(occurren
 
 // lastSteps are the field that a path ends in and its parent. List items are no steps.
 func lastSteps(path []string) (parent, field string) {
-	steps := append([]string{"", ""}, withoutItems(path)...)
-	return steps[len(steps)-2], steps[len(steps)-1]
+	for _, step := range path {
+		if step != listItem {
+			parent, field = field, step
+		}
+	}
+	return parent, field
 }
 
 func (p *pseudonymizer) useOf(parent, field string) use {
@@ -156,7 +168,9 @@ func (o occurrence) stays() bool {
 
 func (p *pseudonymizer) learn(o occurrence) string {
 	switch {
-	case p.learned.Has(o), o.stays():
+	case p.learned.Has(o):
+		return o.text
+	case o.stays():
 	case o.use == asCertificateRequest:
 		p.words.learn(requester(o.text), false)
 	case o.use == asVersion:
@@ -172,6 +186,7 @@ func (p *pseudonymizer) replace(o occurrence) string {
 	replaced, known := p.replaced[o]
 	switch {
 	case known:
+		return replaced
 	case o.stays():
 		replaced = o.text
 	case o.use == asCertificateRequest:

@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -254,7 +255,7 @@ var errNotSnapshot = errors.New("it is not as machinetui snapshot wrote it")
 
 // decodeSnapshot never returns a nil header.
 func decodeSnapshot(r io.Reader) (*snapshotHeader, []*object.Object, error) {
-	d := jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	d := jsontext.NewDecoder(r, lenient)
 	header := &snapshotHeader{}
 	var objects []*object.Object
 	hasItems := false

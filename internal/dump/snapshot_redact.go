@@ -36,10 +36,21 @@ type redactor struct {
 	// public are the values that the snapshot keeps in some field.
 	public     map[string]bool
 	treatments map[string]treatment
+	scrubbed   map[string]string
 }
 
 func newRedactor(quoted map[string]bool) *redactor {
-	return &redactor{quoted: quoted, public: map[string]bool{}, treatments: map[string]treatment{}}
+	return &redactor{quoted: quoted, public: map[string]bool{}, treatments: map[string]treatment{}, scrubbed: map[string]string{}}
+}
+
+// scrub remembers its answers, since every machine has the same messages.
+func (r *redactor) scrub(value string) string {
+	clean, known := r.scrubbed[value]
+	if !known {
+		clean = scrub(value)
+		r.scrubbed[value] = clean
+	}
+	return clean
 }
 
 // see notes the values that an object makes public.
@@ -52,7 +63,7 @@ func (r *redactor) see(o *object.Object, saved []byte) error {
 		switch {
 		case isAnnotation && r.quoted[key] && allowedInFinding(key, value):
 			r.public[value] = true
-		case r.treatment(o, path) == keep && scrub(value) == value:
+		case r.treatment(o, path) == keep && r.scrub(value) == value:
 			r.public[value] = true
 			if path[len(path)-1] == "providerID" {
 				r.public[value[strings.LastIndex(value, "/")+1:]] = true
@@ -67,11 +78,11 @@ func (r *redactor) redact(o *object.Object, saved []byte) ([]byte, error) {
 	if o.Role == object.JobLease {
 		return redactLease(o)
 	}
-	var out bytes.Buffer
-	err := rewriteStrings(&out, saved, func(path []string, value string) string {
+	out := bytes.NewBuffer(make([]byte, 0, len(saved)+1))
+	err := rewriteStrings(out, saved, func(path []string, value string) string {
 		switch how := r.treatment(o, path); {
 		case how == keep:
-			return scrub(value)
+			return r.scrub(value)
 		case allowedValue(value), r.public[value], text.IsWithheld(value):
 			return value
 		case text.Masked(value):
@@ -99,11 +110,14 @@ func redactLease(o *object.Object) ([]byte, error) {
 }
 
 func (r *redactor) treatment(o *object.Object, path []string) treatment {
-	key := o.APIVersion + o.Kind + "\x00" + strings.Join(path, "\x00")
-	how, known := r.treatments[key]
+	key := append(append(make([]byte, 0, 256), o.APIVersion...), o.Kind...)
+	for _, step := range path {
+		key = append(append(key, 0), step...)
+	}
+	how, known := r.treatments[string(key)]
 	if !known {
 		how = treatmentOf(o, path)
-		r.treatments[key] = how
+		r.treatments[string(key)] = how
 	}
 	return how
 }
@@ -191,9 +205,8 @@ func rewriteStrings(w io.Writer, data []byte, replace func(path []string, value 
 
 // rewrite is rewriteStrings that also passes each key through rename. Paths are spelled as in the input.
 func rewrite(w io.Writer, data []byte, rename, replace func(path []string, text string) string) error {
-	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-	d := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
-	e := jsontext.NewEncoder(w, lenient...)
+	d := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
+	e := jsontext.NewEncoder(w, lenient)
 	var path []string
 	for {
 		container, length := d.StackIndex(d.StackDepth())
@@ -212,7 +225,7 @@ func rewrite(w io.Writer, data []byte, rename, replace func(path []string, text 
 			path = path[:len(path)-1]
 		case isName:
 			path[len(path)-1] = token.String()
-			token = jsontext.String(rename(path, token.String()))
+			token = jsontext.String(rename(path, path[len(path)-1]))
 		case kind == '"':
 			token = jsontext.String(replace(path, token.String()))
 		}

@@ -123,7 +123,7 @@ func TestPastedTranscripts(t *testing.T) {
 	d := loadText(t, sample(t, "pasted-terminal.txt"))
 	wantNames(t, d, "demo-7xk2p demo-7xk2p-master-0")
 	wantState(t, d, machines, object.Partial)
-	if got := string(d.Objects[0].Status); got != `{"ready":true}` {
+	if got := string(d.Objects[0].Status.Bytes()); got != `{"ready":true}` {
 		t.Errorf("the prose after the status got into it: %s", got)
 	}
 	wantObjects(t, loadText(t, sample(t, "pasted-from-browser.txt")), d.Objects)
@@ -142,8 +142,8 @@ func TestScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
 		check(t, err)
 		want, err := object.Decode(data)
 		check(t, err)
-		if got := loadText(t, doc).Objects[0]; string(got.Spec) != string(want.Spec) || !got.FullyDecoded() {
-			t.Errorf("%q reads as %s, want %s", value, got.Spec, want.Spec)
+		if got := loadText(t, doc).Objects[0]; !got.Spec.Equal(want.Spec) || !got.FullyDecoded() {
+			t.Errorf("%q reads as %s, want %s", value, got.Spec.Bytes(), want.Spec.Bytes())
 		}
 	}
 }

@@ -22,6 +22,8 @@ type converter struct {
 	budget int
 	// repeated is the first key that a map has twice. The later value wins, as with kubectl.
 	repeated *yaml.Node
+	// grafts are the blocks that were cut from the text, until they are written.
+	grafts map[int]graft
 }
 
 type field struct{ key, value *yaml.Node }
@@ -103,7 +105,9 @@ func (c *converter) writeMap(n *yaml.Node, as valueType, depth int) error {
 		}
 		c.writeString(f.key.Value)
 		c.out = append(c.out, ':')
-		if err := c.write(f.value, as.below(f.key.Value), depth+1); err != nil {
+		if known := c.takeGraft(n, as, f); known != nil {
+			c.out = append(c.out, known...)
+		} else if err := c.write(f.value, as.below(f.key.Value), depth+1); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -57,7 +56,7 @@ func supersedes(o, earlier *decodedObject) bool {
 		return earlier.Manifest
 	case o.Manifest:
 		// Of a base and a patch to it, the base is the fuller.
-		return len(o.Spec) >= len(earlier.Spec)
+		return len(o.Spec.Bytes()) >= len(earlier.Spec.Bytes())
 	default:
 		return true
 	}
@@ -84,7 +83,7 @@ func sameObject(a, b *object.Object) bool {
 		return a.UID == b.UID
 	}
 	createdTogether := !a.Created.IsZero() && a.Created.Equal(b.Created)
-	return createdTogether || bytes.Equal(a.Spec, b.Spec) && a.Equal(b.Metadata)
+	return createdTogether || a.Spec.Equal(b.Spec) && a.Equal(b.Metadata)
 }
 
 // noteNamesake says when an object is left out for a different one of its name.

@@ -57,7 +57,7 @@ func benchmarkEvent(b *testing.B, objects []*object.Object, role object.Role) {
 	store := loaded(objects)
 	original := objects[slices.IndexFunc(objects, func(o *object.Object) bool { return o.Role == role && o.Labels[object.MAPIRoleLabel] != "master" })]
 	changed := *original
-	changed.Status = append(slices.Clone(changed.Status), ' ')
+	changed.Status = object.NewRaw(append(slices.Clone(changed.Status.Bytes()), ' '))
 	versions, last := [2]*object.Object{&changed, original}, store.Snapshot()
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -52,7 +51,7 @@ func (s *Store) marked(before, after *object.Object) *object.Object {
 	if after.Migration.Actual != "" {
 		trail = s.markSync(trail, before, after)
 	}
-	if after.Scalable() != nil && !bytes.Equal(before.Spec, after.Spec) {
+	if after.Scalable() != nil && !before.Spec.Equal(after.Spec) {
 		trail = s.markWrites(trail, before, after)
 	}
 	return withTrail(after, trail)

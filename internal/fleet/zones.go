@@ -125,7 +125,7 @@ func (sh *Share) Capacity() Capacity {
 		}
 		switch {
 		case m.Node != nil && m.Node.Condition("Ready").True():
-			_ = json.Unmarshal(m.Node.Status, &status) // What cannot be read is counted as unsized.
+			_ = json.Unmarshal(m.Node.Status.Bytes(), &status) // What cannot be read is counted as unsized.
 		case !m.NodeElsewhere() || !m.Shown().Condition("NodeReady").True() && !m.Shown().Condition("NodeHealthy").True():
 			continue
 		}

@@ -32,7 +32,7 @@ func newChurn(all []*object.Object, machines int) *churn {
 	c := &churn{}
 	counts := map[object.Role]int{}
 	for _, o := range all {
-		if (o.Role.IsMachine() || o.Role == object.Node) && counts[o.Role] < machines && bytes.Contains(o.Status, []byte(transitionTime)) {
+		if (o.Role.IsMachine() || o.Role == object.Node) && counts[o.Role] < machines && bytes.Contains(o.Status.Bytes(), []byte(transitionTime)) {
 			counts[o.Role]++
 			c.objects = append(c.objects, o)
 			c.texts = append(c.texts, o.JSON())

@@ -5,6 +5,7 @@ package history
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/machinetui/machinetui/internal/delta"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
@@ -31,8 +33,9 @@ type Log struct {
 	mu     sync.Mutex
 	tracks map[object.Key]*track
 	kinds  map[object.Kind]object.Health
-	// counted holds the IDs of the findings that count, and quoted the keys that any has been about.
-	counted, quoted sets.Set[string]
+	// counted holds the findings that count, and quoted the keys that any has been about.
+	counted sets.Set[findingHash]
+	quoted  sets.Set[string]
 	// changes are oldest first. dropped counts those that went before them.
 	changes       []change
 	dropped, size int
@@ -66,8 +69,15 @@ type change struct {
 type otherChange struct {
 	// kinds are as they were before, or nil.
 	kinds           map[object.Kind]object.Health
-	raised, cleared []string
+	raised, cleared []findingHash
 }
+
+// findingHash stands for a finding's ID, which is too long to keep for each of a sick fleet's.
+type findingHash uint64
+
+var findingSeed = maphash.MakeSeed()
+
+func hashOf(f *drift.Finding) findingHash { return findingHash(maphash.String(findingSeed, f.ID())) }
 
 // changeOverhead is the size of a change itself, with the room that a growing slice leaves.
 const changeOverhead = 200
@@ -82,7 +92,7 @@ func NewStore(options fleet.Options, budget int) (*fleet.Store, *Log) {
 		budget:  budget - budget/4,
 		tracks:  map[object.Key]*track{},
 		kinds:   map[object.Kind]object.Health{},
-		counted: sets.New[string](),
+		counted: sets.New[findingHash](),
 		quoted:  sets.New[string](),
 	}
 	l.story = newStory(l, budget/4)
@@ -129,8 +139,8 @@ func (l *Log) Changed(before, after *object.Object, news bool) {
 		c.head, c.size = before.Head(t.head)
 		t.head = c.head
 		base := cmp.Or(after, &object.Object{})
-		c.spec = delta(base.Spec, before.Spec)
-		c.status = delta(base.Status, before.Status)
+		c.spec = delta.Between(base.Spec.Bytes(), before.Spec.Bytes())
+		c.status = delta.Between(base.Status.Bytes(), before.Status.Bytes())
 	}
 	t.changes++
 	l.add(now, c)
@@ -180,16 +190,15 @@ func (l *Log) Judged(raised, cleared []*drift.Finding, news bool) {
 	defer l.mu.Unlock()
 	now := l.now()
 	c := change{other: &otherChange{}}
-	ids := func(findings []*drift.Finding) (ids []string) {
-		const perString = 16
+	hashes := func(findings []*drift.Finding) (hashes []findingHash) {
 		for _, f := range findings {
-			ids = append(ids, f.ID())
-			c.size += perString + len(ids[len(ids)-1])
+			hashes = append(hashes, hashOf(f))
 		}
-		return ids
+		c.size += 8 * cap(hashes)
+		return hashes
 	}
-	c.other.raised = ids(raised)
-	c.other.cleared = ids(cleared)
+	c.other.raised = hashes(raised)
+	c.other.cleared = hashes(cleared)
 	l.counted.Delete(c.other.cleared...).Insert(c.other.raised...)
 	if news {
 		l.add(now, c)

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/machinetui/machinetui/internal/delta"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/object"
@@ -35,7 +36,7 @@ type Player struct {
 
 type moment struct {
 	at      time.Time
-	counted sets.Set[string]
+	counted sets.Set[findingHash]
 }
 
 // NewPlayer returns a Player whose store is empty until the first seek.
@@ -46,7 +47,7 @@ func (l *Log) NewPlayer() *Player {
 	options.Recorded = true
 	options.Inquired = true
 	options.Now = func() time.Time { return p.moment.Load().at }
-	options.Settled = func(f *drift.Finding) bool { return f.Grace == drift.NoGrace || p.moment.Load().counted.Has(f.ID()) }
+	options.Settled = func(f *drift.Finding) bool { return f.Grace == drift.NoGrace || p.moment.Load().counted.Has(hashOf(f)) }
 	options.ReadWorkloads = p.readWorkloads
 	p.Store = fleet.NewStore(options)
 	return p
@@ -123,7 +124,7 @@ func (p *Player) versionsAt(at time.Time) (versions []*object.Object, gone []obj
 	counted := l.counted.Clone()
 	l.mu.Unlock()
 
-	soon := sets.New[string]()
+	soon := sets.New[findingHash]()
 	for i := len(later) - 1; i >= 0; i-- {
 		c := &later[i]
 		switch {
@@ -204,8 +205,8 @@ func (r *rewind) undo(spec, status *patcher) {
 	spec.reset(nil)
 	status.reset(nil)
 	if r.latest != nil {
-		spec.reset(r.latest.Spec)
-		status.reset(r.latest.Status)
+		spec.reset(r.latest.Spec.Bytes())
+		status.reset(r.latest.Status.Bytes())
 	}
 	for _, c := range r.changes {
 		if c.head == (object.Head{}) {
@@ -233,7 +234,7 @@ func (p *patcher) reset(base []byte) {
 func (p *patcher) apply(steps []byte) {
 	if steps != nil {
 		buffer := &p.buffers[p.applied%2]
-		*buffer = patch((*buffer)[:0], p.current, steps)
+		*buffer = delta.Apply((*buffer)[:0], p.current, steps)
 		p.current = *buffer
 		p.applied++
 	}

@@ -268,7 +268,7 @@ func (r *Recorder) quote(it item) error {
 	}
 	quoted := []byte(`"` + it.quoted + `"`)
 	holders := slices.DeleteFunc(slices.Collect(maps.Values(r.written)), func(o *object.Object) bool {
-		return !o.HasAnnotation(it.quoted) && !bytes.Contains(o.Spec, quoted)
+		return !o.HasAnnotation(it.quoted) && !bytes.Contains(o.Spec.Bytes(), quoted)
 	})
 	for _, o := range holders {
 		outdated, err := r.redactor.See(o, o.Save())

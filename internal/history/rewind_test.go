@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	gocmp "github.com/google/go-cmp/cmp"
+
 	"github.com/machinetui/machinetui/internal/fleet"
 	"github.com/machinetui/machinetui/internal/history"
 	"github.com/machinetui/machinetui/internal/object"
@@ -92,7 +94,7 @@ func TestAHeadLosesNoField(t *testing.T) {
 	for _, name := range fixture.Names(t) {
 		for _, o := range fixture.Recording(t, name).Objects() {
 			head, _ := o.Head(object.Head{})
-			if got := head.With(o.Spec, o.Status); !reflect.DeepEqual(got, o) {
+			if got := head.With(o.Spec.Bytes(), o.Status.Bytes()); !gocmp.Equal(got, o, gocmp.Exporter(func(reflect.Type) bool { return true })) {
 				t.Fatalf("%s: %s came back as\n%+v\nwant\n%+v", name, o.Ref, got, o)
 			}
 		}

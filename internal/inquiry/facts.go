@@ -49,10 +49,10 @@ func (g *graph) factsOf(o *object.Object) *facts {
 	}
 	spec.Status = &f.status
 	// A field of another shape is skipped, and the rest is still read.
-	_ = json.Unmarshal(o.Spec, &spec)
-	_ = json.Unmarshal(o.Status, &f.status)
+	_ = json.Unmarshal(o.Spec.Bytes(), &spec)
+	_ = json.Unmarshal(o.Status.Bytes(), &f.status)
 	f.providerIDs = spec.ProviderIDList
-	for _, part := range [][]byte{o.Spec, o.Status} {
+	for _, part := range [][]byte{o.Spec.Bytes(), o.Status.Bytes()} {
 		var value any
 		if json.Unmarshal(part, &value) == nil {
 			f.findReferences(o.Namespace, "", value)
@@ -115,7 +115,7 @@ var (
 	reportingKind = regexp.MustCompile(`(Claim|Machine|VM|Server|Host|Instance|Cluster|ControlPlane)$`)
 )
 
-func hasStatus(o *object.Object) bool { return len(o.Status) > len("null") }
+func hasStatus(o *object.Object) bool { return len(o.Status.Bytes()) > len("null") }
 
 // linkTo keeps what is abnormal about an object.
 func (g *graph) linkTo(o *object.Object) object.Link {
@@ -183,6 +183,6 @@ func (g *graph) silent(o *object.Object) bool {
 	if o.Role != object.Linked {
 		return o.Role.ByProvider() || o.Role == object.Host
 	}
-	keptInSpec := bytes.Contains(o.Spec, []byte(`"status":`))
+	keptInSpec := bytes.Contains(o.Spec.Bytes(), []byte(`"status":`))
 	return !keptInSpec && (g.reporting.Has(o.Kind) || reportingKind.MatchString(o.Kind))
 }

@@ -1,7 +1,6 @@
 package join
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"reflect"
@@ -276,17 +275,17 @@ func affectsGroups(role object.Role, before, after *object.Object) bool {
 	case before == nil || after == nil || before.FullyDecoded() != after.FullyDecoded():
 		return true
 	case role == object.CAPICluster:
-		return !bytes.Equal(before.Spec, after.Spec) || *before.Cluster != *after.Cluster || before.Deleting() != after.Deleting()
+		return !before.Spec.Equal(after.Spec) || *before.Cluster != *after.Cluster || before.Deleting() != after.Deleting()
 	case after.Cluster != nil:
 		return *before.Cluster != *after.Cluster
 	case role == object.ControlPlane:
 		return !sameControlPlaneState(before, after)
 	case after.HealthCheck != nil:
-		return !bytes.Equal(before.Spec, after.Spec) || before.HasAnnotation(object.CAPIPaused) != after.HasAnnotation(object.CAPIPaused)
+		return !before.Spec.Equal(after.Spec) || before.HasAnnotation(object.CAPIPaused) != after.HasAnnotation(object.CAPIPaused)
 	case after.Pool != nil:
 		return !samePoolState(before, after)
 	default:
-		return !bytes.Equal(before.Spec, after.Spec)
+		return !before.Spec.Equal(after.Spec)
 	}
 }
 

@@ -44,8 +44,8 @@ func (o *Object) decodeRequest() {
 	}
 	o.readPart(o.Spec, &spec, "spec")
 	o.readPart(o.Status, &status, "status")
-	o.Spec = encode(&spec)
-	o.Status = encode(&status)
+	o.Spec = NewRaw(encode(&spec))
+	o.Status = NewRaw(encode(&status))
 	o.Conditions = status.Conditions
 	o.Request = &RequestInfo{
 		Serving:   spec.SignerName == certificatesv1.KubeletServingSignerName,

@@ -73,8 +73,8 @@ func DecodeAs(data []byte, kind Kind, apiVersion string) (*Object, error) {
 		Metadata:        Metadata{Labels: m.Labels, Annotations: m.Annotations},
 		Finalizers:      m.Finalizers,
 		Owners:          m.Owners,
-		Spec:            w.Spec,
-		Status:          w.Status,
+		Spec:            NewRaw(w.Spec),
+		Status:          NewRaw(w.Status),
 		Malformed:       malformed,
 	}
 	o.keepManagers(m.ManagedFields)
@@ -83,6 +83,7 @@ func DecodeAs(data []byte, kind Kind, apiVersion string) (*Object, error) {
 		o.decodeEvent(data)
 	}
 	o.decodeParts()
+	o.pack()
 	return o, nil
 }
 
@@ -145,8 +146,8 @@ func unmarshal(data []byte, into any, path string) (malformed string, err error)
 }
 
 // readPart decodes the spec or the status, whose syntax is already checked.
-func (o *Object) readPart(data []byte, into any, path string) {
-	malformed, _ := unmarshal(data, into, path)
+func (o *Object) readPart(part *Raw, into any, path string) {
+	malformed, _ := unmarshal(part.Bytes(), into, path)
 	o.Malformed = cmp.Or(o.Malformed, malformed)
 }
 
@@ -192,8 +193,8 @@ func (o *Object) wire() wireObject {
 			Finalizers:      o.Finalizers,
 			Owners:          o.Owners,
 		},
-		Spec:   o.Spec,
-		Status: o.Status,
+		Spec:   o.Spec.Bytes(),
+		Status: o.Status.Bytes(),
 	}
 }
 

@@ -53,7 +53,7 @@ func (o *Object) decodeEvent(data []byte) {
 			Last  time.Time `json:"lastObservedTime"`
 		} `json:"series"`
 	}
-	o.readPart(data, &w, "")
+	o.readPart(NewRaw(data), &w, "")
 	o.Event = &EventInfo{
 		Regarding: w.InvolvedObject,
 		Type:      w.Type,

@@ -7,11 +7,18 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Field reads the value at a path of map keys and list indexes, or nil. It parses the whole
-// object, so it is for plans and messages, not for loops.
+// Field reads the value at a path of map keys and list indexes, or nil. It parses the whole of the
+// metadata, spec or status, so it is for plans and messages, not for loops.
 func (o *Object) Field(path ...string) any {
+	w := o.wire()
+	if len(path) > 0 && path[0] != "spec" {
+		w.Spec = nil
+	}
+	if len(path) > 0 && path[0] != "status" {
+		w.Status = nil
+	}
 	var value any
-	if json.Unmarshal(o.JSON(), &value, lenient) != nil {
+	if json.Unmarshal(encode(&w), &value, lenient) != nil {
 		return nil
 	}
 	return FieldOf(value, path...)

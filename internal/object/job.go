@@ -153,7 +153,7 @@ func JobsOf(leases []*Object) []Job {
 	for _, lease := range leases {
 		var spec coordinationv1.LeaseSpec
 		var job Job
-		if len(lease.Spec) > 0 && json.Unmarshal(lease.Spec, &spec) != nil || json.Unmarshal([]byte(lease.Annotations[jobAnnotation]), &job) != nil {
+		if lease.Spec != nil && json.Unmarshal(lease.Spec.Bytes(), &spec) != nil || json.Unmarshal([]byte(lease.Annotations[jobAnnotation]), &job) != nil {
 			continue
 		}
 		job.Expires = LeaseExpiry(spec)

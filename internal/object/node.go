@@ -28,5 +28,5 @@ func (o *Object) decodeNode() {
 	o.readPart(o.Status, &status, "status")
 	o.Node.Addresses = status.Addresses
 	o.Conditions = status.Conditions
-	o.Status = encode(&status)
+	o.Status = NewRaw(encode(&status))
 }

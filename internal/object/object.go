@@ -1,7 +1,6 @@
 package object
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"reflect"
@@ -38,7 +37,7 @@ type Object struct {
 	Trail Trail
 
 	// Spec and Status are JSON, in the object's own API version.
-	Spec, Status []byte
+	Spec, Status *Raw
 
 	// Malformed names the first field that has the wrong type. The other fields are still decoded.
 	Malformed string
@@ -167,7 +166,7 @@ func (o *Object) ClusterName() string {
 func (o *Object) Same(other *Object) bool {
 	return o.Ref == other.Ref && o.UID == other.UID && o.Generation == other.Generation &&
 		o.Deleted.Equal(other.Deleted) && o.Malformed == other.Malformed &&
-		bytes.Equal(o.Spec, other.Spec) && bytes.Equal(o.Status, other.Status) &&
+		o.Spec.Equal(other.Spec) && o.Status.Equal(other.Status) &&
 		o.Equal(other.Metadata) && slices.Equal(o.Finalizers, other.Finalizers) &&
 		slices.Equal(o.Managers, other.Managers) &&
 		slices.EqualFunc(o.Owners, other.Owners, func(a, b metav1.OwnerReference) bool {

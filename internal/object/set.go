@@ -136,7 +136,7 @@ func (o *Object) decodeController() {
 		var running struct {
 			Version string `json:"version"`
 		}
-		_, _ = unmarshal(o.Status, &running, "")
+		_, _ = unmarshal(o.Status.Bytes(), &running, "")
 		o.Controller.RunningVersion = running.Version
 		o.Controller.Template.Version = spec.Version
 		o.Controller.Template.DrainTimeout = cmp.Or(spec.MachineTemplate.Spec.timeout(), spec.MachineTemplate.timeout())

@@ -74,12 +74,8 @@ func (h Head) With(spec, status []byte) *Object {
 	o.ResourceVersion = h.resourceVersion
 	o.Generation = h.generation
 	o.Touched = h.touched
-	if len(spec) > 0 {
-		o.Spec = spec
-	}
-	if len(status) > 0 {
-		o.Status = status
-	}
+	o.Spec = NewRaw(spec)
+	o.Status = NewRaw(status)
 	o.decodeParts()
 	return &o
 }

@@ -12,11 +12,11 @@ import (
 // respelled as v1beta2, and any other spec is returned as it is.
 func (o *Object) CurrentSpec() []byte {
 	if (o.Role != CAPISet && o.Role != CAPIMachine) || !strings.HasSuffix(o.APIVersion, "/v1beta1") {
-		return o.Spec
+		return o.Spec.Bytes()
 	}
 	var spec map[string]any
-	if json.Unmarshal(o.Spec, &spec, lenient) != nil || spec == nil {
-		return o.Spec
+	if json.Unmarshal(o.Spec.Bytes(), &spec, lenient) != nil || spec == nil {
+		return o.Spec.Bytes()
 	}
 	machine := spec
 	if o.Role == CAPISet {

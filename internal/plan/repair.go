@@ -99,20 +99,20 @@ type repairer struct {
 
 // repairRow plans the repair of the findings on one target's own row.
 func (r *repairer) repairRow(t Target) {
-	var goals []repairGoal
+	var chosen []*drift.Finding
 	if sub, found := t.find(r.snapshot); found {
-		goals = r.choose(sub)
-		if len(goals) == 0 {
+		chosen = r.choose(sub)
+		if len(chosen) == 0 {
 			return
 		}
+		r.goals = append(r.goals, repairGoal{sub.Target, chosen})
 	}
 	host := r.options.Host
-	r.include(planTarget(r.snapshot, t, func(s *fleet.Snapshot, sub subject, tp *TargetPlan) { planRepair(s, sub, goals, host, tp) }))
-	r.goals = append(r.goals, goals...)
+	r.include(planTarget(r.snapshot, t, func(s *fleet.Snapshot, sub subject, tp *TargetPlan) { planRepair(s, sub, chosen, host, tp) }))
 }
 
 // choose sorts a row's findings into choices and those that no patch fixes, and returns the selected ones.
-func (r *repairer) choose(sub subject) []repairGoal {
+func (r *repairer) choose(sub subject) []*drift.Finding {
 	findings := sub.group.FindingsOf(sub.row())
 	if sub.ClusterLevel() {
 		findings = slices.DeleteFunc(slices.Clone(findings), func(f *drift.Finding) bool { return f.Object != sub.Shown().Ref })
@@ -127,13 +127,13 @@ func (r *repairer) choose(sub subject) []repairGoal {
 		r.passOver(sub, whyMigrating(sub))
 		return nil
 	}
-	var goals []repairGoal
+	var chosen []*drift.Finding
 	changesNode := false
 	for _, f := range findings {
 		if !r.covers(f) || !r.offer(sub, f) {
 			continue
 		}
-		goals = append(goals, repairGoal{target: sub.Target, cause: f.CauseID(), partial: f.Fix.Partial})
+		chosen = append(chosen, f)
 		if f.Fix.Partial {
 			r.Say(staysOnLockedMirror, f.Key)
 		}
@@ -145,7 +145,7 @@ func (r *repairer) choose(sub subject) []repairGoal {
 	if changesNode {
 		r.nodesChanged++
 	}
-	return goals
+	return chosen
 }
 
 // offer lists a finding in the plan, as a choice if it can be one, and reports whether it is selected.

@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/machinetui/machinetui/internal/convert"
 	"github.com/machinetui/machinetui/internal/drift"
 	"github.com/machinetui/machinetui/internal/fleet"
@@ -15,9 +13,9 @@ import (
 
 var taintsPath = []string{"spec", "taints"}
 
-// planRepair fixes the goals' findings and no others. It finds them in or out of their grace
+// planRepair fixes the causes of the chosen findings and no others. It finds them in or out of their grace
 // period, so that the passing of time alone does not change a plan.
-func planRepair(s *fleet.Snapshot, sub subject, goals []repairGoal, host string, tp *TargetPlan) {
+func planRepair(s *fleet.Snapshot, sub subject, chosen []*drift.Finding, host string, tp *TargetPlan) {
 	if sub.Migrating() {
 		tp.add(whyMigrating(sub))
 		return
@@ -25,7 +23,7 @@ func planRepair(s *fleet.Snapshot, sub subject, goals []repairGoal, host string,
 	var selected []*drift.Finding
 	for _, f := range sub.group.RawOf(sub.row()) {
 		switch {
-		case !slices.ContainsFunc(goals, func(goal repairGoal) bool { return goal.cause == f.CauseID() }):
+		case !slices.ContainsFunc(chosen, func(c *drift.Finding) bool { return c.CauseID() == f.CauseID() }):
 		case offersHostChoice(sub, f):
 			planHost(s, sub, host, tp)
 		case len(f.Fix.Edits) > 0:
@@ -82,18 +80,20 @@ func (sub subject) templates() []*object.Object {
 	return templates
 }
 
-// fields is an object's content, parsed once for many reads.
-type fields map[string]any
-
-func fieldsOf(o *object.Object) fields {
-	content, _ := o.Field().(map[string]any)
-	return content
+// fields is an object's content, each part of which is parsed once for many reads.
+type fields struct {
+	object *object.Object
+	parts  map[string]any
 }
+
+func fieldsOf(o *object.Object) fields { return fields{o, map[string]any{}} }
 
 // at is the value at a path, or nil.
 func (f fields) at(path []string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(f, path...)
-	return value
+	if f.parts[path[0]] == nil {
+		f.parts[path[0]] = f.object.Field(path[0])
+	}
+	return object.FieldOf(f.parts, path...)
 }
 
 // repairStep gathers all edits of one object into one patch.
@@ -101,7 +101,7 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	step := Step{Object: o, Reversible: true}
 	var things []string
 	var taintEdits []drift.Edit
-	var current fields
+	current := fieldsOf(o)
 	for _, f := range findings {
 		for _, e := range f.Fix.Edits {
 			if e.Object != o {
@@ -115,9 +115,6 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 				step.Reversible = false // Taking them away again is never safe.
 				step.change(e.Value, e.Path...)
 			default:
-				if current == nil {
-					current = fieldsOf(o)
-				}
 				step.changeKey(current, e)
 			}
 		}

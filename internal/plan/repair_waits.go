@@ -10,13 +10,11 @@ import (
 	"github.com/machinetui/machinetui/internal/object"
 )
 
-// repairGoal identifies a finding that a repair is to end. It leaves out the object, since a finding
+// repairGoal is the findings of one row that a repair is to end. They are told by their causes, since a finding
 // moves down the levels as they are fixed.
 type repairGoal struct {
-	target Target
-	cause  drift.CauseID
-	// partial is set when the finding will outlast the repair, on a level that is locked.
-	partial bool
+	target   Target
+	findings []*drift.Finding
 }
 
 // writesLast holds when no goal's finding is left, in or out of its grace period. It fails when a field that
@@ -58,14 +56,18 @@ func (c writesLast) Check(s *fleet.Snapshot) (string, error) {
 	return "", nil
 }
 
-// remaining returns the goal's finding while there is still something to wait for.
+// remaining returns one of the goal's findings while there is still something to wait for.
 func (goal repairGoal) remaining(s *fleet.Snapshot) *drift.Finding {
 	sub, found := goal.target.find(s)
 	if !found {
 		return nil
 	}
 	for _, f := range sub.group.RawOf(sub.row()) {
-		if f.CauseID() == goal.cause && (!goal.partial || len(f.Fix.Edits) > 0) {
+		// After a partial fix the finding stays, on a level that is locked.
+		awaited := func(chosen *drift.Finding) bool {
+			return chosen.CauseID() == f.CauseID() && (!chosen.Fix.Partial || len(f.Fix.Edits) > 0)
+		}
+		if slices.ContainsFunc(goal.findings, awaited) {
 			return f
 		}
 	}

@@ -30,7 +30,7 @@ type line struct {
 func (c *cursor) next() line {
 	for !c.done() {
 		raw, _, _ := bytes.Cut(c.text[c.pos:], []byte("\n"))
-		body := bytes.TrimLeft(raw, " \t")
+		body := unindented(raw)
 		l := line{body: body, indent: len(raw) - len(body), start: c.pos, end: min(c.pos+len(raw)+1, len(c.text)), number: c.number}
 		c.pos = l.end
 		c.number++
@@ -77,7 +77,20 @@ func (l line) field() (key, value []byte) {
 	default:
 		return nil, l.body
 	}
-	return bytes.Trim(key, `"'`), bytes.TrimLeft(value, " \t")
+	if last := len(key) - 1; last >= 0 && (isQuote(key[0]) || isQuote(key[last])) {
+		key = bytes.Trim(key, `"'`)
+	}
+	return key, unindented(value)
+}
+
+func isQuote(b byte) bool { return b == '"' || b == '\'' }
+
+// unindented runs for every line, where bytes.TrimLeft would spend most of its time on the cutset.
+func unindented(text []byte) []byte {
+	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t') {
+		text = text[1:]
+	}
+	return text
 }
 
 // topKey is the line's key if it could be a top-level field of an object, which prose such as

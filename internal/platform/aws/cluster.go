@@ -18,7 +18,7 @@ func clusterSpec(infraCluster *object.Object) *capiClusterSpec {
 		return nil
 	}
 	var spec capiClusterSpec
-	if len(infraCluster.Spec) > 0 && json.Unmarshal(infraCluster.Spec, &spec) != nil {
+	if len(infraCluster.Spec.Bytes()) > 0 && json.Unmarshal(infraCluster.Spec.Bytes(), &spec) != nil {
 		return nil
 	}
 	return &spec

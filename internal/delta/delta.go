@@ -1,12 +1,12 @@
-package history
+// Package delta keeps a text as its differences from a similar one.
+//
+// A delta is a run of steps, each some literal bytes and then a piece of the base. It never leaves memory.
+package delta
 
 import (
 	"bytes"
 	"encoding/binary"
 )
-
-// A delta turns one version of some JSON into another. It is a run of steps, each some literal bytes and then
-// a piece of the base. It never leaves memory. A nil delta changes nothing.
 
 const (
 	// anchorLength is the shortest piece of the base that is worth finding.
@@ -15,7 +15,8 @@ const (
 	searchWindow = 2048
 )
 
-func delta(base, target []byte) []byte {
+// Between returns the delta that turns base into target, or nil if they are equal.
+func Between(base, target []byte) []byte {
 	if bytes.Equal(base, target) {
 		return nil
 	}
@@ -62,12 +63,15 @@ func commonPrefix(a, b []byte) int {
 	return n
 }
 
-// patch appends to out the version that a delta, which must not be nil, makes of its base.
-func patch(out, base, steps []byte) []byte {
+// Apply appends to out the text that a delta makes of its base.
+func Apply(out, base, steps []byte) []byte {
+	if steps == nil {
+		return append(out, base...)
+	}
 	next := func() int {
 		value, size := binary.Uvarint(steps)
 		steps = steps[size:]
-		return int(value) //nolint:gosec // It was an int when delta wrote it.
+		return int(value) //nolint:gosec // It was an int when Between wrote it.
 	}
 	for len(steps) > 0 {
 		literal := next()

@@ -1,4 +1,4 @@
-package history
+package delta
 
 import (
 	"bytes"
@@ -14,11 +14,8 @@ func TestADeltaGivesItsTarget(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base := []byte(strings.Join(pieces.Draw(t, "base"), ""))
 		target := []byte(strings.Join(pieces.Draw(t, "target"), ""))
-		var p patcher
-		p.reset(base)
-		p.apply(delta(base, target))
-		if !bytes.Equal(p.result(), target) {
-			t.Fatalf("got %q", p.result())
+		if got := Apply(nil, base, Between(base, target)); !bytes.Equal(got, target) {
+			t.Fatalf("got %q", got)
 		}
 	})
 }

@@ -19,11 +19,13 @@ import (
 // apply shows the request's plan, asks, and runs it. It reports whether the cluster has changed under the
 // plan, so that there is a new one to ask about.
 func (w *writeCommand) apply(src *source.Source) (again bool, err error) {
+	done := w.busy("planning")
 	p, err := src.Writer.Prepare(src.Ctx, w.request, func(stage actions.Stage) {
 		if stage.Slow {
 			w.say("%s.", text.Line(stage.Doing))
 		}
 	})
+	done()
 	if err != nil {
 		return false, err
 	}

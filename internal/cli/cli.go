@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -37,6 +38,7 @@ type app struct {
 	name           string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	status         statusLine
 
 	connection connectionFlags
 	from       []string
@@ -67,6 +69,7 @@ type app struct {
 // Main runs the program and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{name: displayName(args[0]), stdin: stdin, stdout: stdout, stderr: stderr}
+	a.status = statusLine{out: stderr, quietSince: time.Now()}
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
 	root.SetOut(stdout)
@@ -94,7 +97,7 @@ func displayName(program string) string {
 
 // say writes a note for the person, not for a script, to standard error.
 func (a *app) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, text.Block(text.WithoutUserinfo(fmt.Sprintf(format, args...))))
+	_, _ = fmt.Fprintln(&a.status, text.Block(text.WithoutUserinfo(fmt.Sprintf(format, args...))))
 }
 
 func (a *app) rootCommand() *cobra.Command {

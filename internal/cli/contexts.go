@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -89,8 +90,11 @@ func (a *app) reportOnContexts(
 	clusters.All = make([]report.Cluster, len(names))
 	var group errgroup.Group
 	group.SetLimit(contexts.concurrency)
+	var read atomic.Int64
+	done := a.busyWith(func() string { return fmt.Sprintf("reading: %d of %d contexts", read.Load(), len(names)) })
 	for i, name := range names {
 		group.Go(func() error {
+			defer read.Add(1)
 			cluster := &clusters.All[i]
 			cluster.Context = name
 			cluster.Subject, cluster.Err = a.readContext(ctx, name, contexts.timeout)
@@ -100,7 +104,9 @@ func (a *app) reportOnContexts(
 			return context.Cause(ctx)
 		})
 	}
-	if err := group.Wait(); err != nil {
+	err = group.Wait()
+	done()
+	if err != nil {
 		return err
 	}
 	return a.printReport(flags, clusters, clusters.All...)

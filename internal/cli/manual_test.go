@@ -177,7 +177,7 @@ func watchUntilItSpeaks(t *testing.T, args []string) {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
-	root := (&app{name: "machinetui", stdout: io.Discard, stderr: interrupter(cancel)}).rootCommand()
+	root := (&app{name: "machinetui", stdout: io.Discard, status: statusLine{out: interrupter(cancel)}}).rootCommand()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
 		t.Fatal(err)

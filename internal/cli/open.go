@@ -116,28 +116,21 @@ func (a *app) connect(ctx context.Context, flags connectionFlags, interactive bo
 // dumpOptions shows progress on a long load, until done is called.
 func (a *app) dumpOptions() (options dump.Options, done func()) {
 	const logEvery = 5 * time.Second
-	onTerminal := isTerminal(a.stderr)
 	nextLog := time.Now().Add(logEvery)
-	drawn := false
 	options = a.connection.dumpOptions()
 	options.Stdin = a.stdin
 	options.Progress = func(files int, bytes int64) {
 		line := fmt.Sprintf("reading: %d files, %d MB", files, bytes>>20)
 		switch {
 		case bytes == 0:
-		case onTerminal:
-			drawn = true
-			fmt.Fprint(a.stderr, "\r"+line)
+		case a.showsStatus():
+			a.status.draw(line)
 		case time.Now().After(nextLog):
 			nextLog = time.Now().Add(logEvery)
 			a.say("%s", line)
 		}
 	}
-	return options, func() {
-		if drawn {
-			fmt.Fprint(a.stderr, "\r\x1b[K")
-		}
-	}
+	return options, func() { a.status.draw("") }
 }
 
 func (a *app) sayProblems(problems []dump.Problem) {
@@ -153,6 +146,7 @@ func (a *app) load(ctx context.Context) (*source.Source, *fleet.Snapshot, error)
 		return nil, nil, err
 	}
 	a.loaded = src
+	defer a.busyLoading(src)()
 	s, err := awaitLoaded(src)
 	if err == nil {
 		err = a.connection.checkNamespaces(src, s)
@@ -243,6 +237,7 @@ func (a *app) loadListed(ctx context.Context, _ ...plan.Target) (*source.Source,
 	if err != nil {
 		return nil, nil, err
 	}
+	defer a.busyLoading(src)()
 	// A watcher gives up on a list that makes no progress, which bounds this wait.
 	s, err := src.Store.Until(src.Ctx, func(s *fleet.Snapshot) bool { return src.Past || !s.Pending() })
 	if err != nil {
@@ -263,6 +258,7 @@ func (a *app) loadTargets(ctx context.Context, targets ...plan.Target) (*source.
 	if err != nil {
 		return nil, nil, err
 	}
+	defer a.busy("checking")()
 	s, err := a.settle(src, targets, func(limit time.Duration, changes int) {
 		a.say("Waiting up to %s for %s to settle.", limit, text.Count(changes, "change"))
 	})

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/canvas"
@@ -72,13 +73,14 @@ func (a *app) snapshot(ctx context.Context, path string, force, redact bool) err
 		return err
 	}
 	var archive bytes.Buffer
-	if err := src.Save(ctx, &archive); err != nil {
-		return err
+	done := a.busy("saving")
+	err = src.Save(ctx, &archive)
+	done()
+	if err == nil && redact {
+		err = a.redact(ctx, &archive)
 	}
-	if redact {
-		if err := a.redact(ctx, &archive); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	if toStdout {
 		_, err := archive.WriteTo(a.stdout)
@@ -108,12 +110,12 @@ func (a *app) snapshot(ctx context.Context, path string, force, redact bool) err
 // redact replaces an archive with its redacted copy. It reads both back, since a rule may turn on a word
 // that redaction does not know.
 func (a *app) redact(ctx context.Context, archive *bytes.Buffer) error {
+	defer a.busy("redacting")()
 	var redacted bytes.Buffer
-	if err := dump.Redact(ctx, &redacted, bytes.NewReader(archive.Bytes())); err != nil {
-		return err
-	}
+	var redaction errgroup.Group
+	redaction.Go(func() error { return dump.Redact(ctx, &redacted, bytes.NewReader(archive.Bytes())) })
 	before, err := a.conclusions(ctx, archive.Bytes())
-	if err != nil {
+	if err := cmp.Or(redaction.Wait(), err); err != nil {
 		return err
 	}
 	after, err := a.conclusions(ctx, redacted.Bytes())

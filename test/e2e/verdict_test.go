@@ -23,6 +23,7 @@ import (
 	"github.com/machinetui/machinetui/internal/sim"
 	"github.com/machinetui/machinetui/internal/testing/fixture"
 	"github.com/machinetui/machinetui/internal/testing/lab"
+	"github.com/machinetui/machinetui/internal/testing/termtest"
 )
 
 // gapsOf runs a command that must exit 2 with an incomplete report, and lists the kinds that this names.
@@ -109,6 +110,26 @@ func TestASlowOptionalKindIsWaitedFor(t *testing.T) {
 	})
 	if out := c.run(0, "check"); strings.Contains(out.text, "not checked") {
 		t.Error("the Events were left out")
+	}
+}
+
+func TestASlowCommandShowsProgressAndErasesIt(t *testing.T) {
+	t.Parallel()
+	c := serveRecording(t, "healthy-mapi")
+	seen := make(chan struct{})
+	c.proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/nodes") {
+			select {
+			case <-seen:
+			case <-r.Context().Done():
+			}
+		}
+		return false
+	})
+	term := termtest.Start(t, termtest.Options{Args: []string{"check"}, Env: c.environment()}).Sees("loading: ")
+	close(seen)
+	if code := term.Wait(); code != 0 || strings.Contains(term.Screen(), "loading") || !strings.Contains(term.Screen(), "no problems") {
+		t.Errorf("exit %d, after\n%s", code, term.Screen())
 	}
 }
 

@@ -2,16 +2,19 @@ package watch
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/machinetui/machinetui/internal/object"
 	"github.com/machinetui/machinetui/internal/sim"
@@ -41,6 +44,39 @@ func TestLoadsEachKindOnceFromTheServersCache(t *testing.T) {
 			t.Errorf("unwanted request: %+v", request)
 		}
 	}
+}
+
+func TestTheProvidersListsDoNotWaitForTheObjectsThatNameThem(t *testing.T) {
+	t.Parallel()
+	proxy := sharedLab(t).Proxy(t)
+	awaited := []string{"/awsmachines", "/awsmachinetemplates", "/awsclusters"}
+	proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasPrefix(r.URL.Path, "/apis/"+object.CAPIGroup+"/") {
+			_ = wait.PollUntilContextCancel(r.Context(), time.Millisecond, true, func(context.Context) (bool, error) {
+				return !slices.ContainsFunc(awaited, func(suffix string) bool { return lists(proxy, suffix) == 0 }), nil
+			})
+		}
+		return false
+	})
+	patient := calm
+	patient.linger = time.Minute
+	r := start(t, using(proxy.Config()), patient)
+	r.awaitLive()
+	r.holds(fixture.Recording(t, "healthy-mixed").Objects())
+	for _, suffix := range awaited {
+		if n := lists(proxy, suffix); n != 1 {
+			t.Errorf("%s was listed %d times", suffix, n)
+		}
+	}
+}
+
+func lists(proxy *lab.Proxy, suffix string) (n int) {
+	for _, request := range proxy.Requests() {
+		if strings.HasSuffix(request.Path, suffix) && !request.Query.Has("watch") {
+			n++
+		}
+	}
+	return n
 }
 
 func TestFollowsChanges(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -19,6 +20,7 @@ import (
 type discovery struct {
 	client *client
 	stall  time.Duration
+	spawn  func(func())
 	shared singleflight.Group
 }
 
@@ -37,10 +39,24 @@ func (r servedResource) path(namespace string) string {
 	return path.Join(root, r.apiVersion, "namespaces", namespace, r.plural)
 }
 
-// locate returns errNotServed if the server has no such kind.
-func (d *discovery) locate(ctx context.Context, kind object.Kind) (servedResource, error) {
+// locate returns errNotServed if the server has no such kind. The versions that its group is expected to have are
+// asked about at once, beside the group.
+func (d *discovery) locate(ctx context.Context, kind object.Kind, expected []string) (servedResource, error) {
 	if kind.Group == "" {
 		return servedResource{apiVersion: "v1", plural: kind.Resource}, nil
+	}
+	versions := map[string]func() (*metav1.APIResourceList, error){}
+	ask := func(version string) {
+		if versions[version] == nil {
+			answer := sync.OnceValues(func() (*metav1.APIResourceList, error) {
+				return fetchDocument[metav1.APIResourceList](ctx, d, "/apis/"+kind.Group+"/"+version)
+			})
+			versions[version] = answer
+			d.spawn(func() { _, _ = answer() })
+		}
+	}
+	for _, version := range expected {
+		ask(version)
 	}
 	group, err := fetchDocument[metav1.APIGroup](ctx, d, "/apis/"+kind.Group)
 	if err != nil {
@@ -49,7 +65,8 @@ func (d *discovery) locate(ctx context.Context, kind object.Kind) (servedResourc
 	failure := errNotServed
 	for _, version := range versionsToTry(kind.Group, group) {
 		apiVersion := kind.Group + "/" + version
-		served, err := fetchDocument[metav1.APIResourceList](ctx, d, "/apis/"+apiVersion)
+		ask(version)
+		served, err := versions[version]()
 		if err != nil {
 			failure = err // Another version may have the kind; if none has, this one might.
 			continue

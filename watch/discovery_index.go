@@ -3,11 +3,13 @@ package watch
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/machinetui/machinetui/internal/object"
 )
@@ -38,16 +40,54 @@ func (c *client) readIndex(ctx context.Context, limit limits) (*index, error) {
 	return x, err
 }
 
+// group returns a group's versions, the preferred one first, or nil if the index cannot tell.
+func (x *index) group(name string) []apidiscoveryv2.APIVersionDiscovery {
+	i := slices.IndexFunc(x.Groups, func(g apidiscoveryv2.APIGroupDiscovery) bool { return g.Name == name })
+	if i < 0 || time.Since(x.read) > indexLife {
+		return nil
+	}
+	return x.Groups[i].Versions
+}
+
+func (x *index) versions(group string) (names []string) {
+	for _, v := range x.group(group) {
+		names = append(names, v.Version)
+	}
+	return names
+}
+
+// likelyKinds guesses the infra kinds that the Machines will refer to. A server with many providers gets no guess.
+func (x *index) likelyKinds() []object.Kind {
+	const mostProviders = 2
+	providers := sets.New[string]()
+	for _, v := range x.group(object.InfraGroup) {
+		for _, r := range v.Resources {
+			if r.ResponseKind != nil && strings.HasSuffix(r.ResponseKind.Kind, "Machine") {
+				providers.Insert(strings.TrimSuffix(r.ResponseKind.Kind, "Machine"))
+			}
+		}
+	}
+	if len(providers) > mostProviders {
+		return nil
+	}
+	var kinds []object.Kind
+	for provider := range providers {
+		for _, suffix := range []string{"Machine", "MachineTemplate", "Cluster"} {
+			kinds = append(kinds, object.KindOf(object.InfraGroup, provider+suffix))
+		}
+	}
+	return kinds
+}
+
 // locate returns the zero resource if the index cannot tell.
 func (x *index) locate(kind object.Kind) servedResource {
-	i := slices.IndexFunc(x.Groups, func(g apidiscoveryv2.APIGroupDiscovery) bool { return g.Name == kind.Group })
-	if i < 0 || len(x.Groups[i].Versions) == 0 || time.Since(x.read) > indexLife {
+	versions := x.group(kind.Group)
+	if len(versions) == 0 {
 		return servedResource{}
 	}
-	// The server lists its preferred version first.
-	group := &metav1.APIGroup{PreferredVersion: metav1.GroupVersionForDiscovery{Version: x.Groups[i].Versions[0].Version}}
+	group := &metav1.APIGroup{PreferredVersion: metav1.GroupVersionForDiscovery{Version: versions[0].Version}}
 	served := map[string]apidiscoveryv2.APIVersionDiscovery{}
-	for _, v := range x.Groups[i].Versions {
+	for _, v := range versions {
 		group.Versions = append(group.Versions, metav1.GroupVersionForDiscovery{Version: v.Version})
 		served[v.Version] = v
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"math"
 	"strconv"
 	"time"
@@ -77,17 +78,14 @@ func (lw *listWatcher) list(ctx context.Context, options metav1.ListOptions) (ru
 	if options.ResourceVersion == "0" {
 		options.ResourceVersion = cmp.Or(lw.notBefore, "0")
 	}
-	query := map[string]string{
-		"fieldSelector":   fieldSelector(lw.target.kind),
-		"labelSelector":   labelSelector(lw.target.kind),
-		"resourceVersion": options.ResourceVersion,
-		"continue":        options.Continue,
+	path := lw.served.path(lw.target.namespace)
+	open := lw.prefetched.take(path)
+	if open == nil {
+		open = func() (io.ReadCloser, error) {
+			return lw.openList(ctx, lw.target.kind, path, options.ResourceVersion, options.Continue)
+		}
 	}
-	if options.ResourceVersion == "0" {
-		// A server that is still filling its cache answers a list that has a limit from etcd, and any other with a 429.
-		query["limit"] = strconv.Itoa(math.MaxInt32)
-	}
-	body, err := lw.client.open(ctx, lw.served.path(lw.target.namespace), query, limits{answer: lw.timing.stall, gap: lw.timing.stall})
+	body, err := open()
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +100,20 @@ func (lw *listWatcher) list(ctx context.Context, options metav1.ListOptions) (ru
 		return err
 	})
 	return list, err
+}
+
+func (r *run) openList(ctx context.Context, kind object.Kind, path, resourceVersion, page string) (io.ReadCloser, error) {
+	query := map[string]string{
+		"fieldSelector":   fieldSelector(kind),
+		"labelSelector":   labelSelector(kind),
+		"resourceVersion": resourceVersion,
+		"continue":        page,
+	}
+	if resourceVersion == "0" {
+		// A server that is still filling its cache answers a list that has a limit from etcd, and any other with a 429.
+		query["limit"] = strconv.Itoa(math.MaxInt32)
+	}
+	return r.client.open(ctx, path, query, limits{answer: r.timing.stall, gap: r.timing.stall})
 }
 
 // watch asks for a short life. A stream that has died alone is noticed by outliving it, and a

@@ -15,11 +15,12 @@ import (
 // run is what the goroutines of one Run share.
 type run struct {
 	*Connection
-	ctx       context.Context
-	group     *errgroup.Group
-	store     Store
-	health    *healthTracker
-	discovery *discovery
+	ctx        context.Context
+	group      *errgroup.Group
+	store      Store
+	health     *healthTracker
+	discovery  *discovery
+	prefetched prefetched
 	// probeRequests asks the monitor to probe now.
 	probeRequests chan struct{}
 	// serverEndsWatches is set once a watch has ended in good order. Until then, one that outlives
@@ -37,11 +38,12 @@ func (c *Connection) Run(ctx context.Context, store Store) {
 		group:         group,
 		store:         store,
 		health:        newHealthTracker(ctx, store, c),
-		discovery:     &discovery{client: c.client, stall: c.timing.stall},
 		probeRequests: make(chan struct{}, 1),
 	}
+	r.discovery = &discovery{client: c.client, stall: c.timing.stall, spawn: r.spawn}
 	c.session.markHeard()
 	r.spawn(func() {
+		r.prefetch(c.index.likelyKinds())
 		r.watchKinds(append(slices.Clone(object.NamedKinds), object.JobLeaseKind)...)
 		r.spawn(r.expireLoop)
 		r.monitor()

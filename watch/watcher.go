@@ -73,7 +73,7 @@ func (w *watcher) whileConnected(ctx, contact context.Context) {
 func (w *watcher) attempt(ctx context.Context) time.Duration {
 	if w.resource == (servedResource{}) {
 		started := time.Now()
-		resource, err := w.discovery.locate(ctx, w.target.kind)
+		resource, err := w.discovery.locate(ctx, w.target.kind, w.index.versions(w.target.kind.Group))
 		if err != nil {
 			return w.afterFailure(ctx, err, started)
 		}

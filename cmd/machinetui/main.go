@@ -3,7 +3,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/machinetui/machinetui/internal/bootterm"
 	"github.com/machinetui/machinetui/internal/cli"
@@ -11,10 +10,5 @@ import (
 
 func main() {
 	bootterm.Restore()
-	if os.Getenv("GOGC") == "" {
-		// Most of the heap is objects that stay, so the default would let it grow to twice their size.
-		// Less than this would slow the first screen.
-		debug.SetGCPercent(60)
-	}
 	os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

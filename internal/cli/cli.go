@@ -68,6 +68,7 @@ type app struct {
 
 // Main runs the program and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	setPace(commandPace)
 	a := &app{name: displayName(args[0]), stdin: stdin, stdout: stdout, stderr: stderr}
 	a.status = statusLine{out: stderr, quietSince: time.Now()}
 	root := a.rootCommand()

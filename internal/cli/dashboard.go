@@ -25,6 +25,7 @@ func (a *app) dashboard(ctx context.Context) (err error) {
 	if !ok {
 		return a.printTree(ctx, tree.Filter{}, false)
 	}
+	setPace(dashboardPace)
 	baseline, err := a.openBaseline(ctx)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ type Checker struct {
 // report gathers the findings of one call.
 type report struct {
 	Checker
-	findings []Finding
+	findings []*Finding
 	// counts are set for the cluster-wide checks.
 	counts Counts
 }
@@ -45,10 +45,10 @@ type report struct {
 // Counts are the machines that Cluster API runs for this cluster, and all its Nodes.
 type Counts struct{ OnCAPI, Nodes int }
 
-func (r *report) add(f Finding) { r.findings = append(r.findings, f) }
+func (r *report) add(f Finding) { r.findings = append(r.findings, &f) }
 
 // Group returns the findings about a group as a whole. They depend on all its members.
-func (c Checker) Group(g *join.Group) []Finding {
+func (c Checker) Group(g *join.Group) []*Finding {
 	r := &report{Checker: c}
 	switch {
 	case g.Set != nil && g.Set.Shown() != nil:
@@ -61,9 +61,8 @@ func (c Checker) Group(g *join.Group) []Finding {
 }
 
 // shownIn places the findings in the tree, and returns them in the least room: a sick fleet has many, mostly in the same words.
-func (r *report) shownIn(group join.GroupID) []Finding {
-	for i := range r.findings {
-		f := &r.findings[i]
+func (r *report) shownIn(group join.GroupID) []*Finding {
+	for i, f := range r.findings {
 		f.Group = group
 		if i > 0 && slices.Equal(f.Related, r.findings[i-1].Related) {
 			f.Related = r.findings[i-1].Related
@@ -74,7 +73,7 @@ func (r *report) shownIn(group join.GroupID) []Finding {
 			*words = unique.Make(*words).Value()
 		}
 	}
-	return slices.Clone(r.findings)
+	return r.findings
 }
 
 func (r *report) set(g *join.Group) {
@@ -107,12 +106,12 @@ func (r *report) groupObject(g *join.Group) {
 
 // Machine returns the findings about one machine. They depend on it and on its set's own objects,
 // which are nil for a machine without a set.
-func (c Checker) Machine(s *join.Pair, m *join.Machine) []Finding {
+func (c Checker) Machine(s *join.Pair, m *join.Machine) []*Finding {
 	r := &report{Checker: c}
 	r.machine(s, m)
 	r.supersede()
-	for i := range r.findings {
-		r.findings[i].Machine = m.Name
+	for _, f := range r.findings {
+		f.Machine = m.Name
 	}
 	return r.shownIn(m.Group)
 }
@@ -145,11 +144,11 @@ func (r *report) machine(s *join.Pair, m *join.Machine) {
 }
 
 // Node returns the findings about a Node that has no machine.
-func (c Checker) Node(n *join.Node) []Finding {
+func (c Checker) Node(n *join.Node) []*Finding {
 	r := &report{Checker: c}
 	r.node(n, nil)
-	for i := range r.findings {
-		r.findings[i].Cure = Cure{} // machinetui writes to no Node that lacks a machine.
+	for _, f := range r.findings {
+		f.Cure = Cure{} // machinetui writes to no Node that lacks a machine.
 	}
 	return r.shownIn(join.GroupID{Kind: join.LooseNodes})
 }
@@ -165,7 +164,7 @@ func (r *report) node(n *join.Node, m *join.Machine) {
 }
 
 // ClusterWide returns the findings about no one machine.
-func (c Checker) ClusterWide(counts Counts) []Finding {
+func (c Checker) ClusterWide(counts Counts) []*Finding {
 	r := &report{Checker: c, counts: counts}
 	for _, check := range clusterWideChecks {
 		r.guard(nil, func() { check(r) })

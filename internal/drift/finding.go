@@ -49,8 +49,11 @@ type Finding struct {
 	Rule     string
 	Cause    Cause
 	Severity Severity
+	Grace    Grace
 	// MigrationOnly is set if the machines run and scale as they should, and only a flip would suffer.
 	MigrationOnly bool
+	// Outdated is set when replacing the machine, with no further choices, clears the finding.
+	Outdated bool
 	// Object is where the cause is best fixed; Related is everything else that shows it.
 	Object  object.Ref
 	Related []object.Ref
@@ -69,37 +72,35 @@ type Finding struct {
 
 	Fix  Fix
 	Cure Cure
-	// Outdated is set when replacing the machine, with no further choices, clears the finding.
-	Outdated bool
 
 	// NotBefore is when a slow operation becomes overdue, live or in a dump.
 	NotBefore time.Time
-	// Dormant is set if nothing is amiss until then, as while a job that has yet to clean up is running.
-	Dormant bool
 	// NotAfter is when a finding about the recent past stops counting, unless more happens. It is zero for any other.
 	NotAfter time.Time
-	Grace    Grace
 	// Since is a time by which the state had arisen, when the objects tell.
 	Since time.Time
 	// Began is when the state arose, where an object records that moment.
 	Began time.Time
+	// Dormant is set if nothing is amiss until NotBefore, as while a job that has yet to clean up is running.
+	Dormant bool
 	// AgeUnknown is set if the state may be too young to matter, or days old.
 	AgeUnknown bool
 
-	// Unwell is the object whose references may lead to the cause, if there is one. Unexplained is set while no object names it.
-	Unwell      *object.Object
+	// Unexplained is set while no object names the cause. Unwell is the object whose references may lead to it, if there is one.
 	Unexplained bool
+	Unwell      *object.Object
 
 	// commands are nil where they are the fix's edits.
 	commands []string
 
-	// The rest is for a Problem of several findings. many is its title, and keyVerb part of that for a key.
-	many    string
-	keyVerb [2]string
+	// The rest is for a Problem of several findings. many is its title.
+	many string
 	// evidence tells causes apart, and detail the cases of one cause.
 	evidence, detail string
 	// zone and template are those of a machine that is not well, which many may have in common.
 	zone, template string
+	// difference is set for a key.
+	difference keyDifference
 	// quotesMachine is set on a Node's finding that says what is wrong with its machine too.
 	quotesMachine bool
 	// movesTaints is set when the safe repair is the one that leaves the taints on the Nodes.
@@ -116,14 +117,14 @@ type Fix struct {
 	Removes bool
 	// ReachesNode is set when the key changes on the Node too, by an edit or through a controller.
 	ReachesNode bool
-	// OptIn is why the edits are made only on request.
-	OptIn string
-	// StopsSync marks the opt-in for a taint, as against that for a key of unknown origin.
-	StopsSync bool
-	// Risk is a consequence of the edits that the operator must accept. It is identified by the finding's CauseID.
-	Risk string
 	// Partial is set when the finding outlasts the edits, because one level is locked.
 	Partial bool
+	// StopsSync marks the opt-in for a taint, as against that for a key of unknown origin.
+	StopsSync bool
+	// OptIn is why the edits are made only on request.
+	OptIn string
+	// Risk is a consequence of the edits that the operator must accept. It is identified by the finding's CauseID.
+	Risk string
 }
 
 // Edit is one change to one object.

@@ -27,7 +27,7 @@ func (r *report) wellFormed(p *join.Pair) bool {
 	if p.MAPI.FullyDecoded() {
 		r.guard(p.MAPI, func() { r.providerSpecTypes(p) })
 	}
-	return !slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Rule == malformedObject.Name })
+	return !slices.ContainsFunc(r.findings, func(f *Finding) bool { return f.Rule == malformedObject.Name })
 }
 
 func (r *report) providerSpecTypes(p *join.Pair) {

@@ -2,6 +2,7 @@ package drift
 
 import (
 	"encoding/json"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -36,7 +37,7 @@ func (p *propagationPath) fix(key string, mismatches []mismatch) Fix {
 
 func (p *propagationPath) edits(key string, m mismatch) []Edit {
 	edit := func(key string, v keyValue) Edit {
-		e := Edit{Object: m.object, Path: append(m.fieldPath(), key)}
+		e := Edit{Object: m.object, Path: slices.Concat(m.fieldPath(), []string{key})}
 		if v.present {
 			e.Value = v.text
 		}

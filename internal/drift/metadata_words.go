@@ -9,30 +9,39 @@ import (
 	"github.com/machinetui/machinetui/internal/text"
 )
 
-// How a key differs from its source, as the middle of a title. The second form is for several keys.
-var (
-	notReached = [2]string{"has not reached", "have not reached"}
-	leftOver   = [2]string{"is left over on", "are left over on"}
-	unexpected = [2]string{"is of unknown origin on", "are of unknown origin on"}
+// keyDifference is how a key differs from its source.
+type keyDifference uint8
+
+const (
+	notReached keyDifference = iota + 1
+	leftOver
+	unexpected
 )
+
+// keyVerbs word it as the middle of a title, for one key and for several.
+var keyVerbs = [...]struct{ one, several string }{
+	notReached: {"has not reached", "have not reached"},
+	leftOver:   {"is left over on", "are left over on"},
+	unexpected: {"is of unknown origin on", "are of unknown origin on"},
+}
 
 // keyDiffers records how a finding's key differs, for the title and the cases of its problem.
 func (f *Finding) keyDiffers(want, got keyValue, unknownOrigin bool) {
 	switch {
 	case unknownOrigin:
-		f.keyVerb = unexpected
+		f.difference = unexpected
 		f.detail = f.Key + "=" + got.field()
 	case !want.present:
-		f.keyVerb = leftOver
+		f.difference = leftOver
 		f.detail = f.Key + "=" + got.field()
 	case got.present:
-		f.keyVerb = notReached
+		f.difference = notReached
 		f.detail = f.Key + "=" + want.field() + ", not " + got.field()
 	default:
-		f.keyVerb = notReached
+		f.difference = notReached
 		f.detail = f.Key + "=" + want.field()
 	}
-	f.many = f.keyVerb[1]
+	f.many = keyVerbs[f.difference].several
 }
 
 // keysTitle reads like "10 labels on 50 sets have not reached 500 machines".
@@ -41,16 +50,16 @@ func (p *Problem) keysTitle() string {
 	keys := p.Keys()
 	noun := cmp.Or(map[Cause]string{LabelDrift: "label", TaintDrift: "taint"}[first.Cause], "annotation")
 	subject := text.Count(len(keys), noun)
-	verb := first.keyVerb[1]
+	verb := keyVerbs[first.difference].several
 	if len(keys) == 1 {
 		subject = "The " + noun + " " + keys[0]
-		verb = first.keyVerb[0]
+		verb = keyVerbs[first.difference].one
 	}
 	sets := p.Sets()
 	switch {
 	case first.Machine == "":
 		return fmt.Sprintf("%s %s the copies of %s", subject, verb, p.subjects(p.Findings))
-	case len(sets) > 1 && first.keyVerb == notReached:
+	case len(sets) > 1 && first.difference == notReached:
 		return fmt.Sprintf("%s on %d sets %s %s", subject, len(sets), verb, p.subjects(p.Findings))
 	case len(sets) > 1:
 		return fmt.Sprintf("%s %s %s of %d sets", subject, verb, p.subjects(p.Findings), len(sets))

@@ -8,15 +8,15 @@ var supersessions = []func(f, other *Finding) bool{selectorOverLabel, nodeOverMa
 // supersede drops the findings that others make needless, so that one cause is said once.
 func (r *report) supersede() {
 	for i := len(r.findings) - 1; i >= 0; i-- {
-		if r.superseded(&r.findings[i]) {
+		if r.superseded(r.findings[i]) {
 			r.findings = slices.Delete(r.findings, i, i+1)
 		}
 	}
 }
 
 func (r *report) superseded(other *Finding) bool {
-	for i := range r.findings {
-		if slices.ContainsFunc(supersessions, func(supersedes func(f, other *Finding) bool) bool { return supersedes(&r.findings[i], other) }) {
+	for _, f := range r.findings {
+		if slices.ContainsFunc(supersessions, func(supersedes func(f, other *Finding) bool) bool { return supersedes(f, other) }) {
 			return true
 		}
 	}

@@ -73,7 +73,6 @@ func sectionOf(r io.Reader) *io.SectionReader {
 }
 
 func (l *loader) readTar(ctx context.Context, in *input, archive member, r io.Reader) error {
-	defer collectRarely()()
 	entries := tar.NewReader(r)
 	open := func() (io.ReadCloser, error) { return io.NopCloser(entries), nil }
 	for {
@@ -108,7 +107,6 @@ func verifyTrailer(r io.Reader) error {
 }
 
 func (l *loader) readZip(ctx context.Context, in *input, archive member, r *io.SectionReader) error {
-	defer collectRarely()()
 	entries, err := zip.NewReader(r, r.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		in.failContainer(archive.name, damaged(err))

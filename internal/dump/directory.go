@@ -21,7 +21,6 @@ type walker struct {
 }
 
 func (l *loader) readDirectory(ctx context.Context, in *input) error {
-	defer collectRarely()()
 	root, err := filepath.Abs(in.name)
 	if err != nil {
 		return fmt.Errorf("cannot locate %s: %w; pass an absolute path", in.name, err)

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -152,12 +151,6 @@ func (l *loader) readPath(ctx context.Context, path string) error {
 		r = f
 	}
 	return l.readContent(ctx, in, member{name: in.name, location: location{use: useObjects}}, r)
-}
-
-// collectRarely is for a tree of small files. Their parsing is nearly all garbage, on a heap that is still small.
-func collectRarely() (restore func()) {
-	previous := debug.SetGCPercent(150)
-	return func() { debug.SetGCPercent(previous) }
 }
 
 // readMember opens an entry of a directory or an archive, if its path says so.

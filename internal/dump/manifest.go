@@ -57,8 +57,6 @@ func unsetPlaceholders(n *yaml.Node, wellFormed func() bool) []*yaml.Node {
 // served reports whether an object was ever on a server.
 func served(o *object.Object) bool { return o.UID != "" || o.ResourceVersion != "" }
 
-func isUnset(part []byte) bool { return len(part) == 0 || string(part) == "null" }
-
 // statusNeverWritten reports whether managedFields prove that no controller has written a status yet.
 func statusNeverWritten(o *object.Object, data []byte) bool {
 	return o.Managers != nil && o.Role != object.Node && !bytes.Contains(data, []byte(`"f:status"`))
@@ -67,7 +65,7 @@ func statusNeverWritten(o *object.Object, data []byte) bool {
 // isManifest reports whether an object was written by hand, or exported with its status removed. One
 // that merely has no status yet is live, and a rule may find that no controller attends to it.
 func (doc *rawDocument) isManifest(o *object.Object, data []byte, from scan.Origin) bool {
-	hasStatus := !isUnset(o.Status.Bytes()) && string(o.Status.Bytes()) != "{}"
+	hasStatus := !o.Status.Unset() && !o.Status.Is("{}")
 	switch {
 	case hasStatus, o.Role == object.Event, doc.layout != noLayout:
 		return false
@@ -84,7 +82,7 @@ func (doc *rawDocument) isManifest(o *object.Object, data []byte, from scan.Orig
 
 // lacksPart reports whether an object from a server has lost a part that its kind always has.
 func (doc *rawDocument) lacksPart(o *object.Object, data []byte) bool {
-	noStatus := isUnset(o.Status.Bytes())
+	noStatus := o.Status.Unset()
 	expectsStatus := served(o) && !statusNeverWritten(o, data)
 	switch {
 	case o.Role.Optional(), o.Role == object.CSR, o.Role == object.FeatureGate, o.Role == object.ClusterVersion:
@@ -107,7 +105,7 @@ func (doc *rawDocument) lacksPart(o *object.Object, data []byte) bool {
 	specIsOptional := !noStatus && (o.Role == object.Node || o.Role == object.Infrastructure)
 	// The uid comes last in metadata, so an object cut before it is told by its creation time.
 	fromServer := served(o) || !o.Created.IsZero()
-	return isUnset(o.Spec.Bytes()) && !specIsOptional && fromServer
+	return o.Spec.Unset() && !specIsOptional && fromServer
 }
 
 // specEndsProperly reports whether a set or Machine has the required field that oc prints near the end of its spec.

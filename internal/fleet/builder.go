@@ -179,33 +179,29 @@ func (b *builder) check(s *Snapshot, g *Group) {
 		}
 		cache.set = g.Set.Pair
 	}
-	keep := func(findings []drift.Finding) {
-		for i := range findings {
-			g.Raw = append(g.Raw, &findings[i])
-		}
-	}
+	keep := func(findings []*drift.Finding) { g.Raw = append(g.Raw, findings...) }
 	checker := drift.Checker{Cluster: s.Cluster, Timeouts: b.Timeouts}
 	set := g.SetPair()
 	if g.ID.Kind == join.ClusterWide {
 		keep(checker.ClusterWide(s.counts()))
 	}
 	keep(checker.Group(g.Group))
-	cache.machines = checkChanged(cache.machines, g.Machines, keep, func(m *join.Machine) []drift.Finding { return checker.Machine(set, m) })
+	cache.machines = checkChanged(cache.machines, g.Machines, keep, func(m *join.Machine) []*drift.Finding { return checker.Machine(set, m) })
 	cache.nodes = checkChanged(cache.nodes, g.Nodes, keep, checker.Node)
 }
 
 // checked is one member of a group with its findings.
 type checked[M comparable] struct {
 	member   M
-	findings []drift.Finding
+	findings []*drift.Finding
 }
 
 // checkChanged passes each member's findings to keep, and checks only the members that are not known.
-func checkChanged[M comparable](known []checked[M], members []M, keep func([]drift.Finding), check func(M) []drift.Finding) []checked[M] {
+func checkChanged[M comparable](known []checked[M], members []M, keep func([]*drift.Finding), check func(M) []*drift.Finding) []checked[M] {
 	// Most events change one member and move none, which needs no search.
-	var moved map[M][]drift.Finding
+	var moved map[M][]*drift.Finding
 	if len(known) != len(members) {
-		moved = make(map[M][]drift.Finding, len(known))
+		moved = make(map[M][]*drift.Finding, len(known))
 		for _, k := range known {
 			moved[k.member] = k.findings
 		}

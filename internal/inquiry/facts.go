@@ -115,7 +115,7 @@ var (
 	reportingKind = regexp.MustCompile(`(Claim|Machine|VM|Server|Host|Instance|Cluster|ControlPlane)$`)
 )
 
-func hasStatus(o *object.Object) bool { return len(o.Status.Bytes()) > len("null") }
+func hasStatus(o *object.Object) bool { return !o.Status.Unset() && !o.Status.Is("{}") }
 
 // linkTo keeps what is abnormal about an object.
 func (g *graph) linkTo(o *object.Object) object.Link {

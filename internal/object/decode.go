@@ -26,19 +26,19 @@ type wireObject struct {
 }
 
 type wireMetadata struct {
-	Name            string                  `json:"name"`
-	GenerateName    string                  `json:"generateName,omitempty"`
-	Namespace       string                  `json:"namespace,omitempty"`
-	UID             string                  `json:"uid,omitempty"`
-	ResourceVersion string                  `json:"resourceVersion,omitempty"`
-	Generation      int64                   `json:"generation,omitzero"`
-	Created         time.Time               `json:"creationTimestamp,omitzero"`
-	Deleted         time.Time               `json:"deletionTimestamp,omitzero"`
-	Labels          sharedMap               `json:"labels,omitempty"`
-	Annotations     sharedMap               `json:"annotations,omitempty"`
-	Finalizers      []string                `json:"finalizers,omitempty"`
-	Owners          []metav1.OwnerReference `json:"ownerReferences,omitempty"`
-	ManagedFields   []wireManager           `json:"managedFields,omitempty"`
+	Name            string                            `json:"name"`
+	GenerateName    string                            `json:"generateName,omitempty"`
+	Namespace       string                            `json:"namespace,omitempty"`
+	UID             string                            `json:"uid,omitempty"`
+	ResourceVersion string                            `json:"resourceVersion,omitempty"`
+	Generation      int64                             `json:"generation,omitzero"`
+	Created         time.Time                         `json:"creationTimestamp,omitzero"`
+	Deleted         time.Time                         `json:"deletionTimestamp,omitzero"`
+	Labels          sharedMap                         `json:"labels,omitempty"`
+	Annotations     sharedMap                         `json:"annotations,omitempty"`
+	Finalizers      sharedList[string]                `json:"finalizers,omitempty"`
+	Owners          sharedList[metav1.OwnerReference] `json:"ownerReferences,omitempty"`
+	ManagedFields   []wireManager                     `json:"managedFields,omitempty"`
 }
 
 // Decode reads one object from JSON. A wrongly typed field is no error: it sets Malformed.
@@ -176,25 +176,23 @@ func DescribeTypeError(path string, err error) string {
 func (o *Object) JSON() []byte { return encode(new(o.wire())) }
 
 func (o *Object) wire() wireObject {
-	return wireObject{
-		APIVersion: o.APIVersion,
-		Kind:       o.Kind,
-		Metadata: wireMetadata{
-			Name:            o.Name,
-			GenerateName:    o.GenerateName,
-			Namespace:       o.Namespace,
-			UID:             o.UID,
-			ResourceVersion: o.ResourceVersion,
-			Generation:      o.Generation,
-			Created:         o.Created,
-			Deleted:         o.Deleted,
-			Labels:          o.Labels,
-			Annotations:     o.Annotations,
-			Finalizers:      o.Finalizers,
-			Owners:          o.Owners,
-		},
-		Spec:   o.Spec.Bytes(),
-		Status: o.Status.Bytes(),
+	return wireObject{APIVersion: o.APIVersion, Kind: o.Kind, Metadata: o.wireMetadata(), Spec: o.Spec.Bytes(), Status: o.Status.Bytes()}
+}
+
+func (o *Object) wireMetadata() wireMetadata {
+	return wireMetadata{
+		Name:            o.Name,
+		GenerateName:    o.GenerateName,
+		Namespace:       o.Namespace,
+		UID:             o.UID,
+		ResourceVersion: o.ResourceVersion,
+		Generation:      o.Generation,
+		Created:         o.Created,
+		Deleted:         o.Deleted,
+		Labels:          o.Labels,
+		Annotations:     o.Annotations,
+		Finalizers:      o.Finalizers,
+		Owners:          o.Owners,
 	}
 }
 

@@ -1,27 +1,66 @@
 package object
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Field reads the value at a path of map keys and list indexes, or nil. It parses the whole of the
-// metadata, spec or status, so it is for plans and messages, not for loops.
+// Field reads the value at a path of map keys and list indexes, or nil. It scans JSON, so it is for plans and
+// messages, not for rules that run on every object.
 func (o *Object) Field(path ...string) any {
-	w := o.wire()
-	if len(path) > 0 && path[0] != "spec" {
-		w.Spec = nil
+	var data []byte
+	switch {
+	case len(path) > 0 && path[0] == "spec":
+		data, path = o.Spec.Bytes(), path[1:]
+	case len(path) > 0 && path[0] == "status":
+		data, path = o.Status.Bytes(), path[1:]
+	case len(path) > 0 && path[0] == "metadata":
+		data, path = encode(new(o.wireMetadata())), path[1:]
+	default:
+		data = o.JSON()
 	}
-	if len(path) > 0 && path[0] != "status" {
-		w.Status = nil
+	d := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
+	for _, step := range path {
+		if !descend(d, step) {
+			return nil
+		}
 	}
 	var value any
-	if json.Unmarshal(encode(&w), &value, lenient) != nil {
+	if json.UnmarshalDecode(d, &value) != nil {
 		return nil
 	}
-	return FieldOf(value, path...)
+	return value
+}
+
+// descend moves a decoder from a map or a list to one of its values, and reports whether there is one.
+func descend(d *jsontext.Decoder, step string) bool {
+	container, _ := d.ReadToken() // After an error it is neither.
+	switch container.Kind() {
+	case '{':
+		for d.PeekKind() == '"' {
+			name, err := d.ReadToken()
+			if err == nil && name.String() == step {
+				return true
+			}
+			if err != nil || d.SkipValue() != nil {
+				return false
+			}
+		}
+	case '[':
+		for i := 0; d.PeekKind() != ']'; i++ {
+			if strconv.Itoa(i) == step {
+				return true
+			}
+			if d.SkipValue() != nil {
+				return false
+			}
+		}
+	}
+	return false
 }
 
 // FieldOf reads the value at a path of map keys and list indexes in decoded JSON, or nil.

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Object is one decoded object. It shares its maps with others, so clone one before changing it. Of the pointer fields
+// Object is one decoded object. It shares its maps and lists with others, so clone one before changing it. Of the pointer fields
 // at its end, only the one for its Role is set.
 type Object struct {
 	Ref

@@ -35,6 +35,12 @@ func (r *Raw) Bytes() []byte {
 	}
 }
 
+// Is reports whether the JSON is a word too short to be packed, such as null or {}.
+func (r *Raw) Is(word string) bool { return r != nil && r.base == nil && string(r.data) == word }
+
+// Unset reports whether there is no JSON, or only null.
+func (r *Raw) Unset() bool { return r == nil || r.Is("null") }
+
 // Equal reports whether the JSON is the same, byte for byte.
 func (r *Raw) Equal(other *Raw) bool {
 	if r == other || r == nil || other == nil {

@@ -2,6 +2,7 @@ package object
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 	"unique"
 
@@ -17,36 +18,52 @@ func shared(text []byte) string {
 	return unique.Make(string(text)).Value()
 }
 
-// sharedMap is labels or annotations. A set's machines mostly have the same ones, and then get the
-// same map, so none may be written to.
-type sharedMap map[string]string
-
-type decodedMap struct {
-	text    string
-	entries map[string]string
-}
-
-// recentMaps is small because siblings arrive together, in the order of their names.
-var (
-	recentMaps [256]atomic.Pointer[decodedMap]
-	mapSeed    = maphash.MakeSeed()
+// A set's machines mostly have the same labels, annotations, finalizers and owners. They then get the same map or
+// list, so none may be written to.
+type (
+	sharedMap         map[string]string
+	sharedList[T any] []T
 )
 
 func (m *sharedMap) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return unmarshalShared(d, (*map[string]string)(m))
+}
+
+func (l *sharedList[T]) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	err := unmarshalShared(d, (*[]T)(l))
+	*l = slices.Clip(*l)
+	return err
+}
+
+type decodedValue struct {
+	text  string
+	value any
+}
+
+// recentValues is small because siblings arrive together, in the order of their names.
+var (
+	recentValues [256]atomic.Pointer[decodedValue]
+	valueSeed    = maphash.MakeSeed()
+)
+
+func unmarshalShared[T any](d *jsontext.Decoder, into *T) error {
 	text, err := d.ReadValue()
 	if err != nil {
 		return err
 	}
-	slot := &recentMaps[maphash.Bytes(mapSeed, text)%uint64(len(recentMaps))]
-	decoded := slot.Load()
-	if decoded == nil || decoded.text != string(text) {
-		decoded = &decodedMap{text: string(text)}
-		if err := json.Unmarshal(text, &decoded.entries, lenient); err != nil {
-			return err
+	slot := &recentValues[maphash.Bytes(valueSeed, text)%uint64(len(recentValues))]
+	if recent := slot.Load(); recent != nil && recent.text == string(text) {
+		if value, ok := recent.value.(T); ok {
+			*into = value
+			return nil
 		}
-		slot.Store(decoded)
 	}
-	*m = decoded.entries
+	var value T
+	if err := json.Unmarshal(text, &value, lenient); err != nil {
+		return err
+	}
+	slot.Store(&decodedValue{string(text), value})
+	*into = value
 	return nil
 }
 

@@ -80,28 +80,11 @@ func (sub subject) templates() []*object.Object {
 	return templates
 }
 
-// fields is an object's content, each part of which is parsed once for many reads.
-type fields struct {
-	object *object.Object
-	parts  map[string]any
-}
-
-func fieldsOf(o *object.Object) fields { return fields{o, map[string]any{}} }
-
-// at is the value at a path, or nil.
-func (f fields) at(path []string) any {
-	if f.parts[path[0]] == nil {
-		f.parts[path[0]] = f.object.Field(path[0])
-	}
-	return object.FieldOf(f.parts, path...)
-}
-
 // repairStep gathers all edits of one object into one patch.
 func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	step := Step{Object: o, Reversible: true}
 	var things []string
 	var taintEdits []drift.Edit
-	current := fieldsOf(o)
 	for _, f := range findings {
 		for _, e := range f.Fix.Edits {
 			if e.Object != o {
@@ -115,7 +98,7 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 				step.Reversible = false // Taking them away again is never safe.
 				step.change(e.Value, e.Path...)
 			default:
-				step.changeKey(current, e)
+				step.changeKey(e)
 			}
 		}
 	}
@@ -130,9 +113,9 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	return step
 }
 
-// changeKey is change for a label or annotation, of which an object may have many to repair.
-func (s *Step) changeKey(current fields, e drift.Edit) {
-	old := current.at(e.Path)
+// changeKey is change for a label or annotation, which two findings may ask for.
+func (s *Step) changeKey(e drift.Edit) {
+	old := s.Object.Field(e.Path...)
 	edited := slices.ContainsFunc(s.Changes, func(c journal.Change) bool { return slices.Equal(c.Path, e.Path) })
 	if old != e.Value && !edited {
 		s.Changes = append(s.Changes, journal.Change{Path: e.Path, Old: old, New: e.Value})
@@ -186,8 +169,7 @@ func editedTaint(f *drift.Finding) object.Taint {
 
 // suppliesRemovedKey reports whether a MAPI Machine's spec.metadata still has a key that the step takes off its Node.
 func suppliesRemovedKey(machine *object.Object, step Step) bool {
-	current := fieldsOf(machine)
 	return slices.ContainsFunc(step.Changes, func(c journal.Change) bool {
-		return c.New == nil && c.Path[0] == "metadata" && current.at(append([]string{"spec"}, c.Path...)) != nil
+		return c.New == nil && c.Path[0] == "metadata" && machine.Field(append([]string{"spec"}, c.Path...)...) != nil
 	})
 }

@@ -81,9 +81,8 @@ func undone(sub subject, steps []Step) error {
 		if o == nil {
 			continue
 		}
-		current := fieldsOf(o)
 		for _, c := range step.Changes {
-			if reflect.DeepEqual(current.at(c.Path), c.Old) {
+			if reflect.DeepEqual(o.Field(c.Path...), c.Old) {
 				return fmt.Errorf("a controller undid the write: %s on %s is back to %s", fieldName(c.Path), step.ObjectName(), spell(c.Old))
 			}
 		}

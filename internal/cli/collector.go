@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"sync/atomic"
+)
+
+// pace is how far the heap may grow before it is collected: to floor bytes, or by percent if that is more. Nearly all
+// of the heap is objects that stay, so Go's default collects too often while it is small and too seldom once it is large.
+type pace struct{ floor, percent int }
+
+var (
+	commandPace = pace{floor: 64 << 20, percent: 50}
+	// dashboardPace is tighter, as a dashboard stays open.
+	dashboardPace = pace{floor: 16 << 20, percent: 30}
+
+	currentPace atomic.Pointer[pace]
+	startPacing sync.Once
+)
+
+// gcPercent is the GOGC that keeps the pace, for a heap of which so many bytes are live.
+func (p pace) gcPercent(live int) int {
+	// Go treats a smaller heap as one of this size.
+	const least = 4 << 20
+	return max(p.percent, 100*(p.floor-live)/max(live, least))
+}
+
+// setPace does nothing if the user has set GOGC.
+func setPace(p pace) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	currentPace.Store(&p)
+	applyPace()
+	startPacing.Do(applyPaceAfterEachCycle)
+}
+
+func applyPace() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(currentPace.Load().gcPercent(int(live[0].Value.Uint64()))) //nolint:gosec // A heap fits an int.
+}
+
+func applyPaceAfterEachCycle() {
+	runtime.AddCleanup(new(*int), func(struct{}) {
+		applyPace()
+		applyPaceAfterEachCycle()
+	}, struct{}{})
+}

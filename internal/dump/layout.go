@@ -116,11 +116,13 @@ func locate(archive, name string) location {
 	if match := workloadPath.FindStringSubmatch(gathered); match != nil && !isStray(match[1], match[0]) {
 		return location{use: useWorkloads, layout: gatherLayout, root: rootAbove(pathDepth(match[0])), namespace: match[1]}
 	}
-	if match := containerLogPath.FindStringSubmatch(gathered); match != nil {
-		return location{use: useLog, namespace: match[1], pod: match[2], container: match[3]}
-	}
-	if logsPath.MatchString(name) {
-		return location{use: useNever}
+	if strings.Contains(name, "pod") || strings.Contains(name, "logs") {
+		if match := containerLogPath.FindStringSubmatch(gathered); match != nil {
+			return location{use: useLog, namespace: match[1], pod: match[2], container: match[3]}
+		}
+		if logsPath.MatchString(name) {
+			return location{use: useNever}
+		}
 	}
 	if match := gatherPath.FindStringSubmatch(gathered); match != nil {
 		at := gatherLocation(match[1], match[2], match[3])

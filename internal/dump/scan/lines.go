@@ -50,9 +50,11 @@ func (c *cursor) seek(pos int) {
 
 func (l line) startsWith(prefix string) bool { return bytes.HasPrefix(l.body, []byte(prefix)) }
 
-func (l line) isComment() bool { return l.startsWith("#") }
+func (l line) isComment() bool { return len(l.body) > 0 && l.body[0] == '#' }
 
-func (l line) isItem() bool { return l.startsWith("- ") || string(l.body) == "-" }
+func (l line) isItem() bool {
+	return len(l.body) > 0 && l.body[0] == '-' && (len(l.body) == 1 || l.body[1] == ' ')
+}
 
 func (l line) isSeparator() bool { return string(l.body) == "---" || l.startsWith("--- ") }
 
@@ -121,7 +123,8 @@ const elisionWords = `(?:[\w ]{0,30} )?(?:snip(?:ped)?|truncated|omitted|trimmed
 
 // isElision reports whether text is a mark that people put where they left something out.
 func isElision(text []byte) bool {
-	return len(text) > 2 && len(text) < 80 && startsWithAny(text, ".[<({-\xe2") && !bytes.HasSuffix(text, []byte("{}")) && elision.Match(text)
+	return len(text) > 2 && len(text) < 80 && startsWithAny(text, ".[<({-\xe2") && !bytes.HasSuffix(text, []byte("{}")) &&
+		!bytes.HasPrefix(text, []byte("- ")) && elision.Match(text)
 }
 
 // scalar follows a quoted or block scalar over its lines, where anything may stand.

@@ -65,6 +65,11 @@ func (a *app) busy(doing string) (done func()) {
 	return a.busyWith(func() string { return fmt.Sprintf("%s: %.1fs", doing, time.Since(began).Seconds()) })
 }
 
+func whileBusy[T any](a *app, doing string, work func() T) T {
+	defer a.busy(doing)()
+	return work()
+}
+
 // busyWith is busy for words that change. They are asked for on another goroutine.
 func (a *app) busyWith(doing func() string) (done func()) {
 	if !a.showsStatus() {
@@ -75,11 +80,11 @@ func (a *app) busyWith(doing func() string) (done func()) {
 	drawing.Go(func() {
 		defer a.status.draw("")
 		for {
+			a.status.draw(doing())
 			select {
 			case <-stop:
 				return
 			case <-time.After(busyRedraw):
-				a.status.draw(doing())
 			}
 		}
 	})

@@ -76,6 +76,7 @@ func (a *app) dashboard(ctx context.Context) (err error) {
 	defer end(nil)
 	go a.endIfNamespaceIsMistyped(src, end)
 	if src.Kind == source.Dump {
+		whileBusy(a, "checking", src.Store.Snapshot)
 		go src.Store.Explain(src.Ctx)
 	}
 	quiet()

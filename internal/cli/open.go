@@ -120,7 +120,7 @@ func (a *app) dumpOptions() (options dump.Options, done func()) {
 	options = a.connection.dumpOptions()
 	options.Stdin = a.stdin
 	options.Progress = func(files int, bytes int64) {
-		line := fmt.Sprintf("reading: %d files, %d MB", files, bytes>>20)
+		line := fmt.Sprintf("reading: %s, %.1f MB", text.Count(files, "file"), float64(bytes)/1e6)
 		switch {
 		case bytes == 0:
 		case a.showsStatus():

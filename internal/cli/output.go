@@ -1,8 +1,9 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -10,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/muesli/termenv"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -84,16 +88,22 @@ func (a *app) print(lines ...canvas.Line) error {
 	return err
 }
 
+// printJSON streams, since the findings of a sick fleet come to many times the size of its objects.
 func (a *app) printJSON(document any) error {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(document); err != nil {
+	var pending []byte
+	wholeLines := writerFunc(func(p []byte) (int, error) {
+		pending = append(pending, p...)
+		end := bytes.LastIndexByte(pending, '\n') + 1
+		_, err := io.WriteString(a.stdout, text.JSON(string(pending[:end])))
+		pending = slices.Delete(pending, 0, end)
+		return len(p), err
+	})
+	buffered := bufio.NewWriterSize(wholeLines, 64<<10)
+	encoder := jsontext.NewEncoder(buffered, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  "))
+	if err := json.MarshalEncode(encoder, document); err != nil {
 		return err
 	}
-	_, err := io.WriteString(a.stdout, text.JSON(b.String()))
-	return err
+	return buffered.Flush()
 }
 
 // choice is a flag that takes one of a few words.

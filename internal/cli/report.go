@@ -38,13 +38,13 @@ func (a *app) printReport(flags reportFlags, r report.Report, clusters ...report
 	var printErr error
 	switch flags.output.value {
 	case "json":
-		printErr = a.printJSON(r.JSON())
+		printErr = a.printJSON(whileBusy(a, "reporting", r.JSON))
 	case "junit":
 		printErr = report.WriteJUnit(a.stdout, clusters)
 	case "prometheus":
 		printErr = report.WriteMetrics(a.stdout, clusters)
 	default:
-		printErr = a.printDocument(a.rendererFor(flags), r.Document())
+		printErr = a.printDocument(a.rendererFor(flags), whileBusy(a, "reporting", r.Document))
 	}
 	anything, err := r.Outcome()
 	return found(cmp.Or(printErr, err), anything)

@@ -202,10 +202,14 @@ func (r *repairer) conclude() {
 	if r.sole == (Target{}) {
 		r.Title = "Repair " + describeTargets(unique(r.Worked()))
 	}
-	if len(r.goals)+r.cures == 0 {
+	findings := r.cures
+	for _, goal := range r.goals {
+		findings += len(goal.findings)
+	}
+	if findings == 0 {
 		return
 	}
-	r.Summary = fmt.Sprintf("%s to fix, with %s.", text.Count(len(r.goals)+r.cures, "finding"), text.Count(len(steps), "write"))
+	r.Summary = fmt.Sprintf("%s to fix, with %s.", text.Count(findings, "finding"), text.Count(len(steps), "write"))
 	if r.nodesChanged > 0 {
 		r.Say(keysChangeOnNodes, list(sets.List(r.nodeKeys)), count(r.nodesChanged, "Node"))
 	}

@@ -268,6 +268,15 @@ func TestACauseIsRepairedAlone(t *testing.T) {
 	}
 }
 
+func TestTheSummaryCountsFindingsAndNotRows(t *testing.T) {
+	t.Parallel()
+	s := fleettest.Store(edited(t, "mapi-template-edit").Objects()).Snapshot()
+	p := plan.Repair{Selection: plan.Selection{All: true}}.Plan(s)
+	if want := "18 findings to fix, with 8 writes."; p.Summary != want {
+		t.Errorf("got %q, want %q", p.Summary, want)
+	}
+}
+
 func TestTogglingChoices(t *testing.T) {
 	t.Parallel()
 	s := fleettest.Store(fixture.Recording(t, "host-affinity").Objects()).Snapshot()

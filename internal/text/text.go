@@ -74,6 +74,7 @@ func JSON(document string) string {
 // escapeUnsafe replaces each character that could drive a terminal, except newlines.
 func escapeUnsafe(document string, escape func(rune) string) string {
 	var b strings.Builder
+	b.Grow(len(document))
 	for _, r := range document {
 		if r == '\n' || !unsafe(r) {
 			b.WriteRune(r)

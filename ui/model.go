@@ -153,8 +153,28 @@ func (m *model) awaitSnapshot() tea.Cmd {
 	}
 }
 
+// redrawn follows a callback that has been run, and has changed the frame.
+type redrawn struct{ next tea.Cmd }
+
+// skipSameFrames runs callbacks ahead of bubbletea, and keeps from it those that change nothing. Once its renderer is
+// given a frame that it has already drawn, it copies that frame at every tick, which is most of an idle dashboard's garbage.
+func (m *model) skipSameFrames(_ tea.Model, msg tea.Msg) tea.Msg {
+	if _, ok := msg.(callback); !ok {
+		return msg
+	}
+	before := m.frame
+	_, next := m.Update(msg)
+	if m.frame == before {
+		return tea.BatchMsg{next}
+	}
+	return redrawn{next}
+}
+
 // Update turns a panic into an orderly exit. bubbletea's own recovery closes the input while it is still being read.
 func (m *model) Update(msg tea.Msg) (next tea.Model, cmd tea.Cmd) {
+	if done, ok := msg.(redrawn); ok {
+		return m, done.next
+	}
 	if m.crash != nil {
 		return m, nil
 	}

@@ -99,6 +99,7 @@ func (m *model) runProgram(ctx context.Context) error {
 		tea.WithOutput(m.options.Output),
 		tea.WithAltScreen(),
 		tea.WithFPS(framesPerSecond),
+		tea.WithFilter(m.skipSameFrames),
 		tea.WithoutSignalHandler(),
 	}
 	if m.options.Mouse {

@@ -14,7 +14,7 @@ import (
 type pace struct{ floor, percent int }
 
 var (
-	commandPace = pace{floor: 64 << 20, percent: 50}
+	commandPace = pace{floor: 48 << 20, percent: 60}
 	// dashboardPace is tighter, as a dashboard stays open.
 	dashboardPace = pace{floor: 16 << 20, percent: 30}
 

@@ -7,12 +7,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/machinetui/machinetui/internal/dump/scan"
 	"github.com/machinetui/machinetui/internal/object"
 )
+
+// lenient takes the JSON that a server may send.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // rawDocument is the text of one object, and after decode the object.
 type rawDocument struct {

@@ -23,9 +23,6 @@ import (
 	utilsets "k8s.io/apimachinery/pkg/util/sets"
 )
 
-// lenient takes the JSON that a server may send.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
 // Redact copies an archive that Snapshot.Write wrote, with a pseudonym for every name, address and ID.
 // It goes through every string and key, so a field that it has never heard of is redacted too.
 func Redact(ctx context.Context, w io.Writer, archive io.Reader) error {

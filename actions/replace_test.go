@@ -3,6 +3,7 @@ package actions_test
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -79,6 +80,27 @@ func TestAStoppedReplaceRemovesTheNewMachineAndNoOldOne(t *testing.T) {
 	run.Stop()
 	r.ended(r.until(run, "the end", finished), "stopped on request")
 	equal(t, "machines", r.settlesWith(workerA, 2), workerAMachines)
+}
+
+func TestBackingOutDoesNotScaleASetThatIsMigrating(t *testing.T) {
+	var frozen atomic.Bool
+	ignore := func(kind, _ string) bool { return kind == "MachineSet" && frozen.Load() }
+	r := newRig(t, edited(t, "healthy-mapi")).control(sim.Options{Launch: sim.LaunchNoNode, Ignore: ignore})
+	run := r.start(r.plan(replace(plan.Replace{}, machine("worker-2a-pzcg6"))))
+	r.until(run, "the new machine", says("(Provision"))
+	// Another writer's flip begins just as the new machine is marked.
+	r.on(func(req request) error {
+		if req.writes() && frozen.CompareAndSwap(false, true) {
+			r.patch(object.MAPISet, "2a", toCAPI)
+			r.await("the flip", func(s *fleet.Snapshot) bool { return s.Set(workerA).Set.Migrating() })
+		}
+		return nil
+	})
+	run.Stop()
+	r.until(run, "the wait for the flip", says("the flip of"))
+	if replicas := r.store.Snapshot().Set(workerA).Set.MAPI.Set.Desired(); replicas != 3 {
+		t.Errorf("the set was scaled to %d while it was Migrating", replicas)
+	}
 }
 
 func TestAReplaceYieldsToAnotherWritersCount(t *testing.T) {

@@ -45,6 +45,32 @@ func TestAGuardThatCouldNotLookIsARisk(t *testing.T) {
 	}
 }
 
+func TestAStepIsStoppedByAFlipButNotByAFirstStatus(t *testing.T) {
+	type state = object.Migration
+	const mapi, capi = object.MAPI, object.CAPI
+	for name, c := range map[string]struct {
+		writesTo      object.Side
+		planned, live state
+		stops         bool
+	}{
+		"no change":                     {capi, state{Requested: capi, Actual: capi}, state{Requested: capi, Actual: capi}, false},
+		"still no status":               {capi, state{Requested: capi}, state{Requested: capi}, false},
+		"a new mirror's first status":   {capi, state{Requested: capi}, state{Requested: capi, Actual: capi}, false},
+		"a new machine's first status":  {mapi, state{Requested: mapi}, state{Requested: mapi, Actual: mapi}, false},
+		"a first status for the other":  {mapi, state{Requested: capi}, state{Requested: capi, Actual: capi}, true},
+		"a first status, and a request": {mapi, state{Requested: mapi}, state{Requested: capi, Actual: mapi}, true},
+		"a first status of Migrating":   {mapi, state{Requested: mapi}, state{Requested: mapi, Actual: object.Migrating}, true},
+		"a flip requested":              {mapi, state{Requested: mapi, Actual: mapi}, state{Requested: capi, Actual: mapi}, true},
+		"a flip begun":                  {mapi, state{Requested: capi, Actual: mapi}, state{Requested: capi, Actual: object.Migrating}, true},
+		"a flip ended":                  {mapi, state{Requested: capi, Actual: object.Migrating}, state{Requested: capi, Actual: capi}, true},
+	} {
+		step := plan.Step{Object: &object.Object{Role: c.writesTo.MachineRole()}, Guard: &object.Object{Migration: c.planned}}
+		if err := step.CheckGuard(&object.Object{Migration: c.live}); (err != nil) != c.stops {
+			t.Errorf("%s: got %v, want stopped to be %t", name, err, c.stops)
+		}
+	}
+}
+
 func TestPlansThatKeepWorkApart(t *testing.T) {
 	const overQuota = `{"spec":{"providerID":null},"status":{"phase":"Failed","nodeRef":null,"errorMessage":"VcpuLimitExceeded: more than your vCPU limit"}}`
 	inRound := []edit{{object.MAPISet, "2a", openRound}}

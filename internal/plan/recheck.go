@@ -98,6 +98,10 @@ func (s Step) CheckGuard(live *object.Object) error {
 	}
 	planned := s.Guard.Migration
 	now := live.Migration
+	// A new object's first status is no flip, as long as it names the side that the step writes to.
+	if planned.Actual == "" && now.Actual == s.Object.Role.Side() {
+		planned.Actual = now.Actual
+	}
 	switch {
 	case now.Actual == object.Migrating && planned.Actual != object.Migrating:
 		return Changed("%s is Migrating, and a write now can leave the flip stuck", live)

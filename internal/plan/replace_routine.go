@@ -58,19 +58,21 @@ func do(instruction Instruction) stage {
 	return func(roundState) (Instruction, error) { return instruction, nil }
 }
 
-// writeWhile is a stage that writes to the set if a wait's condition still holds, and otherwise goes back to an earlier stage.
+// writeWhile is a stage that writes to the set if a wait's condition still holds, and otherwise goes back to an
+// earlier stage. It also waits out a flip, which a change of replicas can leave stuck.
 func (rt *routine) writeWhile(w Wait, decide func(roundState) Step, goBack stage) stage {
 	return func(now roundState) (Instruction, error) {
-		waiting, err := w.Until.Check(now.snapshot)
-		switch {
-		case err != nil:
-			return nil, err
-		case waiting != "":
-			rt.then(goBack)
-			return w, nil
-		default:
-			return decide(now), nil
+		for _, gate := range []Wait{w, rt.wait(flipEnded)} {
+			waiting, err := gate.Until.Check(now.snapshot)
+			if err != nil {
+				return nil, err
+			}
+			if waiting != "" {
+				rt.then(goBack)
+				return gate, nil
+			}
 		}
+		return decide(now), nil
 	}
 }
 

@@ -151,9 +151,12 @@ func (b *bareLoop) status(role object.Role, name, field string) string {
 	return fmt.Sprint(value)
 }
 
+// migrate moves every set's machines, its template and the set. The template matters to the runs that follow:
+// machines take longer to come and go under the other API than their set's.
 func (b *bareLoop) migrate(to object.Side) func() error {
-	flip := func(role object.Role, name, patch string) error {
-		err := b.fleet.patch(b.ctx, role, name, fmt.Sprintf(patch, to))
+	request := fmt.Sprintf(`{"spec":{"authoritativeAPI":%q}}`, to)
+	flip := func(role object.Role, name string) error {
+		err := b.fleet.patch(b.ctx, role, name, request)
 		b.await(func() bool { return err != nil || b.status(role, name, "authoritativeAPI") == string(to) })
 		return err
 	}
@@ -162,9 +165,10 @@ func (b *bareLoop) migrate(to object.Side) func() error {
 			var flips errgroup.Group
 			flips.SetLimit(jobConcurrency)
 			for _, machine := range b.names(object.MAPIMachine, set) {
-				flips.Go(func() error { return flip(object.MAPIMachine, machine, `{"spec":{"authoritativeAPI":%q}}`) })
+				flips.Go(func() error { return flip(object.MAPIMachine, machine) })
 			}
-			if err := errors.Join(flips.Wait(), flip(object.MAPISet, set, `{"spec":{"authoritativeAPI":%q}}`)); err != nil {
+			flips.Go(func() error { return b.fleet.patch(b.ctx, object.MAPISet, set, `{"spec":{"template":`+request+`}}`) })
+			if err := errors.Join(flips.Wait(), flip(object.MAPISet, set)); err != nil {
 				return err
 			}
 		}

@@ -52,6 +52,7 @@ and shows no problem.`,
 				return fmt.Errorf("--baseline: %w", err)
 			}
 		}
+		a.needsHistory = flags.output.value == "markdown"
 		s, err := a.loadSubject(ctx, flags, args, a.loadTargets)
 		if err == nil {
 			defer s.Source.Close()

@@ -53,6 +53,8 @@ type app struct {
 	recordFile string
 	// rewinds is set once the dashboard opens its source, as it can leave the moment of --at.
 	rewinds bool
+	// needsHistory is set by the commands that tell what has happened, before they open their source.
+	needsHistory bool
 
 	// config has the flags laid over it.
 	config config.Config

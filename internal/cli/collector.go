@@ -9,15 +9,19 @@ import (
 	"sync/atomic"
 )
 
-// pace is how far the heap may grow before it is collected: to floor bytes, or by percent if that is more. Nearly all
+// pace is how many bytes the heap may grow by before it is collected, or growthPercent if that is more. Nearly all
 // of the heap is objects that stay, so Go's default collects too often while it is small and too seldom once it is large.
-type pace struct{ floor, percent int }
+type pace int
+
+const (
+	commandPace pace = 40 << 20
+	// dashboardPace is tighter, as a dashboard stays open.
+	dashboardPace pace = 12 << 20
+
+	growthPercent = 30
+)
 
 var (
-	commandPace = pace{floor: 48 << 20, percent: 60}
-	// dashboardPace is tighter, as a dashboard stays open.
-	dashboardPace = pace{floor: 16 << 20, percent: 30}
-
 	currentPace atomic.Pointer[pace]
 	startPacing sync.Once
 )
@@ -26,7 +30,7 @@ var (
 func (p pace) gcPercent(live int) int {
 	// Go treats a smaller heap as one of this size.
 	const least = 4 << 20
-	return max(p.percent, 100*(p.floor-live)/max(live, least))
+	return max(growthPercent, int(p)/(max(live, least)/100))
 }
 
 // setPace does nothing if the user has set GOGC.

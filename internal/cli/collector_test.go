@@ -2,11 +2,10 @@ package cli
 
 import "testing"
 
-func TestAHeapGrowsToTheFloorAndThenByThePercent(t *testing.T) {
+func TestAHeapGrowsByThePaceOrByThePercent(t *testing.T) {
 	t.Parallel()
-	p := pace{floor: 24 << 20, percent: 30}
-	for liveMB, want := range map[int]int{0: 600, 4: 500, 12: 100, 20: 30, 500: 30} {
-		if got := p.gcPercent(liveMB << 20); got != want {
+	for liveMB, want := range map[int]int{0: 600, 4: 600, 12: 200, 48: 50, 80: 30, 500: 30} {
+		if got := pace(24 << 20).gcPercent(liveMB << 20); got != want {
 			t.Errorf("with %d MB live: got %d%%, want %d%%", liveMB, got, want)
 		}
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 func (a *app) sourceOptions() source.Options {
-	options := source.Options{Findings: a.config.Findings, Program: a.name, Journal: config.JournalPath()}
+	options := source.Options{Findings: a.config.Findings, Program: a.name, Journal: config.JournalPath(), NoHistory: !a.needsHistory}
 	if a.readOnly {
 		options.ReadOnly = "--read-only is set"
 	}

@@ -54,8 +54,10 @@ func (a *app) addRecordFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.recordFile, "record", "", "keep every change in this new `file`, for --from and --at")
 }
 
-// openRecorded opens the source and, with --record, starts to record it. The caller calls end, which tells if that failed.
+// openRecorded opens the source with its history and, with --record, starts to record it.
+// The caller calls end, which tells if that failed.
 func (a *app) openRecorded(ctx context.Context) (src *source.Source, end func() error, err error) {
+	a.needsHistory = true
 	if a.recordFile == "" {
 		src, err = a.open(ctx)
 		return src, func() error { return nil }, err

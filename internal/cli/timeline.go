@@ -63,6 +63,7 @@ be a machine that is gone.`,
 
 // loadHistory waits for the Events and Leases too, and for no finding.
 func (a *app) loadHistory(ctx context.Context) (*source.Source, *fleet.Snapshot, error) {
+	a.needsHistory = true
 	src, err := a.open(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -115,7 +115,7 @@ func (m *Matrix) sort() {
 func (p *propagationPath) row(key string) KeyRow {
 	row := KeyRow{Kind: p.noun(), Key: key, Controller: ControllerKey(key)}
 	var exists [levels]bool
-	for _, m := range p.maps() {
+	for m := range p.maps {
 		exists[m.level] = true
 		if v := m.get(key); v.present {
 			row.Cells[m.level] = Cell{Value: v.text, Present: true}

@@ -113,11 +113,8 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 	f.Cause = p.cause()
 	f.Key = key
 	f.at(strings.Join(top.fieldPath(), ".")+"["+key+"]", top.want.field(), top.got.field())
-	var involved []*object.Object
-	for _, m := range p.maps() {
-		involved = append(involved, m.object)
-	}
-	f.Since = lastWrite(involved...)
+	f.Since = p.lastWrite()
+	f.Related = make([]object.Ref, 0, len(mismatches)-1)
 	for _, m := range mismatches {
 		f.relate(m.object)
 	}
@@ -127,7 +124,8 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 	if lacksEvidence(mismatches) {
 		f.Severity = Info
 	}
-	f.Message = p.describe(key, mismatches)
+	holders := describeHolders(mismatches)
+	f.Message = p.describe(key, holders, mismatches)
 	f.keyDiffers(top.want, top.got, lacksEvidence(mismatches))
 	f.sharedMessage = prognosis(mismatches)
 	f.Fix = p.fix(key, mismatches)
@@ -136,10 +134,10 @@ func (r *report) keyFinding(p *propagationPath, key string, mismatches []mismatc
 	case f.Fix.OptIn != "":
 		f.Remedy = unknownOriginRemedy
 	case len(f.Fix.Edits) > 0 && f.Fix.Removes:
-		f.Remedy = fmt.Sprintf("Repair removes %s from %s.", key, describeHolders(mismatches))
+		f.Remedy = fmt.Sprintf("Repair removes %s from %s.", key, holders)
 		f.sharedRemedy = "Repair removes each key at every level that still has it."
 	case len(f.Fix.Edits) > 0:
-		f.Remedy = fmt.Sprintf("Repair sets %s=%s on %s.", key, top.want.field(), describeHolders(mismatches))
+		f.Remedy = fmt.Sprintf("Repair sets %s=%s on %s.", key, top.want.field(), holders)
 		f.sharedRemedy = "Repair sets each key on the Machines and their Nodes."
 	case verdictOf(mismatches) == WillHeal:
 		f.Remedy = "Only the sync controller may write this mirror. Check that it is running."

@@ -81,9 +81,8 @@ func describeHolders(mismatches []mismatch) string {
 	return text.List(slices.Compact(holders))
 }
 
-func (p *propagationPath) describe(key string, mismatches []mismatch) string {
+func (p *propagationPath) describe(key, where string, mismatches []mismatch) string {
 	top := mismatches[0]
-	where := describeHolders(mismatches)
 	source := "the template"
 	switch {
 	case p.machine == nil:

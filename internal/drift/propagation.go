@@ -3,6 +3,7 @@ package drift
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/machinetui/machinetui/internal/join"
 	"github.com/machinetui/machinetui/internal/object"
@@ -106,8 +107,23 @@ func (p *propagationPath) noun() string {
 	return "annotation"
 }
 
-func (p *propagationPath) maps() []metadataMap {
-	return slices.Concat(p.template, p.machine, p.mirror, p.infra, p.node)
+// maps yields the path's maps from the top down.
+func (p *propagationPath) maps(yield func(*metadataMap) bool) {
+	for _, level := range [...][]metadataMap{p.template, p.machine, p.mirror, p.infra, p.node} {
+		for i := range level {
+			if !yield(&level[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (p *propagationPath) lastWrite() time.Time {
+	involved := make([]*object.Object, 0, 8)
+	for m := range p.maps {
+		involved = append(involved, m.object)
+	}
+	return lastWrite(involved...)
 }
 
 // keys lists the keys on the path, in order. A Node has dozens of its own, which are left out.

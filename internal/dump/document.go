@@ -47,8 +47,15 @@ type decodedObject struct {
 
 func (o *decodedObject) position() string { return fmt.Sprintf("%s:%d", o.file.name, o.line) }
 
-func (doc *rawDocument) decode(r *repeats) {
-	if !doc.decodeJSON() && !doc.decodeWithRepeats(r) {
+// workspace is what one goroutine keeps from one document to the next.
+type workspace struct {
+	repeats
+	// json holds the document that is being decoded.
+	json []byte
+}
+
+func (doc *rawDocument) decode(w *workspace) {
+	if !doc.decodeJSON(w) && !doc.decodeWithRepeats(w) {
 		doc.decodeYAML()
 	}
 	if doc.mayEndMidLine() {
@@ -92,7 +99,7 @@ func (doc *rawDocument) mayEndMidLine() bool {
 }
 
 // decodeJSON reports false for YAML, and for JSON that needs the repairs that YAML gets.
-func (doc *rawDocument) decodeJSON() bool {
+func (doc *rawDocument) decodeJSON(w *workspace) bool {
 	if !doc.IsJSON {
 		return false
 	}
@@ -100,8 +107,9 @@ func (doc *rawDocument) decodeJSON() bool {
 		doc.notes.ReportLoss(doc.Line, errDepth.Error())
 		return true
 	}
-	data, err := jsontext.AppendFormat(nil, doc.Text, jsontext.ReorderRawObjects(true))
-	return err == nil && doc.addIfSound(data, doc.Line)
+	var err error
+	w.json, err = jsontext.AppendFormat(w.json[:0], doc.Text, jsontext.ReorderRawObjects(true))
+	return err == nil && doc.addIfSound(w.json, doc.Line)
 }
 
 // addIfSound keeps the document's one object, unless it is malformed.

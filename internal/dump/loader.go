@@ -113,9 +113,9 @@ func (l *loader) readAll(ctx context.Context, paths []string) error {
 	defer close(l.queue)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			var r repeats
+			var w workspace
 			for doc := range l.queue {
-				doc.decode(&r)
+				doc.decode(&w)
 			}
 		})
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // repeats spares the parser the blocks that a set's machines have in common, such as labels and provider specs,
-// which are about half of their lines. It belongs to one goroutine.
+// which are about half of their lines.
 type repeats struct {
 	seen utilsets.Set[uint64]
 	// converted holds the JSON of each block that was seen twice, or nil if it cannot stand alone.
@@ -91,11 +91,11 @@ func (c *converter) takeGraft(in *yaml.Node, as valueType, f field) []byte {
 }
 
 // decodeWithRepeats reports false for YAML that is anything but one sound object, which needs all of its lines.
-func (doc *rawDocument) decodeWithRepeats(r *repeats) bool {
+func (doc *rawDocument) decodeWithRepeats(w *workspace) bool {
 	if doc.Opaque || doc.IsJSON {
 		return false
 	}
-	rest, grafts := r.cut(scan.Prune(doc.Text, doc.Kind))
+	rest, grafts := w.cut(scan.Prune(doc.Text, doc.Kind))
 	root, err := scan.ParseYAML(bytes.NewReader(rest))
 	if err != nil {
 		return false
@@ -103,9 +103,10 @@ func (doc *rawDocument) decodeWithRepeats(r *repeats) bool {
 	if root.Kind == yaml.SequenceNode && len(root.Content) == 1 {
 		root = root.Content[0]
 	}
-	c := converter{out: make([]byte, 0, len(doc.Text)), budget: maxExpansion * len(doc.Text), grafts: grafts}
+	c := converter{out: w.json[:0], budget: maxExpansion * len(doc.Text), grafts: grafts}
 	if root.Kind != yaml.MappingNode || c.write(root, anything, 0) != nil || c.repeated != nil || len(grafts) > 0 {
 		return false
 	}
-	return doc.addIfSound(c.out, doc.lineOf(root))
+	w.json = c.out
+	return doc.addIfSound(w.json, doc.lineOf(root))
 }

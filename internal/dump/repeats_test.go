@@ -38,16 +38,16 @@ func outcome(doc *rawDocument) (lines []string) {
 
 func TestRepeatedBlocksAreParsedOnce(t *testing.T) {
 	t.Parallel()
-	var r repeats
+	var w workspace
 	for _, doc := range recordedDocuments(t) {
 		whole := &rawDocument{Document: doc}
 		whole.decodeYAML()
 		for range 3 {
-			if got := (&rawDocument{Document: doc}); !got.decodeWithRepeats(&r) || !slices.Equal(outcome(got), outcome(whole)) {
+			if got := (&rawDocument{Document: doc}); !got.decodeWithRepeats(&w) || !slices.Equal(outcome(got), outcome(whole)) {
 				t.Fatalf("got %q\nwant %q", outcome(got), outcome(whole))
 			}
 		}
-		if rest, _ := r.cut(doc.Text); len(rest) > len(doc.Text)/2 && doc.Kind != "Event" {
+		if rest, _ := w.cut(doc.Text); len(rest) > len(doc.Text)/2 && doc.Kind != "Event" {
 			t.Errorf("the parser would still read\n%s", rest)
 		}
 	}
@@ -71,17 +71,17 @@ func TestWhatCameBeforeChangesNoDocument(t *testing.T) {
 			indent = max(indent+2*rapid.IntRange(-1, 1).Draw(t, "step"), 0)
 		}
 		edited := []byte(strings.Join(lines, ""))
-		decode := func(r *repeats, text []byte) []string {
+		decode := func(w *workspace, text []byte) []string {
 			raw := &rawDocument{Document: doc}
 			raw.Text = bytes.Clone(text)
-			raw.decode(r)
+			raw.decode(w)
 			return outcome(raw)
 		}
-		want := decode(&repeats{}, edited)
-		var r repeats
-		decode(&r, doc.Text)
+		want := decode(&workspace{}, edited)
+		var w workspace
+		decode(&w, doc.Text)
 		for range 3 {
-			if got := decode(&r, edited); !slices.Equal(got, want) {
+			if got := decode(&w, edited); !slices.Equal(got, want) {
 				t.Fatalf("got %q\nwant %q", got, want)
 			}
 		}

@@ -85,6 +85,7 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	step := Step{Object: o, Reversible: true}
 	var things []string
 	var taintEdits []drift.Edit
+	keyAt := keyReader(o)
 	for _, f := range findings {
 		for _, e := range f.Fix.Edits {
 			if e.Object != o {
@@ -98,7 +99,7 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 				step.Reversible = false // Taking them away again is never safe.
 				step.change(e.Value, e.Path...)
 			default:
-				step.changeKey(e)
+				step.changeKey(e, keyAt(e.Path))
 			}
 		}
 	}
@@ -113,11 +114,23 @@ func repairStep(o *object.Object, findings []*drift.Finding) Step {
 	return step
 }
 
+// keyReader is Field for keys, which mostly come several from one map. It decodes that map once.
+func keyReader(o *object.Object) func(path []string) any {
+	var mapPath []string
+	var values any
+	return func(path []string) any {
+		last := len(path) - 1
+		if mapPath == nil || !slices.Equal(mapPath, path[:last]) {
+			mapPath = path[:last]
+			values = o.Field(mapPath...)
+		}
+		return object.FieldOf(values, path[last])
+	}
+}
+
 // changeKey is change for a label or annotation, which two findings may ask for.
-func (s *Step) changeKey(e drift.Edit) {
-	old := s.Object.Field(e.Path...)
-	edited := slices.ContainsFunc(s.Changes, func(c journal.Change) bool { return slices.Equal(c.Path, e.Path) })
-	if old != e.Value && !edited {
+func (s *Step) changeKey(e drift.Edit, old any) {
+	if _, edited := s.sets(e.Path); old != e.Value && !edited {
 		s.Changes = append(s.Changes, journal.Change{Path: e.Path, Old: old, New: e.Value})
 	}
 }

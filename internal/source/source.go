@@ -88,6 +88,8 @@ type Options struct {
 	At time.Time
 	// Rewindable reads a recording beyond At, and opens it at its end.
 	Rewindable bool
+	// NoHistory leaves the source without a History, which costs a tenth of a large fleet's memory.
+	NoHistory bool
 }
 
 // withConnectionFlags completes a command of ours or of oc. Any other line of shell stays as it is.
@@ -192,7 +194,11 @@ func newSource(ctx context.Context, kind Kind, options Options) *Source {
 	options.Findings.ReadLogs = s.lastErrors
 	s.journal = options.Journal
 	s.journalRead = &sync.Once{}
-	s.Store, s.History = history.NewStore(options.Findings, history.DefaultBudget)
+	if options.NoHistory {
+		s.Store = fleet.NewStore(options.Findings)
+	} else {
+		s.Store, s.History = history.NewStore(options.Findings, history.DefaultBudget)
+	}
 	s.Ctx, s.end = context.WithCancelCause(ctx)
 	return s
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/machinetui/machinetui/internal/plan"
 )
 
-// dryRunsAtOnce bounds the load that a large plan puts on the server.
-const dryRunsAtOnce = 8
+// dryRunsAtOnce bounds the load that a large plan puts on the server. Fewer would leave a distant one idle.
+const dryRunsAtOnce = 32
 
 // dryRun tries every write that a plan declares, those of backing out too, and adds what the server says to
 // the plan. Where the object or the moment is not known yet, it asks for the permission instead. The server

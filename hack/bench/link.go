@@ -112,6 +112,8 @@ var commandsOverLink = []string{
 	"impact machineset/pool-000",
 	"migrate machineset/pool-000 --to capi --dry-run",
 	"replace machineset/pool-000 --include-current --dry-run",
+	"migrate --all --to capi --dry-run",
+	"replace --all --include-current --dry-run",
 }
 
 // timeLink times the first screen and some commands through a slow link, on a small fleet and a large one.

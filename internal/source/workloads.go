@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,9 +23,13 @@ import (
 )
 
 const (
-	workloadTimeout  = 30 * time.Second
-	workloadRequests = 8
-	metadataOnly     = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+	workloadTimeout = 30 * time.Second
+	// workloadRequests are enough to fill a slow link, so that more Nodes cost no more round trips than their bytes do.
+	workloadRequests = 64
+	// Before 1.31 a server scans all of etcd's pods for each Node. The pods of more Nodes than this come from its
+	// cache, which has an index by Node.
+	uncachedNodes = 8
+	metadataOnly  = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 )
 
 // liveWorkloads reads pods by Node, and the few other kinds that decide a drain. Nothing is watched.
@@ -71,11 +76,18 @@ func (r *workloadRead) run(ctx context.Context, nodes, ruleNamespaces []string) 
 			return nil
 		})
 	}
-	start(&budgetError, func() error { return r.list(ctx, object.BudgetKind, "/apis/policy/v1/poddisruptionbudgets", "") })
-	start(&daemonSetError, func() error { return r.list(ctx, object.DaemonSetKind, "/apis/apps/v1/daemonsets", "") })
+	start(&budgetError, func() error {
+		return r.list(ctx, object.BudgetKind, "/apis/policy/v1/poddisruptionbudgets", metav1.ListOptions{})
+	})
+	start(&daemonSetError, func() error {
+		return r.list(ctx, object.DaemonSetKind, "/apis/apps/v1/daemonsets", metav1.ListOptions{})
+	})
 	start(&ruleError, func() error { return r.listRules(ctx, ruleNamespaces) })
 	for i, node := range nodes {
-		onNode := fields.OneTermEqualSelector("spec.nodeName", node).String()
+		onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()}
+		if len(nodes) > uncachedNodes {
+			onNode.ResourceVersion = "0"
+		}
 		start(&podErrors[i], func() error { return r.list(ctx, object.PodKind, "/api/v1/pods", onNode) })
 	}
 	_ = group.Wait() // Each error is kept by itself.
@@ -111,7 +123,7 @@ func (r *workloadRead) listRules(ctx context.Context, namespaces []string) error
 	for _, namespace := range namespaces {
 		var err error
 		for _, version := range []string{"v1beta2", "v1beta1"} {
-			err = r.list(ctx, object.DrainRuleKind, path.Join("/apis", object.CAPIGroup, version, "namespaces", namespace, "machinedrainrules"), "")
+			err = r.list(ctx, object.DrainRuleKind, path.Join("/apis", object.CAPIGroup, version, "namespaces", namespace, "machinedrainrules"), metav1.ListOptions{})
 			if !apierrors.IsNotFound(err) {
 				break
 			}
@@ -126,17 +138,15 @@ func (r *workloadRead) listRules(ctx context.Context, namespaces []string) error
 	if !hasRules {
 		return nil
 	}
-	if err := r.list(ctx, object.NamespaceKind, "/api/v1/namespaces", ""); err != nil {
+	if err := r.list(ctx, object.NamespaceKind, "/api/v1/namespaces", metav1.ListOptions{}); err != nil {
 		return errors.New(unreadable("namespaces", "the cluster", err) + ", which MachineDrainRules select pods by")
 	}
 	return nil
 }
 
-func (r *workloadRead) list(ctx context.Context, kind schema.GroupKind, address, fieldSelector string) error {
-	request := r.client.Verb(http.MethodGet).AbsPath(address).Timeout(workloadTimeout)
-	if fieldSelector != "" {
-		request.Param("fieldSelector", fieldSelector)
-	}
+func (r *workloadRead) list(ctx context.Context, kind schema.GroupKind, address string, options metav1.ListOptions) error {
+	request := r.client.Verb(http.MethodGet).AbsPath(address).Timeout(workloadTimeout).
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	if kind == object.DaemonSetKind {
 		request.SetHeader("Accept", metadataOnly)
 	}

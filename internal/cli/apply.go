@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/machinetui/machinetui/actions"
 	"github.com/machinetui/machinetui/internal/canvas"
@@ -19,13 +22,7 @@ import (
 // apply shows the request's plan, asks, and runs it. It reports whether the cluster has changed under the
 // plan, so that there is a new one to ask about.
 func (w *writeCommand) apply(src *source.Source) (again bool, err error) {
-	done := w.busy("planning")
-	p, err := src.Writer.Prepare(src.Ctx, w.request, func(stage actions.Stage) {
-		if stage.Slow {
-			w.say("%s.", text.Line(stage.Doing))
-		}
-	})
-	done()
+	p, err := w.prepare(src)
 	if err != nil {
 		return false, err
 	}
@@ -49,6 +46,21 @@ func (w *writeCommand) apply(src *source.Source) (again bool, err error) {
 	status := w.follow(src, src.Writer.NewRun(p, options))
 	w.request = p.Again()
 	return w.conclude(len(p.In(plan.Skipped)), status)
+}
+
+// prepare makes the plan, and says meanwhile which stage it is at.
+func (w *writeCommand) prepare(src *source.Source) (*actions.Prepared, error) {
+	began := time.Now()
+	var doing atomic.Pointer[string]
+	doing.Store(new("planning"))
+	defer w.busyWith(func() string { return timed(*doing.Load(), began) })()
+	return src.Writer.Prepare(src.Ctx, w.request, func(stage actions.Stage) {
+		if stage.Slow {
+			w.say("%s.", text.Line(stage.Doing))
+			return
+		}
+		doing.Store(new(strings.ToLower(stage.Doing[:1]) + stage.Doing[1:]))
+	})
 }
 
 func (w *writeCommand) refuse(why string) error {

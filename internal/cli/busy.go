@@ -62,7 +62,11 @@ func (a *app) showsStatus() bool { return isTerminal(a.stderr) && os.Getenv("TER
 // busy says on a terminal what the command is doing, until done is called.
 func (a *app) busy(doing string) (done func()) {
 	began := time.Now()
-	return a.busyWith(func() string { return fmt.Sprintf("%s: %.1fs", doing, time.Since(began).Seconds()) })
+	return a.busyWith(func() string { return timed(doing, began) })
+}
+
+func timed(doing string, began time.Time) string {
+	return fmt.Sprintf("%s: %.1fs", doing, time.Since(began).Seconds())
 }
 
 func whileBusy[T any](a *app, doing string, work func() T) T {

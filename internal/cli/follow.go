@@ -47,6 +47,8 @@ func (a *app) follow(src *source.Source, run *actions.Run) progress.Status {
 	defer tick.Stop()
 	log := progressLog{renderer: a.renderer()}
 	noticed := 0
+	began := time.Now()
+	defer a.status.draw("")
 	for {
 		status := run.Status()
 		for _, notice := range status.Notices[noticed:] {
@@ -54,7 +56,10 @@ func (a *app) follow(src *source.Source, run *actions.Run) progress.Status {
 		}
 		noticed = len(status.Notices)
 		if lines := log.next(status, time.Now()); len(lines) > 0 {
+			a.status.draw("")
 			_ = a.print(lines...) // The run goes on unwatched.
+		} else if a.showsStatus() && time.Since(began) >= busyAfter {
+			a.status.draw(timed(fmt.Sprintf("%d of %d done", status.Count(progress.Done), len(status.Tasks)), began))
 		}
 		if status.Finished {
 			status.Notices = nil // They have been said.

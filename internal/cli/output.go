@@ -31,6 +31,15 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+func isRegularFile(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
 // terminalHasUnicode trusts the terminal unless the locale or TERM says otherwise.
 func terminalHasUnicode() bool {
 	locale := strings.ToLower(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
@@ -90,6 +99,9 @@ func (a *app) print(lines ...canvas.Line) error {
 
 // printJSON streams, since the findings of a sick fleet come to many times the size of its objects.
 func (a *app) printJSON(document any) error {
+	if isRegularFile(a.stdout) { // A pipe may lead to a pager, which has the terminal.
+		defer a.busy("writing")()
+	}
 	var pending []byte
 	wholeLines := writerFunc(func(p []byte) (int, error) {
 		pending = append(pending, p...)

@@ -133,6 +133,15 @@ func TestASlowCommandShowsProgressAndErasesIt(t *testing.T) {
 	}
 }
 
+func TestARunCountsItsTasksBetweenItsLinesAndErasesThat(t *testing.T) {
+	t.Parallel()
+	args := []string{"migrate", "--demo", "machineset/cache-2b", "--to", "capi", "--yes", "--accept-risk"}
+	term := termtest.Start(t, termtest.Options{Args: args, Height: 50}).Sees(" of 3 done: ")
+	if code := term.Wait(); code != 0 || strings.Contains(term.Screen(), "of 3 done") || !strings.Contains(term.Screen(), "[3/3]") {
+		t.Errorf("exit %d, after\n%s", code, term.Screen())
+	}
+}
+
 func TestATenantNeedsNoNodes(t *testing.T) {
 	t.Parallel()
 	unwanted := func(u *unstructured.Unstructured) bool {

@@ -39,7 +39,7 @@ func (w *writeCommand) apply(src *source.Source) (again bool, err error) {
 	case p.Unwritable != "":
 		return false, w.refuse(text.Stopped(p.Unwritable))
 	}
-	if why := w.confirm(src.Ctx, p.RiskCodes()); why != "" {
+	if why := w.confirm(src.Ctx, p.Plan); why != "" {
 		return false, w.refuse(why)
 	}
 	options := actions.RunOptions{AcceptRisk: true, NoWait: !w.wait, Timeout: w.timeout, StopBy: w.stopBy, Reason: w.reason}
@@ -151,7 +151,11 @@ func (w *writeCommand) conclude(blocked int, status progress.Status) (again bool
 		lines = append(lines, canvas.Faint("Run it again to go on from the cluster as it is now."))
 	}
 	if err := w.print(lines...); err != nil {
-		w.say("warning: the outcome could not be printed: %s", err)
+		// Ctrl+C also ends the reader of a pipe, just when the outcome matters most.
+		w.say("warning: the outcome could not be printed (%s), so here it is:", err)
+		for _, line := range lines {
+			w.say("%s", line)
+		}
 	}
 	return false, found(nil, failed || blocked+len(status.Skipped) > 0)
 }

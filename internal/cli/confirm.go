@@ -8,15 +8,20 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/machinetui/machinetui/internal/plan"
+	"github.com/machinetui/machinetui/internal/text"
 )
 
+// pipeLag is the time left for a reader such as tee to show the plan, ahead of the question.
+const pipeLag = 200 * time.Millisecond
+
 // confirm returns why the plan may not run, or "".
-func (w *writeCommand) confirm(ctx context.Context, risks []plan.RiskCode) string {
-	unaccepted := slices.DeleteFunc(plan.CodeNames(risks), func(code string) bool { return w.acceptRisk || slices.Contains(w.accept, code) })
+func (w *writeCommand) confirm(ctx context.Context, p *plan.Plan) string {
+	unaccepted := slices.DeleteFunc(plan.CodeNames(p.RiskCodes()), func(code string) bool { return w.acceptRisk || slices.Contains(w.accept, code) })
 	switch {
 	case w.yes && len(unaccepted) > 0:
 		return fmt.Sprintf("the plan has risks, and --yes alone does not accept them. Read them, then add --accept %s (or --accept-risk for all).",
@@ -25,6 +30,10 @@ func (w *writeCommand) confirm(ctx context.Context, risks []plan.RiskCode) strin
 		return ""
 	case !isTerminal(w.stdin) || !isTerminal(w.screen()):
 		return "there is no terminal to ask on. Pass --yes to go ahead, or --dry-run to only look."
+	}
+	if !isTerminal(w.stdout) {
+		time.Sleep(pipeLag)
+		w.say("%s. The plan went to standard output.", text.Line(p.Title))
 	}
 	if answer := w.ask(ctx, "Go ahead? [y/N] "); answer != "y" && answer != "yes" {
 		return "not confirmed."

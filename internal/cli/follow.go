@@ -30,7 +30,7 @@ const (
 func (a *app) follow(src *source.Source, run *actions.Run) progress.Status {
 	stop := func() {
 		if s := run.Status(); s.Job && !s.Stopping {
-			a.say("\nstopping once the work under way is finished or backed out; Ctrl+C again stops at once")
+			a.say("\nstopping once the work under way is finished or backed out.\nCtrl+C again stops at once.")
 		}
 		run.Stop()
 	}
@@ -48,6 +48,8 @@ func (a *app) follow(src *source.Source, run *actions.Run) progress.Status {
 	log := progressLog{renderer: a.renderer()}
 	noticed := 0
 	began := time.Now()
+	// The reader of a pipe prints in its own time, into the middle of a status line.
+	counts := a.showsStatus() && (isTerminal(a.stdout) || isRegularFile(a.stdout))
 	defer a.status.draw("")
 	for {
 		status := run.Status()
@@ -58,7 +60,7 @@ func (a *app) follow(src *source.Source, run *actions.Run) progress.Status {
 		if lines := log.next(status, time.Now()); len(lines) > 0 {
 			a.status.draw("")
 			_ = a.print(lines...) // The run goes on unwatched.
-		} else if a.showsStatus() && time.Since(began) >= busyAfter {
+		} else if counts && time.Since(began) >= busyAfter {
 			a.status.draw(timed(fmt.Sprintf("%d of %d done", status.Count(progress.Done), len(status.Tasks)), began))
 		}
 		if status.Finished {

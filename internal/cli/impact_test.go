@@ -15,6 +15,10 @@ func TestImpactSaysASharedBudgetOnce(t *testing.T) {
 	}
 }
 
+func TestImpactCountsOnlyTheMachinesWithTheWorstOutcome(t *testing.T) {
+	invoke(t, exitFound, nil, "--demo", "impact", "machineset/worker-2a", "machineset/worker-2b").says("The drain of 3 of 6 machines is skipped")
+}
+
 func TestImpactIsUnknownWithoutMachinesOrPods(t *testing.T) {
 	invoke(t, exitCannotRun, nil, "impact", "machineset/win", "--from", casesDir+"/windows-set.yaml").says("Machines of win were not read")
 	invoke(t, exitCannotRun, nil, "impact", "machine/geo-2wf6b-worker-0-d5h9l", "--from", casesDir+"/failed-but-serving.yaml").says("is unknown")

@@ -76,6 +76,6 @@ func (b *BudgetImpact) decide() {
 		b.Reason = fmt.Sprintf("allows %d of the %d disruptions needed, and pods with no controller never come back", b.Allowed, wanted)
 	default:
 		b.Verdict = DrainDelayed
-		b.Reason = fmt.Sprintf("allows %d of the %d disruptions needed, so the rest wait for replacements to be Ready", b.Allowed, wanted)
+		b.Reason = fmt.Sprintf("allows %d of the %d disruptions needed, and the rest only as replacements become Ready", b.Allowed, wanted)
 	}
 }

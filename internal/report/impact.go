@@ -91,13 +91,33 @@ func impactSummary(impact predict.Impact) string {
 	if losingData > 0 {
 		facts = append(facts, fmt.Sprint(losingData, " losing emptyDir data"))
 	}
-	outcome := drainWords[impact.Verdict]
-	anySkipped := slices.ContainsFunc(impact.Machines, func(m predict.MachineImpact) bool { return m.Drain.Skipped() })
-	if impact.Verdict == predict.DrainSkipped && !anySkipped {
-		outcome = "will time out"
+	return strings.TrimSuffix(worstDrains(impact)+": "+strings.Join(facts, ", "), ": ") + "."
+}
+
+// worstDrains says the worst outcome, and how many of the machines have it.
+func worstDrains(impact predict.Impact) string {
+	var worst, skipped int
+	for _, m := range impact.Machines {
+		if m.Verdict == impact.Verdict {
+			worst++
+		}
+		if m.Drain.Skipped() {
+			skipped++
+		}
 	}
-	verdict := "The drain of " + text.Count(len(impact.Machines), "machine") + " " + outcome
-	return strings.TrimSuffix(verdict+": "+strings.Join(facts, ", "), ": ") + "."
+	outcome := drainWords[impact.Verdict]
+	switch {
+	case impact.Verdict != predict.DrainSkipped:
+	case skipped == 0:
+		outcome = "will time out"
+	default:
+		worst = skipped
+	}
+	machines := text.Count(len(impact.Machines), "machine")
+	if worst < len(impact.Machines) {
+		machines = fmt.Sprintf("%d of %s", worst, machines)
+	}
+	return "The drain of " + machines + " " + outcome
 }
 
 // Impact draws what a drain will do, the worst machine first. Unless verbose, it counts the pods and

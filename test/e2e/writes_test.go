@@ -395,6 +395,19 @@ func TestAConflict(t *testing.T) {
 
 func asks(screen string) bool { return strings.HasSuffix(strings.TrimSpace(screen), "[y/N]") }
 
+func TestAWriteWhoseOutputIsRedirectedStillTellsTheTerminal(t *testing.T) {
+	t.Parallel()
+	inShell := func(redirection string) *termtest.Term {
+		script := `"$0" --demo scale machineset/worker-2a --replicas 4 --accept-risk ` + redirection
+		return termtest.Start(t, termtest.Options{Path: "/bin/sh", Args: []string{"-c", script, termtest.Binary(t)}, Timeouts: patience})
+	}
+	toFile := inShell("> /dev/null").Until("the question", asks)
+	toFile.Sees("Scale machineset/worker-2a up, from 3 to 4. The plan went to standard output.").Press("n", "enter").Wait()
+
+	// The reader has gone by the time of the outcome, as after Ctrl+C.
+	inShell("| head -n 1").Until("the question", asks).Press("y", "enter").Sees("could not be printed").Sees("Done in").Wait()
+}
+
 func TestADenial(t *testing.T) {
 	t.Parallel()
 	c := serveRecording(t, "healthy-mapi").control(sim.Options{})

@@ -90,7 +90,7 @@ func Run(ctx context.Context, options Options) error {
 
 // framesPerSecond is how often bubbletea checks for a new frame, which is most of what an idle dashboard costs.
 // A lower rate delays each change: by half a frame, on average.
-const framesPerSecond = 35
+const framesPerSecond = 42
 
 func (m *model) runProgram(ctx context.Context) error {
 	input := &backgroundListener{File: m.options.Input}

@@ -41,7 +41,7 @@ type Stage struct {
 	Slow bool
 }
 
-// Prepare plans a request, with all that the plan rests on read afresh, and tries it on the server. The
+// Prepare plans a request, with the pods that the plan rests on, and tries it on the server. The
 // server's objection becomes a refusal, and another job on the same objects a risk. It tells report of each
 // stage. It fails if the request cannot be planned at all, or ctx ends.
 func (w *Writer) Prepare(ctx context.Context, r Request, report func(Stage)) (*Prepared, error) {
@@ -76,7 +76,7 @@ func (w *Writer) Prepare(ctx context.Context, r Request, report func(Stage)) (*P
 	replan(w.store.Snapshot())
 	if ctx.Err() == nil && len(p.Drains()) > 0 {
 		report(Stage{Doing: "Reading the pods on " + text.Count(len(p.Drains()), "Node")})
-		replan(w.store.ReadWorkloads(ctx, p.Drains()))
+		replan(w.store.PreviewWorkloads(ctx, p.Drains()))
 	}
 	if ctx.Err() == nil && len(p.In(plan.Refusal))+len(p.In(plan.Skipped))+len(p.In(plan.Risk)) > 0 {
 		replan(w.awaitRest(ctx))

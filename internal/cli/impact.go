@@ -33,7 +33,7 @@ Exits 1 if a drain would block or be skipped, or a pod would never come back, an
 			return cmp.Or(report.CheckAccess(s.Snapshot), err)
 		}
 		done := a.busy("reading pods")
-		drain := s.Source.Store.ReadWorkloads(cmd.Context(), machines).Impact(machines)
+		drain := s.Source.Store.PreviewWorkloads(cmd.Context(), machines).Impact(machines)
 		done()
 		return a.printReport(flags, report.Impact{Subject: s, Drain: drain})
 	}

@@ -29,6 +29,8 @@ type Options struct {
 	Namespaces object.Namespaces
 	// ReadWorkloads reads what runs on some Nodes. It is nil where that cannot be known.
 	ReadWorkloads WorkloadReader
+	// PreviewWorkloads is set if there is a quicker way, which may be a moment behind.
+	PreviewWorkloads WorkloadReader
 	// ReadLinked and ReadLogs read what explains an object that is not well. Either may be nil.
 	ReadLinked inquiry.Reader
 	ReadLogs   LogReader

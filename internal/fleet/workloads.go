@@ -15,17 +15,29 @@ type WorkloadReader func(ctx context.Context, nodes []string) map[string]*object
 // ReadWorkloads reads afresh what runs on the machines' Nodes, and returns a snapshot whose machines have it.
 // It blocks on the source, so a screen calls it from a command.
 func (s *Store) ReadWorkloads(ctx context.Context, machines []*join.Machine) *Snapshot {
+	return s.readWorkloads(ctx, s.builder.ReadWorkloads, machines)
+}
+
+// PreviewWorkloads is quicker than ReadWorkloads for many machines, and may be a moment behind. No write may rest on it.
+func (s *Store) PreviewWorkloads(ctx context.Context, machines []*join.Machine) *Snapshot {
+	if s.builder.PreviewWorkloads == nil {
+		return s.ReadWorkloads(ctx, machines)
+	}
+	return s.readWorkloads(ctx, s.builder.PreviewWorkloads, machines)
+}
+
+func (s *Store) readWorkloads(ctx context.Context, read WorkloadReader, machines []*join.Machine) *Snapshot {
 	var nodes []string
 	for _, m := range machines {
 		if name := m.LocalNodeName(); name != "" {
 			nodes = append(nodes, name)
 		}
 	}
-	if len(nodes) == 0 || s.builder.ReadWorkloads == nil {
+	if len(nodes) == 0 || read == nil {
 		return s.Snapshot()
 	}
 	slices.Sort(nodes)
-	workloads := s.builder.ReadWorkloads(ctx, slices.Compact(nodes))
+	workloads := read(ctx, slices.Compact(nodes))
 	if ctx.Err() == nil {
 		for node, workload := range workloads {
 			dated := *workload

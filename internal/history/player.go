@@ -49,6 +49,7 @@ func (l *Log) NewPlayer() *Player {
 	options.Now = func() time.Time { return p.moment.Load().at }
 	options.Settled = func(f *drift.Finding) bool { return f.Grace == drift.NoGrace || p.moment.Load().counted.Has(hashOf(f)) }
 	options.ReadWorkloads = p.readWorkloads
+	options.PreviewWorkloads = nil
 	p.Store = fleet.NewStore(options)
 	return p
 }

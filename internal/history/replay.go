@@ -97,6 +97,7 @@ func Replay(ctx context.Context, file io.Reader, options fleet.Options, reach Re
 	options.Namespaces = object.Namespaces{MAPI: header.MAPINamespace, CAPI: header.CAPINamespace}
 	options.Now = func() time.Time { return r.now }
 	options.ReadWorkloads = nil
+	options.PreviewWorkloads = nil
 	r.store, r.log = NewStore(options, replayBudget)
 	_, damage := r.readKinds(header.Kinds)
 

@@ -129,7 +129,8 @@ func Connect(ctx context.Context, cluster Cluster, options Options) (*Source, er
 		options.Findings.Now = connection.Now
 	}
 	var s *Source
-	options.Findings.ReadWorkloads, err = liveWorkloads(connection.Config(), func() *fleet.Snapshot { return s.Store.Snapshot() })
+	snapshot := func() *fleet.Snapshot { return s.Store.Snapshot() }
+	options.Findings.ReadWorkloads, options.Findings.PreviewWorkloads, err = liveWorkloads(connection.Config(), snapshot)
 	if err != nil {
 		return nil, err
 	}

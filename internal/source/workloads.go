@@ -24,23 +24,24 @@ import (
 
 const (
 	workloadTimeout = 30 * time.Second
-	// workloadRequests are enough to fill a slow link, so that more Nodes cost no more round trips than their bytes do.
-	workloadRequests = 64
-	// Before 1.31 a server scans all of etcd's pods for each Node. The pods of more Nodes than this come from its
-	// cache, which has an index by Node.
-	uncachedNodes = 8
-	metadataOnly  = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+	// freshRequests are few, as before 1.31 a server scans all of etcd's pods for each Node.
+	freshRequests = 8
+	// cachedRequests are enough to fill a slow link. The server's cache has an index by Node.
+	cachedRequests = 64
+	metadataOnly   = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 )
 
 // liveWorkloads reads pods by Node, and the few other kinds that decide a drain. Nothing is watched.
-func liveWorkloads(config *rest.Config, snapshot func() *fleet.Snapshot) (fleet.WorkloadReader, error) {
+// A preview takes the pods from the server's cache, if they would cost more than a round trip otherwise.
+func liveWorkloads(config *rest.Config, snapshot func() *fleet.Snapshot) (read, preview fleet.WorkloadReader, err error) {
 	client, err := unthrottledClient(config)
-	if err != nil {
-		return nil, err
+	reader := func(mayLag bool) fleet.WorkloadReader {
+		return func(ctx context.Context, nodes []string) map[string]*object.Workload {
+			r := &workloadRead{client: client, cached: mayLag && len(nodes) > freshRequests}
+			return r.run(ctx, nodes, ruleNamespaces(snapshot(), nodes))
+		}
 	}
-	return func(ctx context.Context, nodes []string) map[string]*object.Workload {
-		return (&workloadRead{client: client}).run(ctx, nodes, ruleNamespaces(snapshot(), nodes))
-	}, nil
+	return reader(false), reader(true), err
 }
 
 // ruleNamespaces lists those of the Nodes' CAPI Machines. A MachineDrainRule matters only in its own.
@@ -60,6 +61,7 @@ func ruleNamespaces(s *fleet.Snapshot, nodes []string) []string {
 // workloadRead is one reading of some Nodes' workloads.
 type workloadRead struct {
 	client rest.Interface
+	cached bool
 
 	mu  sync.Mutex
 	all object.Workloads
@@ -67,7 +69,12 @@ type workloadRead struct {
 
 func (r *workloadRead) run(ctx context.Context, nodes, ruleNamespaces []string) map[string]*object.Workload {
 	var group errgroup.Group
-	group.SetLimit(workloadRequests)
+	group.SetLimit(freshRequests)
+	var podsVersion string
+	if r.cached {
+		group.SetLimit(cachedRequests)
+		podsVersion = "0"
+	}
 	podErrors := make([]error, len(nodes))
 	var budgetError, ruleError, daemonSetError error
 	start := func(result *error, read func() error) {
@@ -84,10 +91,7 @@ func (r *workloadRead) run(ctx context.Context, nodes, ruleNamespaces []string) 
 	})
 	start(&ruleError, func() error { return r.listRules(ctx, ruleNamespaces) })
 	for i, node := range nodes {
-		onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()}
-		if len(nodes) > uncachedNodes {
-			onNode.ResourceVersion = "0"
-		}
+		onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(), ResourceVersion: podsVersion}
 		start(&podErrors[i], func() error { return r.list(ctx, object.PodKind, "/api/v1/pods", onNode) })
 	}
 	_ = group.Wait() // Each error is kept by itself.

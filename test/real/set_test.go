@@ -127,6 +127,13 @@ func (s *set) move(to shape) {
 		s.patch(object.MAPIMachine, m.Name, `{"spec":{"authoritativeAPI":%q}}`, to.machines)
 	}
 	s.patch(object.MAPISet, s.name, `{"spec":{"authoritativeAPI":%q,"template":{"spec":{"authoritativeAPI":%q}}}}`, to.set, to.machines)
+	if to.set == object.CAPI {
+		// Cluster API does this about a second after the flip, which puts the mirror behind once more.
+		s.await(func() error {
+			selector := s.get(object.CAPISet, s.name).Set.Selector
+			return unless(selector.MatchLabels[object.CAPIClusterLabel] != "", "Cluster API has not completed the selector of %s", s.name)
+		})
+	}
 	s.awaitReady(len(machines))
 }
 
